@@ -19,10 +19,10 @@ type round struct {
 }
 
 // Draw starts a round of samples.
-func (p *poll) Draw(ctx context.Context, first, count int, report vote.Report) bool {
+func (p *poll) Draw(ctx context.Context, first, count int, report vote.Report) vote.Stop {
 	r := round{first, count, first > 0, report}
 	if r.resumed && (p.hopeless() || p.Hold(count*callOverhead) != nil) || !p.Pay(ctx, count) {
-		return false
+		return vote.StopBudget
 	}
 	if p.oneCallServes(count) {
 		p.refused = p.startTogether(ctx, r)
@@ -31,8 +31,9 @@ func (p *poll) Draw(ctx context.Context, first, count int, report vote.Report) b
 	}
 	if p.refused != nil {
 		p.purse.account(count, 0)
+		return vote.StopBudget
 	}
-	return p.refused == nil
+	return ""
 }
 
 // hopeless reports whether an adaptive vote has met nothing but errors such as a

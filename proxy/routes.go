@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/registry"
 )
 
 // A route is what the proxy makes of a request's method and path.
@@ -21,7 +22,7 @@ type route struct {
 
 func routeOf(req *http.Request) route {
 	clean := lenientPath(req.URL.Path)
-	d := dialect.For(clean)
+	d := registry.For(clean, req.Header)
 	if req.Method != http.MethodPost {
 		return route{generates: d != nil && upgrades(req)}
 	}

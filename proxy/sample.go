@@ -24,6 +24,7 @@ type sample struct {
 	call   *call
 	choice int // its place among the call's samples
 	answer extract.Answer
+	ballot vote.Ballot
 	reason string // empty if it votes
 }
 
@@ -33,7 +34,7 @@ func (p *poll) read(c *call, count int) []vote.Ballot {
 	ballots := make([]vote.Ballot, count)
 	for i := range ballots {
 		s := p.sampleOf(c, i)
-		p.samples[c.first+i], ballots[i] = s, s.ballot()
+		p.samples[c.first+i], ballots[i] = s, s.ballot
 	}
 	c.endSpan(p.samples[c.first].reason)
 	return ballots
@@ -41,14 +42,14 @@ func (p *poll) read(c *call, count int) []vote.Ballot {
 
 // sampleOf returns one of a call's samples, with its answer or the reason it has none.
 func (p *poll) sampleOf(c *call, choice int) sample {
-	s := sample{call: c, choice: choice}
+	s := sample{call: c, choice: choice, ballot: vote.Ballot{Status: vote.Failed}}
 	if !s.arrived() {
 		s.reason = c.failure()
 		return s
 	}
 	switch s.Sample = c.Samples()[choice]; s.Ending {
 	case dialect.Refused:
-		s.reason = reasonRefusal
+		s.reason, s.ballot.Status = reasonRefusal, vote.Refused
 	case dialect.CutOff:
 		s.reason = reasonCutOff
 	case dialect.Finished:
@@ -61,8 +62,7 @@ func (p *poll) sampleOf(c *call, choice int) sample {
 
 func (p *poll) findAnswer(s *sample) (err error) {
 	defer p.contain(&err)
-	var found bool
-	if s.answer, found = p.plan.Extract.Find(s.Reply); !found {
+	if s.ballot, s.answer = p.plan.Extract.Ballot(s.Reply); s.ballot.Status == vote.Unanswered {
 		s.reason = reasonNoAnswer
 	}
 	return nil
@@ -76,20 +76,7 @@ func (s *sample) finished() bool { return s.reason == "" || s.reason == reasonNo
 
 // agrees reports whether two samples are one, or surely give the same answer.
 func (s *sample) agrees(other *sample) bool {
-	return s == other || s.reason == "" && s.ballot() == other.ballot()
-}
-
-func (s *sample) ballot() vote.Ballot {
-	b := vote.Ballot{Status: vote.Failed, Tool: len(s.Calls) > 0}
-	switch s.reason {
-	case "":
-		b.Status, b.Key, b.Unit, b.Subject = vote.Answered, s.answer.Key, s.answer.Unit, s.answer.Subject
-	case reasonNoAnswer:
-		b.Status = vote.Unanswered
-	case reasonRefusal:
-		b.Status = vote.Refused
-	}
-	return b
+	return s == other || s.reason == "" && s.ballot.Joins(other.ballot)
 }
 
 // quotedSize is about the memory that it takes to quote a reply in JSON: the

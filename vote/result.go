@@ -21,6 +21,7 @@ const (
 	StopLead    Stop = "lead"    // the adaptive rule saw enough
 	StopTimeout Stop = "timeout"
 	StopBudget  Stop = "budget"
+	StopErrors  Stop = "errors" // every call failed in a way that more would repeat
 )
 
 // Result is the count of a finished vote.

@@ -6,9 +6,8 @@ import "context"
 type Sampler interface {
 	// Draw starts count samples, numbered from first, without waiting for them.
 	// Each must then be reported exactly once, promptly after ctx ends if not
-	// before. Draw returns false, having started none, if it cannot pay for
-	// them all.
-	Draw(ctx context.Context, first, count int, report Report) bool
+	// before. If Draw cannot start them all, it starts none and says why.
+	Draw(ctx context.Context, first, count int, report Report) Stop
 }
 
 // Report hands in the ballots of consecutive samples that ended together. It
@@ -43,11 +42,11 @@ func Run(ctx context.Context, rules Rules, sampler Sampler) Result {
 			case start == 0:
 			case ctx.Err() != nil:
 				stopped = StopTimeout
-			case sampler.Draw(ctx, p.started, start, report):
-				p.started += start
-				p.rounds++
 			default:
-				stopped = StopBudget
+				if stopped = sampler.Draw(ctx, p.started, start, report); stopped == "" {
+					p.started += start
+					p.rounds++
+				}
 			}
 		}
 		if t.ended == p.started {
@@ -80,12 +79,12 @@ func Replay(rules Rules, ballots []Ballot) Result {
 
 type recording []Ballot
 
-func (r recording) Draw(_ context.Context, first, count int, report Report) bool {
+func (r recording) Draw(_ context.Context, first, count int, report Report) Stop {
 	if first+count > len(r) {
-		return false
+		return StopBudget
 	}
 	for i := first; i < first+count; i++ {
 		report(i, r[i:i+1]...)
 	}
-	return true
+	return ""
 }

@@ -150,7 +150,7 @@ type timed struct {
 	delays  []time.Duration
 }
 
-func (s timed) Draw(ctx context.Context, first, count int, report Report) bool {
+func (s timed) Draw(ctx context.Context, first, count int, report Report) Stop {
 	for i := first; i < first+count; i++ {
 		go func() {
 			select {
@@ -161,7 +161,7 @@ func (s timed) Draw(ctx context.Context, first, count int, report Report) bool {
 			}
 		}()
 	}
-	return true
+	return ""
 }
 
 func TestTimeoutCountsTheRestAsFailed(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/registry"
 	"github.com/scproxy/scproxy/proxy"
 )
 
@@ -102,7 +103,7 @@ func (a asker) ask(ctx context.Context, p prompt, header string, options ...opti
 }
 
 func readSample(path, requestBody, responseBody string) (dialect.Sample, error) {
-	request, err := dialect.Parse(dialect.For("/"+path), requestBody)
+	request, err := dialect.Parse(registry.For("/"+path, nil), requestBody)
 	if err != nil {
 		return dialect.Sample{}, err
 	}

@@ -143,7 +143,7 @@ func distinct(questions []Question, options extract.Options) ([]Question, error)
 		}
 		first := &kept[place]
 		first.Gold = cmp.Or(first.Gold, q.Gold)
-		if earlier, _ := options.Parse(first.Gold); q.Gold != "" && !answered(earlier).Joins(answered(gold)) {
+		if earlier, _ := options.Parse(first.Gold); q.Gold != "" && !earlier.Ballot().Joins(gold.Ballot()) {
 			return nil, lineError(q.Line, "this repeats the question on line %d, but its answer is %.60q, not %.60q", first.Line, q.Gold, first.Gold)
 		}
 	}

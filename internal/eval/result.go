@@ -47,7 +47,7 @@ func newPoll(it *item, options extract.Options) poll {
 	p := poll{item: it, ballots: make([]vote.Ballot, len(it.samples)), answers: make([]extract.Answer, len(it.samples))}
 	if it.Gold != "" {
 		gold, _ := options.Parse(it.Gold) // distinct has checked it
-		p.gold = answered(gold)
+		p.gold = gold.Ballot()
 	}
 	for i, s := range it.samples {
 		p.ballots[i], p.answers[i] = s.ballot(options)
@@ -56,21 +56,13 @@ func newPoll(it *item, options extract.Options) poll {
 }
 
 func (s Sample) ballot(options extract.Options) (vote.Ballot, extract.Answer) {
-	status := vote.Failed
 	switch s.Ending {
 	case "":
-		if answer, found := options.Find(extract.Reply{Text: s.Text}); found {
-			return answered(answer), answer
-		}
-		status = vote.Unanswered
+		return options.Ballot(extract.Reply{Text: s.Text})
 	case Refused:
-		status = vote.Refused
+		return vote.Ballot{Status: vote.Refused}, extract.Answer{}
 	}
-	return vote.Ballot{Status: status}, extract.Answer{}
-}
-
-func answered(a extract.Answer) vote.Ballot {
-	return vote.Ballot{Status: vote.Answered, Key: a.Key, Unit: a.Unit, Subject: a.Subject}
+	return vote.Ballot{Status: vote.Failed}, extract.Answer{}
 }
 
 // winner returns the ballot of the answer that a vote returns, if it has one.

@@ -166,6 +166,6 @@ func (p *Plan) readExpected() error {
 	if !ok {
 		return fmt.Errorf("expect=%.40q is not an answer that a sample could give", p.expect)
 	}
-	p.Expect = &vote.Ballot{Status: vote.Answered, Key: answer.Key, Unit: answer.Unit, Subject: answer.Subject}
+	p.Expect = new(answer.Ballot())
 	return nil
 }

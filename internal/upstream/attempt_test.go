@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/registry"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/limits"
 )
 
 func TestWhatIsRetriedAndWhatIsBilled(t *testing.T) {
-	chat, err := dialect.Parse(dialect.For("/chat/completions"), `{"stream":true}`)
+	chat, err := dialect.Parse(registry.For("/chat/completions", nil), `{"stream":true}`)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,7 @@ func writtenCalls(text string) []Call {
 		if v, ok := canon.Parse(content); ok && v.IsObject() && len(canon.Members(v)) == 2 {
 			name, arguments := child(v, "name"), cmp.Or(child(v, "arguments").String(), child(v, "parameters").String())
 			if name.Str != "" && arguments != "" {
-				call = Call{name.Str, arguments}
+				call = Call{Name: name.Str, Arguments: arguments}
 			}
 		}
 		if content != "" {
@@ -46,7 +46,7 @@ func writtenCalls(text string) []Call {
 func (o Options) calls(calls []Call) (value.Value, bool) {
 	compared := make([]Call, len(calls))
 	for i, call := range calls {
-		compared[i] = Call{call.Name, o.arguments(call.Arguments)}
+		compared[i] = Call{Name: call.Name, Arguments: o.arguments(call.Arguments)}
 	}
 	slices.SortFunc(compared, func(a, b Call) int {
 		return cmp.Or(strings.Compare(a.Arguments, b.Arguments), strings.Compare(a.Name, b.Name))
@@ -108,7 +108,7 @@ func spelledCalls(text string) []Call {
 	arguments, closed := strings.CutSuffix(rest, ")")
 	if closed && scan.All(name, isNameByte) && strings.HasPrefix(arguments, "{") {
 		if _, ok := canon.Parse(arguments); ok {
-			return []Call{{name, arguments}}
+			return []Call{{Name: name, Arguments: arguments}}
 		}
 	}
 	return writtenCalls(text)

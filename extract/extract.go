@@ -26,6 +26,8 @@ type Call struct {
 	Name string
 	// Arguments is JSON text, or the raw input of a custom tool.
 	Arguments string
+	// Custom marks a custom tool, whose input is free-form and need not be JSON.
+	Custom bool
 }
 
 // Reply is a sample that ended normally. Do not pass one that was cut off: its

@@ -104,7 +104,7 @@ func transcript(s dialect.Sample) string {
 func toolCalls(calls []extract.Call) []ToolCall {
 	var list []ToolCall
 	for _, c := range calls {
-		list = append(list, ToolCall(c))
+		list = append(list, ToolCall{Name: c.Name, Arguments: c.Arguments})
 	}
 	return list
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -160,4 +161,30 @@ func TestAClosedLogStaysClosed(t *testing.T) {
 	if !errors.Is(log.Reopen(), os.ErrClosed) || !errors.Is(log.Add(review()), os.ErrClosed) {
 		t.Error("a closed log was used")
 	}
+}
+
+func TestALogFromAnEarlierReleaseStaysReadableAndAppendable(t *testing.T) {
+	const fixture = "testdata/review-261fce1.jsonl"
+	path := fileWith(t, string(must(os.ReadFile(fixture))))
+	check(t, openLog(t, path).Add(review()))
+	lines := linesOf(path)
+	if len(lines) != 3 || !slices.Equal(lines[:2], linesOf(fixture)) || !json.Valid([]byte(lines[2])) {
+		t.Fatalf("got %q", lines)
+	}
+	// Writing an old row again gives the same line, so no field was lost or renamed.
+	for _, line := range lines[:2] {
+		var old observe.Review
+		check(t, json.Unmarshal([]byte(line), &old))
+		if again := written(t, old); again != line {
+			t.Errorf("got  %s\nwant %s", again, line)
+		}
+	}
+}
+
+// written returns what a new log holds after one review.
+func written(t *testing.T, r observe.Review) string {
+	t.Helper()
+	path := fileWith(t, "")
+	check(t, openLog(t, path).Add(r))
+	return strings.TrimSuffix(string(must(os.ReadFile(path))), "\n")
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// isolate tells browsers to keep every response from other sites, and to run
+// withSecurityHeaders tells browsers to keep every response from other sites, and to run
 // nothing but the page's own files.
-func isolate(next http.Handler) http.Handler {
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "+
@@ -68,7 +68,7 @@ func fromAnotherSite(r *http.Request) bool {
 
 // local reports whether r began on this machine and was meant for it. The peer
 // alone does not show that: a website can point its own name at 127.0.0.1, and
-// a reverse proxy on this machine relays strangers.
+// a reverse proxy on this machine relays remote clients.
 func local(r *http.Request) bool {
 	for _, relayed := range []string{"Forwarded", "X-Forwarded-For", "X-Real-Ip", "Via"} {
 		if r.Header.Get(relayed) != "" {

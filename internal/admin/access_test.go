@@ -12,10 +12,10 @@ import (
 	"github.com/scproxy/scproxy/internal/observe"
 )
 
-// visit is a request handed straight to the handler, by default from and to loopback.
-type visit struct{ peer, host, header string }
+// request is a request handed straight to the handler, by default from and to loopback.
+type request struct{ peer, host, header string }
 
-func (v visit) to(h http.Handler, path string) *httptest.ResponseRecorder {
+func (v request) to(h http.Handler, path string) *httptest.ResponseRecorder {
 	r := httptest.NewRequest(http.MethodGet, path, nil)
 	r.RemoteAddr, r.Host = cmp.Or(v.peer, "127.0.0.1:5000"), cmp.Or(v.host, "127.0.0.1:8081")
 	for line := range strings.Lines(v.header) {
@@ -27,14 +27,14 @@ func (v visit) to(h http.Handler, path string) *httptest.ResponseRecorder {
 	return w
 }
 
-func guarded(token *string) http.Handler {
+func withToken(token *string) http.Handler {
 	return admin.New(admin.Options{Observer: observe.New(nil, observe.Gauges{}), Token: func() string { return *token }})
 }
 
-func expectAccess(t *testing.T, token, hint string, visits map[visit]int) {
+func expectAccess(t *testing.T, token, hint string, requests map[request]int) {
 	t.Helper()
-	h := guarded(&token)
-	for v, want := range visits {
+	h := withToken(&token)
+	for v, want := range requests {
 		for _, path := range []string{"/", "/budgets", "/status.json", "/status.js"} {
 			if w := v.to(h, path); w.Code != want || (want != 200 && !strings.Contains(w.Body.String(), hint)) {
 				t.Errorf("%+v to %s: got %d, want %d: %.80s", v, path, w.Code, want, w.Body)
@@ -53,7 +53,7 @@ func basic(pair string) string {
 }
 
 func TestWithoutATokenOnlyThisMachineGetsIn(t *testing.T) {
-	expectAccess(t, "", "admin_token_env", map[visit]int{
+	expectAccess(t, "", "admin_token_env", map[request]int{
 		{}:                                       200,
 		{host: "LocalHost:8081"}:                 200,
 		{host: "localhost"}:                      200,
@@ -72,7 +72,7 @@ func TestWithoutATokenOnlyThisMachineGetsIn(t *testing.T) {
 }
 
 func TestATokenIsNeededEverywhereOnceSet(t *testing.T) {
-	expectAccess(t, "s3:cret", "admin_token_env", map[visit]int{
+	expectAccess(t, "s3:cret", "admin_token_env", map[request]int{
 		{peer: "192.0.2.1:5000", host: "proxy.example", header: "Authorization: Bearer s3:cret"}: 200,
 
 		{header: "Authorization: bearer s3:cret"}:  200,
@@ -88,7 +88,7 @@ func TestATokenIsNeededEverywhereOnceSet(t *testing.T) {
 
 func TestOtherSitesAreRefusedEvenWithTheToken(t *testing.T) {
 	const signedIn = "Authorization: Bearer secret\n"
-	expectAccess(t, "secret", "Other websites", map[visit]int{
+	expectAccess(t, "secret", "Other websites", map[request]int{
 		{header: signedIn + "Sec-Fetch-Site: same-origin"}:                        200,
 		{header: signedIn + "Sec-Fetch-Site: none"}:                               200,
 		{header: signedIn + "Origin: http://127.0.0.1:8081"}:                      200,
@@ -101,7 +101,7 @@ func TestOtherSitesAreRefusedEvenWithTheToken(t *testing.T) {
 }
 
 func TestALinkMayLeadToThePageAlone(t *testing.T) {
-	h, link := guarded(new("")), visit{header: "Sec-Fetch-Site: cross-site\nSec-Fetch-Dest: document"}
+	h, link := withToken(new("")), request{header: "Sec-Fetch-Site: cross-site\nSec-Fetch-Dest: document"}
 	if page, data := link.to(h, "/").Code, link.to(h, "/budgets").Code; page != 200 || data != 403 {
 		t.Errorf("got %d for the page and %d for its data", page, data)
 	}
@@ -109,7 +109,7 @@ func TestALinkMayLeadToThePageAlone(t *testing.T) {
 
 func TestAReloadChangesTheToken(t *testing.T) {
 	token := "old"
-	h, v := guarded(&token), visit{header: "Authorization: Bearer old"}
+	h, v := withToken(&token), request{header: "Authorization: Bearer old"}
 	before := v.to(h, "/").Code
 	token = "new"
 	after := v.to(h, "/")
@@ -119,9 +119,9 @@ func TestAReloadChangesTheToken(t *testing.T) {
 }
 
 func TestBrowsersAreToldToIsolateEveryResponse(t *testing.T) {
-	h := guarded(new(""))
+	h := withToken(new(""))
 	for _, path := range []string{"/", "/budgets", "/metrics", "/missing"} {
-		header := visit{}.to(h, path).Header()
+		header := request{}.to(h, path).Header()
 		for name, want := range map[string]string{
 			"Content-Security-Policy": "frame-ancestors 'none'", "X-Content-Type-Options": "nosniff",
 			"Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store",

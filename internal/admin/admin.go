@@ -46,7 +46,7 @@ func New(o Options) http.Handler {
 	mux.Handle("GET /status.css", s.private(asset("status.css", "text/css")))
 	mux.Handle("GET /status.js", s.private(asset("status.js", "text/javascript")))
 	mux.Handle("GET /charts.js", s.private(asset("charts.js", "text/javascript")))
-	return isolate(mux)
+	return withSecurityHeaders(mux)
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }

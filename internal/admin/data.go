@@ -55,14 +55,14 @@ func (s server) readBudgets(ctx context.Context) ([]observe.BudgetUse, error) {
 	slices.SortStableFunc(sorted, func(a, b observe.BudgetUse) int {
 		return cmp.Or(
 			slices.Index(scopes, a.Scope)-slices.Index(scopes, b.Scope),
-			cmp.Compare(fullness(b), fullness(a)),
+			cmp.Compare(shareSpent(b), shareSpent(a)),
 			cmp.Compare(a.Name, b.Name),
 		)
 	})
 	return sorted, nil
 }
 
-func fullness(b observe.BudgetUse) float64 {
+func shareSpent(b observe.BudgetUse) float64 {
 	if b.Limit <= 0 {
 		return 1
 	}

@@ -33,7 +33,7 @@ func openBrowser(t *testing.T, url string) tab {
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(patience(t)))
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(timeLeft(t)))
 	ctx, stop := chromedp.NewExecAllocator(t.Context(), options...)
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -43,8 +43,8 @@ func openBrowser(t *testing.T, url string) tab {
 	return b
 }
 
-// patience is nearly all the time that go test allows, leaving enough to report a failure.
-func patience(t *testing.T) time.Duration {
+// timeLeft is nearly all the time that go test allows, leaving enough to report a failure.
+func timeLeft(t *testing.T) time.Duration {
 	if deadline, ok := t.Deadline(); ok {
 		return time.Until(deadline) * 9 / 10
 	}
@@ -61,7 +61,7 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // until waits for a JavaScript condition to hold.
 func (b tab) until(condition string) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience(b.t))
+	ctx, cancel := context.WithTimeout(b.ctx, timeLeft(b.t))
 	defer cancel()
 	// chromedp.Poll builds a function from text, which the page's policy forbids.
 	wait := fmt.Sprintf(`new Promise(done => { const look = () => (%s) ? done() : setTimeout(look, 20); look() })`, condition)

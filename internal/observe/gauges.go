@@ -24,22 +24,22 @@ type Gauges struct {
 	Budgets func(context.Context) ([]BudgetUse, error)
 }
 
-// liveCollector exports what is read at each scrape.
-type liveCollector struct {
-	gauges       Gauges
+// gaugeCollector exports what is read at each scrape.
+type gaugeCollector struct {
+	read         Gauges
 	droppedLines func() int64 // may be nil
 
 	held, inFlight, waiting, unshared, dropped *prometheus.Desc
 	storeUp, limit, spent, resets              *prometheus.Desc
 }
 
-func newLiveCollector(gauges Gauges) *liveCollector {
+func newGaugeCollector(gauges Gauges) *gaugeCollector {
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc(prefix+name, help, labels, nil)
 	}
 	budget := []string{"scope", "tenant", "unit", "per"}
-	return &liveCollector{
-		gauges:   gauges,
+	return &gaugeCollector{
+		read:     gauges,
 		held:     desc("held_bytes", "Bytes of bodies that votes hold in memory."),
 		inFlight: desc("votes_in_flight", "Votes that have not ended."),
 		waiting:  desc("votes_waiting", "Votes and plain calls queued behind rate limits."),
@@ -52,19 +52,19 @@ func newLiveCollector(gauges Gauges) *liveCollector {
 	}
 }
 
-func (c *liveCollector) Describe(out chan<- *prometheus.Desc) {
+func (c *gaugeCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, d := range []*prometheus.Desc{c.held, c.inFlight, c.waiting, c.unshared, c.dropped, c.storeUp, c.limit, c.spent, c.resets} {
 		out <- d
 	}
 }
 
-func (c *liveCollector) Collect(out chan<- prometheus.Metric) {
+func (c *gaugeCollector) Collect(out chan<- prometheus.Metric) {
 	send := func(d *prometheus.Desc, kind prometheus.ValueType, read func() int64) {
 		if read != nil {
 			out <- prometheus.MustNewConstMetric(d, kind, float64(read()))
 		}
 	}
-	g := c.gauges
+	g := c.read
 	send(c.held, prometheus.GaugeValue, g.HeldBytes)
 	send(c.inFlight, prometheus.GaugeValue, g.VotesInFlight)
 	send(c.waiting, prometheus.GaugeValue, g.Waiting)
@@ -75,7 +75,7 @@ func (c *liveCollector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (c *liveCollector) collectBudgets(out chan<- prometheus.Metric, read func(context.Context) ([]BudgetUse, error)) {
+func (c *gaugeCollector) collectBudgets(out chan<- prometheus.Metric, read func(context.Context) ([]BudgetUse, error)) {
 	send := func(d *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), labels...)
 	}
@@ -87,16 +87,16 @@ func (c *liveCollector) collectBudgets(out chan<- prometheus.Metric, read func(c
 		return
 	}
 	send(c.storeUp, 1)
-	for labels, b := range tightest(budgets) {
+	for labels, b := range leastRemaining(budgets) {
 		send(c.limit, b.Limit, labels[:]...)
 		send(c.spent, b.Spent, labels[:]...)
 		send(c.resets, b.Resets.Unix(), labels[:]...)
 	}
 }
 
-// tightest keeps one budget for each set of labels, because a repeated series
+// leastRemaining keeps one budget for each set of labels, because a repeated series
 // would fail the whole scrape.
-func tightest(budgets []BudgetUse) map[[4]string]BudgetUse {
+func leastRemaining(budgets []BudgetUse) map[[4]string]BudgetUse {
 	kept := map[[4]string]BudgetUse{}
 	for _, b := range budgets {
 		if b.Scope != "total" && b.Scope != "tenant" {

@@ -56,7 +56,7 @@ type Verdict struct {
 }
 
 func (t *Tally) add(v *Vote) {
-	t.Outcomes[position(outcomes[:], v.Outcome)]++
+	t.Outcomes[labelIndex(outcomes[:], v.Outcome)]++
 	if !v.tallied() {
 		return
 	}
@@ -95,7 +95,7 @@ func newHistory() *history {
 func (h *history) add(r *Record) {
 	v := &r.Vote
 	verdict := Verdict{
-		ID: keep(v.ID), Tenant: keep(r.Tenant), Model: keep(r.Model), Mode: keep(v.Mode), Outcome: keep(v.Outcome),
+		ID: truncatedCopy(v.ID), Tenant: truncatedCopy(r.Tenant), Model: truncatedCopy(r.Model), Mode: truncatedCopy(v.Mode), Outcome: truncatedCopy(v.Outcome),
 		Agreement: v.Agreement, Votes: JoinVotes(v.Votes), Asked: v.Asked, Used: v.Used,
 		Status: r.Status, Seconds: r.Duration.Seconds(),
 	}

@@ -31,13 +31,13 @@ func logRequest(h slog.Handler, r *Record) {
 type fields []slog.Attr
 
 func (f fields) request(r *Record) fields {
-	f = f.text("method", clip(r.Method, maxName)).text("path", clip(r.Path, maxText))
+	f = f.text("method", truncate(r.Method, maxName)).text("path", truncate(r.Path, maxText))
 	// Whole microseconds, because slog sends floats through encoding/json.
 	f = append(f, slog.Int("status", r.Status), slog.Int64("duration_us", r.Duration.Microseconds()))
 	return f.text("tenant", r.Tenant).
 		text("caller", r.Caller).
-		text("upstream", clip(r.Upstream, maxText)).
-		text("model", clip(r.Model, maxName)).
+		text("upstream", truncate(r.Upstream, maxText)).
+		text("model", truncate(r.Model, maxName)).
 		count("waited_us", r.wait().Microseconds()).
 		count("input_tokens", r.InputTokens).
 		count("output_tokens", r.OutputTokens).
@@ -46,7 +46,7 @@ func (f fields) request(r *Record) fields {
 }
 
 func (f fields) vote(v *Vote) fields {
-	f = f.text("vote_id", v.ID).text("mode", v.Mode).text("outcome", v.Outcome).text("adjusted", clip(v.Adjusted, maxText))
+	f = f.text("vote_id", v.ID).text("mode", v.Mode).text("outcome", v.Outcome).text("adjusted", truncate(v.Adjusted, maxText))
 	if !v.held() {
 		return f
 	}
@@ -87,7 +87,7 @@ func describe(err error) string {
 	if u, ok := errors.AsType[*url.Error](err); ok {
 		text = strings.ReplaceAll(text, " "+strconv.Quote(u.URL), "")
 	}
-	return clip(text, maxText)
+	return truncate(text, maxText)
 }
 
 // JoinVotes writes counts for the log, the status page and the verdict's header: "3,1".

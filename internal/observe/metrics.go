@@ -43,7 +43,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	f, m := factory{promauto.With(registry)}, &metrics{}
 	m.addRequests(f)
 	m.addVotes(f)
-	m.addUpkeep(f)
+	m.addMaintenance(f)
 	return m
 }
 
@@ -83,7 +83,7 @@ func (m *metrics) addVotes(f factory) {
 	m.retries = f.counter("retries_total", "Calls repeated within votes.")
 }
 
-func (m *metrics) addUpkeep(f factory) {
+func (m *metrics) addMaintenance(f factory) {
 	m.deletions = resolve(f.counters("deletions_total", "Attempts to delete stored losing responses.", "outcome"), deletions[:]...)
 	reloads := f.counters("config_reloads_total", "Attempts to reload the config.", "outcome")
 	m.reloadsOK, m.reloadsFailed = reloads.WithLabelValues("ok"), reloads.WithLabelValues("failed")
@@ -97,8 +97,8 @@ func (m *metrics) count(r *Record) {
 		t = &m.voted
 		m.countSamples(&r.Vote)
 	}
-	route := position(routes[:], r.Route)
-	t.requests[route][statusPosition(r.Status)].Inc()
+	route := labelIndex(routes[:], r.Route)
+	t.requests[route][statusIndex(r.Status)].Inc()
 	t.durations[route].Observe(r.Duration.Seconds())
 	add(t.input, r.InputTokens)
 	add(t.output, r.OutputTokens)
@@ -114,7 +114,7 @@ func (m *metrics) count(r *Record) {
 }
 
 func (m *metrics) countVote(v *Vote) {
-	m.votes[position(outcomes[:], v.Outcome)].Inc()
+	m.votes[labelIndex(outcomes[:], v.Outcome)].Inc()
 	if !v.tallied() {
 		return
 	}

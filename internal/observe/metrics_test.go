@@ -42,8 +42,8 @@ func expectSeries(t *testing.T, o *observe.Observer, want ...string) {
 	}
 }
 
-// watched returns an Observer that exports every metric.
-func watched() *observe.Observer {
+// withEveryMetric returns an Observer that exports every metric.
+func withEveryMetric() *observe.Observer {
 	constant := func(n int64) func() int64 { return func() int64 { return n } }
 	reader, broken := io.Pipe()
 	reader.Close()
@@ -90,7 +90,7 @@ func TestAnAbandonedVoteCountsItsCallsButNoOutcome(t *testing.T) {
 		`scproxy_samples_used_total 3`, `scproxy_vote_agreement_ratio_count 0`, `scproxy_votes_total{outcome="other"} 0`)
 }
 
-func TestPassingAnOpenGateIsNoWait(t *testing.T) {
+func TestAWaitUnderAMillisecondIsNotCounted(t *testing.T) {
 	o := observe.New(nil, observe.Gauges{})
 	o.Record(&observe.Record{Waited: 3 * time.Microsecond})
 	expectSeries(t, o, `scproxy_rate_limit_wait_seconds_count 0`)
@@ -127,7 +127,7 @@ func TestCallersCannotAddSeries(t *testing.T) {
 }
 
 func TestGauges(t *testing.T) {
-	o := watched()
+	o := withEveryMetric()
 	expectSeries(t, o,
 		`scproxy_held_bytes 1`, `scproxy_votes_in_flight 2`, `scproxy_votes_waiting 3`, `scproxy_log_lines_dropped_total 4`,
 		`scproxy_rate_limits_unshared 5`,
@@ -155,7 +155,7 @@ func TestPromtoolFindsNoFault(t *testing.T) {
 		t.Skip("promtool is not installed")
 	}
 	check := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
-	check.Stdin = strings.NewReader(scrape(t, watched()))
+	check.Stdin = strings.NewReader(scrape(t, withEveryMetric()))
 	if out, err := check.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
@@ -163,7 +163,7 @@ func TestPromtoolFindsNoFault(t *testing.T) {
 
 func TestTheManualListsExactlyTheMetrics(t *testing.T) {
 	var exported, listed []string
-	for _, family := range must(watched().Gatherer().Gather()) {
+	for _, family := range must(withEveryMetric().Gatherer().Gather()) {
 		if !strings.HasPrefix(family.GetName(), "scproxy_") {
 			continue
 		}

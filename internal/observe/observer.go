@@ -18,7 +18,7 @@ type Observer struct {
 	log      slog.Handler
 	registry *prometheus.Registry
 	metrics  *metrics
-	live     *liveCollector
+	gauges   *gaugeCollector
 	history  *history
 	requests atomic.Int64
 }
@@ -29,17 +29,17 @@ func New(logger *slog.Logger, gauges Gauges) *Observer {
 	o := &Observer{
 		log:      slog.DiscardHandler,
 		registry: prometheus.NewRegistry(),
-		live:     newLiveCollector(gauges),
+		gauges:   newGaugeCollector(gauges),
 		history:  newHistory(),
 	}
 	if logger != nil {
 		o.log = logger.Handler()
 	}
 	if h, ok := o.log.(batchedHandler); ok {
-		o.log, o.live.droppedLines = h.Handler, h.out.Dropped
+		o.log, o.gauges.droppedLines = h.Handler, h.out.Dropped
 	}
 	o.metrics = newMetrics(o.registry)
-	o.registry.MustRegister(o.live)
+	o.registry.MustRegister(o.gauges)
 	return o
 }
 
@@ -56,7 +56,7 @@ func (o *Observer) Record(r *Record) {
 // Deletion counts an attempt to delete a losing response that the upstream
 // stored. The outcome is "deleted", "failed" or "dropped".
 func (o *Observer) Deletion(outcome string) {
-	o.metrics.deletions[position(deletions[:], outcome)].Inc()
+	o.metrics.deletions[labelIndex(deletions[:], outcome)].Inc()
 }
 
 // Reloaded counts an attempt to reload the config.
@@ -77,7 +77,7 @@ func (o *Observer) Gatherer() prometheus.Gatherer { return o.registry }
 func (o *Observer) Status() Status {
 	s := o.history.status()
 	s.Requests = o.requests.Load()
-	if inFlight := o.live.gauges.VotesInFlight; inFlight != nil {
+	if inFlight := o.gauges.read.VotesInFlight; inFlight != nil {
 		s.InFlight = inFlight()
 	}
 	return s

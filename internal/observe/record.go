@@ -83,21 +83,21 @@ var (
 	statuses  = [...]string{"1xx", "2xx", "3xx", "4xx", "5xx", "429", "499", other}
 )
 
-// position finds value in one of the fixed label sets.
-func position(set []string, value string) int {
+// labelIndex finds value in one of the fixed label sets.
+func labelIndex(set []string, value string) int {
 	if i := slices.Index(set, value); i >= 0 {
 		return i
 	}
 	return len(set) - 1
 }
 
-// statusPosition finds an HTTP status in statuses.
-func statusPosition(status int) int {
+// statusIndex finds an HTTP status in statuses.
+func statusIndex(status int) int {
 	switch {
 	case status == 429:
-		return position(statuses[:], "429")
+		return labelIndex(statuses[:], "429")
 	case status == 499:
-		return position(statuses[:], "499")
+		return labelIndex(statuses[:], "499")
 	case status >= 100 && status < 600:
 		return status/100 - 1
 	}
@@ -110,14 +110,14 @@ const (
 	maxText = 512
 )
 
-// clip shortens s to limit bytes of valid UTF-8 and marks the cut.
-func clip(s string, limit int) string {
+// truncate shortens s to limit bytes of valid UTF-8 and marks the cut.
+func truncate(s string, limit int) string {
 	if len(s) <= limit {
 		return strings.ToValidUTF8(s, "\uFFFD")
 	}
 	return strings.ToValidUTF8(s[:limit], "") + "…"
 }
 
-// keep is clip for text that outlives its request. The copy lets go of the
+// truncatedCopy is truncate for text that outlives its request. The copy lets go of the
 // buffer that s points into, which may be large or about to be reused.
-func keep(s string) string { return strings.Clone(clip(s, maxName)) }
+func truncatedCopy(s string) string { return strings.Clone(truncate(s, maxName)) }

@@ -118,9 +118,9 @@ func (r Review) line() ([]byte, error) {
 	if len(r.System)+len(r.Question) > maxPrompt {
 		return nil, errors.New("its prompt is over 1 MiB")
 	}
-	r.Time, r.Model, r.Ballots = r.Time.UTC(), clip(r.Model, maxName), slices.Clone(r.Ballots)
+	r.Time, r.Model, r.Ballots = r.Time.UTC(), truncate(r.Model, maxName), slices.Clone(r.Ballots)
 	for i, b := range r.Ballots {
-		r.Ballots[i] = ReviewBallot{clip(b.Answer, maxBallotText), clip(b.Reason, maxText), clip(b.Text, maxBallotText)}
+		r.Ballots[i] = ReviewBallot{truncate(b.Answer, maxBallotText), truncate(b.Reason, maxText), truncate(b.Text, maxBallotText)}
 	}
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
@@ -137,16 +137,16 @@ func openReviewFile(path string) (*os.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("review log: %w", err)
 	}
-	if err := claim(file); err != nil {
+	if err := checkAndRestrict(file); err != nil {
 		file.Close()
 		return nil, fmt.Errorf("review log %s: %w", path, err)
 	}
 	return file, nil
 }
 
-// claim checks that file is empty or a review log in this release's format,
+// checkAndRestrict checks that file is empty or a review log in this release's format,
 // so that a mistyped path spoils nothing, and then makes it private.
-func claim(file *os.File) error {
+func checkAndRestrict(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err

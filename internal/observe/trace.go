@@ -59,9 +59,9 @@ func (s VoteSpan) End(r *Record) {
 	s.setVote(&r.Vote)
 	switch {
 	case r.Code != "":
-		fail(s.span, r.Code)
+		setError(s.span, r.Code)
 	case r.Status >= http.StatusInternalServerError:
-		fail(s.span, strconv.Itoa(r.Status))
+		setError(s.span, strconv.Itoa(r.Status))
 	}
 }
 
@@ -107,7 +107,7 @@ func (t *Tracer) StartSample(ctx context.Context, index int, model string, out h
 	if t == nil {
 		return ctx, SampleSpan{}
 	}
-	model = keep(model)
+	model = truncatedCopy(model)
 	ctx, span := t.tracer.Start(ctx, strings.TrimSpace("chat "+model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "chat"),
 		attribute.String("gen_ai.provider.name", "openai"), // the API spoken, whoever serves it
@@ -133,15 +133,15 @@ func (s SampleSpan) End(sample Sample) {
 	setCount(s.span, "gen_ai.usage.output_tokens", sample.OutputTokens)
 	switch {
 	case sample.Result == "error" && sample.Status >= http.StatusBadRequest:
-		fail(s.span, strconv.Itoa(sample.Status))
+		setError(s.span, strconv.Itoa(sample.Status))
 	case sample.Result == "error", sample.Result == "timeout":
-		fail(s.span, sample.Result)
+		setError(s.span, sample.Result)
 	}
 }
 
 func setText(span trace.Span, key, value string) {
 	if value != "" {
-		span.SetAttributes(attribute.String(key, keep(value)))
+		span.SetAttributes(attribute.String(key, truncatedCopy(value)))
 	}
 }
 
@@ -151,9 +151,9 @@ func setCount(span trace.Span, key string, value int64) {
 	}
 }
 
-// fail gives only the kind of error, since an upstream's message may quote the
+// setError gives only the kind of error, since an upstream's message may quote the
 // prompt or the key.
-func fail(span trace.Span, kind string) {
+func setError(span trace.Span, kind string) {
 	setText(span, "error.type", kind)
 	span.SetStatus(codes.Error, "")
 }

@@ -65,7 +65,7 @@ func TestOnlyAnObserverIsNeeded(t *testing.T) {
 	url := serve(t, admin.Options{}).URL
 	for path, want := range map[string]string{
 		"/readyz": "ok", "/metrics": `scproxy_votes_total{outcome="tie"} 0`, "/budgets": `{"budgets":[]}`,
-		"/status.json": `"recent":[]`, "/": "<title>scproxy",
+		"/status.json": `"all":[]`, "/": "<title>scproxy",
 	} {
 		if body := get(t, url+path, 200); !strings.Contains(body, want) {
 			t.Errorf("%s lacks %s", path, want)

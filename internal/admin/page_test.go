@@ -88,7 +88,7 @@ func TestThePageFollowsTheProxy(t *testing.T) {
 	b.shows("Live", "v1.2.3", "No votes yet", "No votes in this period", "450 of 500 samples per day", "90%", "resets in 5 h")
 
 	o.Record(&observe.Record{Model: markup, Vote: observe.Vote{Outcome: "tie", Tie: true, Agreement: 0.5, Votes: []int{1, 1}, Asked: 2, Used: 2}})
-	o.Record(&observe.Record{Model: strings.Repeat("long", 500), Vote: observe.Vote{Outcome: "unanimous", Agreement: 1, Votes: []int{3}, Asked: 5, Used: 3}})
+	o.Record(&observe.Record{Model: strings.Repeat("long", 500), Vote: observe.Vote{Outcome: "unanimous", Agreement: 1, Votes: []int{3}, Asked: 5, Used: 3, Stopped: "decided"}})
 	b.shows("of 2 requests", "75%", "1 tie", "2 of 7 asked for", markup)
 	b.until(`document.images.length === 0 && !document.body.innerText.includes("No votes")`)
 	b.until(`["rect[data-series=tie]", "rect[data-series=saved]", "circle"].every(s => document.querySelector(s)?.getBBox().height > 0)`)

@@ -2,14 +2,9 @@ package observe
 
 import (
 	"context"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
-
-// BudgetTimeout bounds a read of the budgets, so that a slow store cannot hold
-// up a scrape or the status page.
-const BudgetTimeout = 3 * time.Second
 
 // Gauges are figures that other parts of the proxy keep, read at each scrape.
 // A nil function leaves its metric out.
@@ -22,6 +17,10 @@ type Gauges struct {
 	// Budgets lists what has been spent. Entries of scope "key" are ignored,
 	// since callers choose their keys.
 	Budgets func(context.Context) ([]BudgetUse, error)
+
+	// StoreUp says why the budget store cannot take charges. The store is also
+	// down whenever Budgets fails.
+	StoreUp func(context.Context) error
 }
 
 // gaugeCollector exports what is read at each scrape.
@@ -45,8 +44,8 @@ func newGaugeCollector(gauges Gauges) *gaugeCollector {
 		waiting:  desc("votes_waiting", "Votes and plain calls queued behind rate limits."),
 		unshared: desc("rate_limits_unshared", "Upstreams whose rate limits this replica applies alone, because Redis is failing."),
 		dropped:  desc("log_lines_dropped_total", "Log lines lost to a stuck or broken reader."),
-		storeUp:  desc("budget_store_up", "1 if this scrape could read the budgets, otherwise 0."),
-		limit:    desc("budget_limit", "A budget's size.", budget...),
+		storeUp:  desc("budget_store_up", "1 if the budget store is working, otherwise 0."),
+		limit:    desc("budget_limit", "A budget's size, in its unit.", budget...),
 		spent:    desc("budget_spent", "What is spent of a budget in its current window.", budget...),
 		resets:   desc("budget_reset_timestamp_seconds", "When a budget's current window ends.", budget...),
 	}
@@ -70,29 +69,35 @@ func (c *gaugeCollector) Collect(out chan<- prometheus.Metric) {
 	send(c.waiting, prometheus.GaugeValue, g.Waiting)
 	send(c.unshared, prometheus.GaugeValue, g.Unshared)
 	send(c.dropped, prometheus.CounterValue, c.droppedLines)
-	if g.Budgets != nil {
-		c.collectBudgets(out, g.Budgets)
+	if g.Budgets != nil || g.StoreUp != nil {
+		c.collectBudgets(out)
 	}
 }
 
-func (c *gaugeCollector) collectBudgets(out chan<- prometheus.Metric, read func(context.Context) ([]BudgetUse, error)) {
-	send := func(d *prometheus.Desc, value int64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), labels...)
+func (c *gaugeCollector) collectBudgets(out chan<- prometheus.Metric) {
+	send := func(d *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), BudgetTimeout)
 	defer cancel()
-	budgets, err := read(ctx)
-	if err != nil {
-		send(c.storeUp, 0)
-		return
+	var budgets []BudgetUse
+	var err error
+	if c.read.Budgets != nil {
+		budgets, err = c.read.Budgets(ctx)
 	}
-	send(c.storeUp, 1)
+	if err == nil && c.read.storeUp(ctx) {
+		send(c.storeUp, 1)
+	} else {
+		send(c.storeUp, 0)
+	}
 	for labels, b := range leastRemaining(budgets) {
-		send(c.limit, b.Limit, labels[:]...)
-		send(c.spent, b.Spent, labels[:]...)
-		send(c.resets, b.Resets.Unix(), labels[:]...)
+		send(c.limit, b.inUnit(b.Limit), labels[:]...)
+		send(c.spent, b.inUnit(b.Spent), labels[:]...)
+		send(c.resets, float64(b.Resets.Unix()), labels[:]...)
 	}
 }
+
+func (g Gauges) storeUp(ctx context.Context) bool { return g.StoreUp == nil || g.StoreUp(ctx) == nil }
 
 // leastRemaining keeps one budget for each set of labels, because a repeated series
 // would fail the whole scrape.

@@ -6,37 +6,30 @@ import (
 	"time"
 )
 
-const recentVerdicts = 25
+const (
+	verdictsPerList = 25
 
-// Status is what the status page shows.
+	// A verdict is weak under this agreement, which is review.below's default.
+	weakAgreement = 0.6
+)
+
+// Status is what the status page shows. Its totals run from Started.
 type Status struct {
 	Started  time.Time `json:"started"`
 	Now      time.Time `json:"now"`
 	Requests int64     `json:"requests"`
 	InFlight int64     `json:"in_flight"`
 	Outcomes []string  `json:"outcomes"` // the order of every Tally.Outcomes
-	Total    Tally     `json:"total"`    // since Started
-	Series   []Series  `json:"series"`   // shortest first
-	Recent   []Verdict `json:"recent"`   // newest first
-}
+	Total    Tally     `json:"total"`
+	Series   []Series  `json:"series"` // shortest first
 
-// Tally sums the votes of a period.
-type Tally struct {
-	Outcomes  [len(outcomes)]int64 `json:"outcomes"`
-	Votes     int64                `json:"votes"`     // without the skipped ones, like all that follows
-	Agreement float64              `json:"agreement"` // the sum over Votes
-	Overruled int64                `json:"overruled"`
-	Ties      int64                `json:"ties"`
-	Asked     int64                `json:"asked"`
-	Used      int64                `json:"used"`
-	Saved     int64                `json:"saved"`
-}
+	Live   Effect       `json:"live"`
+	Shadow Effect       `json:"shadow"`
+	Cost   Cost         `json:"cost"`
+	Errors []ErrorCount `json:"errors"` // the commonest first
 
-// Series is consecutive periods of one length, the last of which is still open.
-type Series struct {
-	Start       time.Time `json:"start"`
-	StepSeconds int64     `json:"step_seconds"`
-	Periods     []Tally   `json:"periods"`
+	// The latest verdicts of each list in verdictLists, newest first.
+	Verdicts map[string][]Verdict `json:"verdicts"`
 }
 
 // Verdict is one finished vote.
@@ -44,44 +37,80 @@ type Verdict struct {
 	Time      time.Time `json:"time"`
 	ID        string    `json:"id"`
 	Tenant    string    `json:"tenant"`
+	Caller    string    `json:"caller"`
 	Model     string    `json:"model"`
 	Mode      string    `json:"mode"`
 	Outcome   string    `json:"outcome"`
-	Agreement float64   `json:"agreement"`
+	Shadow    bool      `json:"shadow"`
+	Overruled bool      `json:"overruled"`
+	Agreement *float64  `json:"agreement"` // nil if nothing was counted
 	Votes     string    `json:"votes"`
+	Disputed  int       `json:"disputed"`
 	Asked     int       `json:"asked"`
 	Used      int       `json:"used"`
 	Status    int       `json:"status"`
+	Code      string    `json:"code"`
 	Seconds   float64   `json:"seconds"`
+	Dollars   *float64  `json:"dollars"` // nil unless every call was priced
 }
 
-func (t *Tally) add(v *Vote) {
-	t.Outcomes[labelIndex(outcomes[:], v.Outcome)]++
-	if !v.tallied() {
-		return
+func newVerdict(r *Record) Verdict {
+	v := &r.Vote
+	verdict := Verdict{
+		ID: truncatedCopy(v.ID), Tenant: truncatedCopy(r.Tenant), Caller: truncatedCopy(r.Caller), Model: truncatedCopy(r.Model),
+		Mode: truncatedCopy(v.Mode), Outcome: truncatedCopy(r.outcome()), Shadow: v.Shadow, Overruled: r.decided() && v.Overruled,
+		Votes: JoinVotes(v.Votes), Disputed: v.Disputed, Asked: v.Asked, Used: v.Used,
+		Status: r.Status, Code: r.Code, Seconds: r.Duration.Seconds(),
 	}
-	t.Votes++
-	t.Agreement += v.Agreement
-	t.Asked += int64(v.Asked)
-	t.Used += int64(v.Used)
-	t.Saved += int64(v.saved())
-	if v.Overruled {
-		t.Overruled++
+	if r.counted() {
+		verdict.Agreement = new(v.Agreement)
 	}
-	if v.Tie {
-		t.Ties++
+	if r.Priced {
+		verdict.Dollars = new(dollars(r.Cost))
 	}
+	return verdict
+}
+
+// verdictLists are kept apart, so that common verdicts cannot push out rare ones.
+var verdictLists = [...]struct {
+	name  string
+	takes func(*Record) bool
+}{
+	{"all", func(*Record) bool { return true }},
+	{"tied", func(r *Record) bool { return r.decided() && r.Vote.Tie }},
+	{"weak", func(r *Record) bool { return r.counted() && r.Vote.Agreement < weakAgreement }},
+	{"overruled", func(r *Record) bool { return r.decided() && r.Vote.Overruled }},
+	{"failed", func(r *Record) bool { return r.outcome() == failed }},
+}
+
+// latestVerdicts holds the last verdictsPerList verdicts that were added.
+type latestVerdicts struct {
+	slots [verdictsPerList]Verdict
+	added int
+}
+
+func (l *latestVerdicts) add(v Verdict) {
+	l.slots[l.added%verdictsPerList] = v
+	l.added++
+}
+
+func (l *latestVerdicts) newestFirst() []Verdict {
+	verdicts := make([]Verdict, min(l.added, verdictsPerList))
+	for i := range verdicts {
+		verdicts[i] = l.slots[(l.added-1-i)%verdictsPerList]
+	}
+	return verdicts
 }
 
 // history remembers recent votes in a fixed amount of memory.
 type history struct {
 	started time.Time
 
-	mu     sync.Mutex
-	total  Tally
-	rings  []ring
-	recent [recentVerdicts]Verdict
-	added  int // verdicts ever; the next goes to recent[added%recentVerdicts]
+	mu           sync.Mutex
+	total        Tally
+	rings        []ring
+	live, shadow Effect
+	latest       [len(verdictLists)]latestVerdicts
 }
 
 func newHistory() *history {
@@ -93,68 +122,38 @@ func newHistory() *history {
 }
 
 func (h *history) add(r *Record) {
-	v := &r.Vote
-	verdict := Verdict{
-		ID: truncatedCopy(v.ID), Tenant: truncatedCopy(r.Tenant), Model: truncatedCopy(r.Model), Mode: truncatedCopy(v.Mode), Outcome: truncatedCopy(v.Outcome),
-		Agreement: v.Agreement, Votes: JoinVotes(v.Votes), Asked: v.Asked, Used: v.Used,
-		Status: r.Status, Seconds: r.Duration.Seconds(),
-	}
+	verdict := newVerdict(r)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	verdict.Time = time.Now()
-	h.total.add(v)
+	h.total.add(r)
 	for _, ring := range h.rings {
-		ring.at(ring.period(verdict.Time)).add(v)
+		ring.at(ring.period(verdict.Time)).add(r)
 	}
-	h.recent[h.added%recentVerdicts] = verdict
-	h.added++
+	if r.Vote.Shadow {
+		h.shadow.add(r)
+	} else {
+		h.live.add(r)
+	}
+	for i, list := range verdictLists {
+		if list.takes(r) {
+			h.latest[i].add(verdict)
+		}
+	}
 }
 
 func (h *history) status() Status {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := Status{Started: h.started, Now: time.Now(), Outcomes: slices.Clone(outcomes[:]), Total: h.total}
+	s := Status{
+		Started: h.started, Now: time.Now(), Outcomes: slices.Clone(outcomes[:]), Total: h.total,
+		Live: h.live.withInterval(), Shadow: h.shadow.withInterval(), Verdicts: map[string][]Verdict{},
+	}
 	for _, ring := range h.rings {
 		s.Series = append(s.Series, ring.series(s.Now))
 	}
-	s.Recent = make([]Verdict, min(h.added, recentVerdicts))
-	for i := range s.Recent {
-		s.Recent[i] = h.recent[(h.added-1-i)%recentVerdicts]
-	}
-	return s
-}
-
-// ring holds the latest periods of one length. A slot is emptied when it is
-// next touched, so nothing runs while the proxy is idle.
-type ring struct {
-	step  int64 // seconds
-	slots []slot
-}
-
-type slot struct {
-	period int64 // steps since the Unix epoch
-	tally  Tally
-}
-
-func newRing(span, step time.Duration) ring {
-	return ring{step: int64(step.Seconds()), slots: make([]slot, span/step)}
-}
-
-func (r ring) period(t time.Time) int64 { return t.Unix() / r.step }
-
-func (r ring) at(period int64) *Tally {
-	s := &r.slots[uint64(period)%uint64(len(r.slots))]
-	if s.period != period {
-		*s = slot{period: period}
-	}
-	return &s.tally
-}
-
-func (r ring) series(now time.Time) Series {
-	first := r.period(now) - int64(len(r.slots)) + 1
-	s := Series{Start: time.Unix(first*r.step, 0), StepSeconds: r.step, Periods: make([]Tally, len(r.slots))}
-	for i := range s.Periods {
-		s.Periods[i] = *r.at(first + int64(i))
+	for i, list := range verdictLists {
+		s.Verdicts[list.name] = h.latest[i].newestFirst()
 	}
 	return s
 }

@@ -58,8 +58,8 @@ func TestTotalsOutliveTheCharts(t *testing.T) {
 		o.Record(votedCall())
 		o.Record(&observe.Record{Vote: observe.Vote{Outcome: "skipped", Asked: 5}})
 		time.Sleep(48 * time.Hour)
-		want := observe.Tally{Outcomes: [8]int64{1: 1, 6: 1}, Votes: 1, Agreement: 0.75, Overruled: 1, Asked: 9, Used: 5, Saved: 4}
-		if s := o.Status(); s.Total != want || s.Outcomes[1] != "majority" || s.Outcomes[6] != "skipped" {
+		want := observe.Tally{Outcomes: [12]int64{1: 1, 7: 1}, Votes: 1, Counted: 1, Agreement: 0.75, Asked: 9, Used: 5, Saved: 4, Failed: 2}
+		if s := o.Status(); s.Total != want || s.Outcomes[1] != "majority" || s.Outcomes[7] != "skipped" {
 			t.Errorf("got %+v in the order %v, want %+v", s.Total, s.Outcomes, want)
 		}
 	})
@@ -72,7 +72,7 @@ func TestRecentVerdictsAreBoundedAndNewestFirst(t *testing.T) {
 		r.Vote.ID = strconv.Itoa(i)
 		o.Record(r)
 	}
-	recent := o.Status().Recent
+	recent := o.Status().Verdicts["all"]
 	if len(recent) != 25 || recent[0].ID != "59" || recent[24].ID != "35" || recent[0].Model != strings.Repeat("€", 42)+"…" {
 		t.Errorf("got %+v", recent)
 	}
@@ -84,7 +84,7 @@ func TestHistoryKeepsNothingOfTheRecord(t *testing.T) {
 	o.Record(r)
 	copy(buffer, "xxxxx")
 	r.Vote.Votes[0] = 0
-	if v := o.Status().Recent[0]; v.Model != "small" || v.Votes != "3,1" {
+	if v := o.Status().Verdicts["all"][0]; v.Model != "small" || v.Votes != "3,1" {
 		t.Errorf("got %+v", v)
 	}
 }

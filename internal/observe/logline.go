@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// logRequest writes r's log line. It calls the handler directly because a
+// writeLog writes r's log line. It calls the handler directly because a
 // slog.Logger would look up the caller and read the clock on every request.
-func logRequest(h slog.Handler, r *Record) {
+func writeLog(h slog.Handler, message string, r *Record) {
 	ctx, level := context.Background(), slog.LevelInfo
 	if r.Status >= http.StatusInternalServerError {
 		level = slog.LevelWarn
@@ -20,9 +20,9 @@ func logRequest(h slog.Handler, r *Record) {
 	if !h.Enabled(ctx, level) {
 		return
 	}
-	var room [32]slog.Attr
-	attrs := fields(room[:0]).request(r).vote(&r.Vote)
-	line := slog.NewRecord(r.Start.Add(r.Duration), level, "request", 0)
+	var room [36]slog.Attr
+	attrs := fields(room[:0]).request(r).cost(r).vote(r)
+	line := slog.NewRecord(r.Start.Add(r.Duration), level, message, 0)
 	line.AddAttrs(attrs...)
 	_ = h.Handle(ctx, line) // a failure to log cannot be logged
 }
@@ -45,15 +45,30 @@ func (f fields) request(r *Record) fields {
 		text("error", describe(r.Cause))
 }
 
-func (f fields) vote(v *Vote) fields {
+func (f fields) cost(r *Record) fields {
+	switch {
+	case r.Priced:
+		return append(f, slog.Float64("cost", dollars(r.Cost)))
+	case r.Cost > 0:
+		return append(f, slog.Float64("partial_cost", dollars(r.Cost)))
+	}
+	return f
+}
+
+func (f fields) vote(r *Record) fields {
+	v := &r.Vote
 	f = f.text("vote_id", v.ID).text("mode", v.Mode).text("outcome", v.Outcome).text("adjusted", truncate(v.Adjusted, maxText))
-	if !v.held() {
+	if !r.voted() {
 		return f
 	}
-	if v.tallied() {
-		f = append(f, slog.Float64("agreement", v.Agreement), slog.Bool("tie", v.Tie), slog.Bool("overruled", v.Overruled))
+	if r.counted() {
+		f = append(f, slog.Float64("agreement", v.Agreement))
+	}
+	if r.decided() {
+		f = append(f, slog.Bool("tie", v.Tie), slog.Bool("overruled", v.Overruled))
 	}
 	return f.text("votes", JoinVotes(v.Votes)).
+		count("disputed", int64(v.Disputed)).
 		count("asked", int64(v.Asked)).
 		count("used", int64(v.Used)).
 		count("samples", int64(v.Samples)).

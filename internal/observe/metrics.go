@@ -10,8 +10,8 @@ import (
 
 const prefix = "scproxy_"
 
-// metrics holds every series ready-resolved, so that counting a request hashes
-// no labels, and so that each series exists, at zero, before its first event.
+// metrics looks up every series at the start. Counting a request then hashes no
+// labels, and each series exists, at zero, before its first event.
 type metrics struct {
 	plain, voted traffic
 	errors       *prometheus.CounterVec
@@ -22,6 +22,10 @@ type metrics struct {
 	ties, overruled                                prometheus.Counter
 	asked, used, saved, failed, cancelled, retries prometheus.Counter
 
+	shadowVotes     []prometheus.Counter // by outcome
+	shadowOverruled prometheus.Counter
+	shadowUsage     usage
+
 	deletions                []prometheus.Counter
 	reloadsOK, reloadsFailed prometheus.Counter
 	lastReloadOK             prometheus.Gauge
@@ -29,9 +33,18 @@ type metrics struct {
 
 // traffic is the series that exist once for voted calls and once for the rest.
 type traffic struct {
-	requests      [len(routes)][len(statuses)]prometheus.Counter
-	durations     [len(routes)]prometheus.Observer
-	input, output prometheus.Counter
+	requests  [len(routes)][len(statuses)]prometheus.Counter
+	durations [len(routes)]prometheus.Observer
+	usage     usage
+}
+
+// usage is what one class of calls used upstream.
+type usage struct{ input, output, dollars prometheus.Counter }
+
+func (u usage) count(r *Record) {
+	add(u.input, r.InputTokens)
+	add(u.output, r.OutputTokens)
+	add(u.dollars, dollars(r.Cost))
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -52,6 +65,11 @@ func (m *metrics) addRequests(f factory) {
 	requests := f.counters("requests_total", "Finished requests.", "route", "voted", "status")
 	durations := f.histograms("request_duration_seconds", "Time from a request's arrival to its end.", seconds, "route", "voted")
 	tokens := f.counters("tokens_total", "Tokens used upstream, where the proxy reads them.", "direction", "voted")
+	cost := f.counters("cost_usd_total", "The cost in US dollars of the calls that could be priced.", "voted")
+	newUsage := func(voted string) usage {
+		return usage{tokens.WithLabelValues("input", voted), tokens.WithLabelValues("output", voted), cost.WithLabelValues(voted)}
+	}
+	m.shadowUsage = newUsage("shadow")
 	for voted, t := range map[bool]*traffic{false: &m.plain, true: &m.voted} {
 		label := strconv.FormatBool(voted)
 		for i, route := range routes {
@@ -60,12 +78,12 @@ func (m *metrics) addRequests(f factory) {
 				t.requests[i][j] = requests.WithLabelValues(route, label, status)
 			}
 		}
-		t.input, t.output = tokens.WithLabelValues("input", label), tokens.WithLabelValues("output", label)
+		t.usage = newUsage(label)
 	}
 	m.waits = f.histograms("rate_limit_wait_seconds", "The longest wait for rate limits of each request that waited.", seconds).WithLabelValues()
 	m.errors = f.counters("errors_total", "Errors that the proxy itself returned.", "code")
 	resolve(m.errors, "invalid_self_consistency", "cannot_fan_out", "invalid_request", "invalid_api_key",
-		"route_not_allowed", "request_too_large", "vote_uncertain", "budget_exceeded", "overloaded",
+		"route_not_allowed", "request_too_large", "vote_uncertain", "budget_exceeded", "unpriced_model", "overloaded",
 		"upstream_unreachable", "upstream_timeout", "budget_store_unavailable", "internal_error")
 }
 
@@ -77,10 +95,12 @@ func (m *metrics) addVotes(f factory) {
 	m.overruled = f.counter("votes_overruled_total", "Votes whose winner differs from the first sample's answer.")
 	m.asked = f.counter("samples_asked_total", "Samples that votes asked for.")
 	m.used = f.counter("samples_used_total", "Calls that votes started, tie-breaks and judges included.")
-	m.saved = f.counter("samples_saved_total", "Samples that were asked for and never started.")
+	m.saved = f.counter("samples_saved_total", "Samples that votes did not need, because they were decided early.")
 	m.failed = f.counter("samples_failed_total", "Samples that cast no vote.")
 	m.cancelled = f.counter("samples_cancelled_total", "Samples that were stopped early.")
 	m.retries = f.counter("retries_total", "Calls repeated within votes.")
+	m.shadowVotes = resolve(f.counters("shadow_votes_total", "Finished shadow votes.", "outcome"), outcomes[:]...)
+	m.shadowOverruled = f.counter("shadow_overruled_total", "Shadow votes whose winner differs from the answer that the client got.")
 }
 
 func (m *metrics) addMaintenance(f factory) {
@@ -93,51 +113,61 @@ func (m *metrics) addMaintenance(f factory) {
 
 func (m *metrics) count(r *Record) {
 	t := &m.plain
-	if r.Vote.held() {
+	if r.voted() {
 		t = &m.voted
-		m.countSamples(&r.Vote)
+		m.countSamples(r)
 	}
 	route := labelIndex(routes[:], r.Route)
 	t.requests[route][statusIndex(r.Status)].Inc()
 	t.durations[route].Observe(r.Duration.Seconds())
-	add(t.input, r.InputTokens)
-	add(t.output, r.OutputTokens)
+	t.usage.count(r)
 	if r.Code != "" {
 		m.errors.WithLabelValues(r.Code).Inc()
 	}
 	if wait := r.wait(); wait > 0 {
 		m.waits.Observe(wait.Seconds())
 	}
-	if r.Vote.Outcome != "" {
-		m.countVote(&r.Vote)
+	if r.outcome() != "" {
+		m.countVote(r)
 	}
 }
 
-func (m *metrics) countVote(v *Vote) {
-	m.votes[labelIndex(outcomes[:], v.Outcome)].Inc()
-	if !v.tallied() {
+func (m *metrics) countShadow(r *Record) {
+	m.shadowUsage.count(r)
+	m.shadowVotes[labelIndex(outcomes[:], r.outcome())].Inc()
+	if r.decided() && r.Vote.Overruled {
+		m.shadowOverruled.Inc()
+	}
+}
+
+func (m *metrics) countVote(r *Record) {
+	m.votes[labelIndex(outcomes[:], r.outcome())].Inc()
+	if !r.decided() {
 		return
 	}
-	m.agreement.Observe(v.Agreement)
-	if v.Tie {
+	if r.counted() {
+		m.agreement.Observe(r.Vote.Agreement)
+	}
+	if r.Vote.Tie {
 		m.ties.Inc()
 	}
-	if v.Overruled {
+	if r.Vote.Overruled {
 		m.overruled.Inc()
 	}
 }
 
-func (m *metrics) countSamples(v *Vote) {
+func (m *metrics) countSamples(r *Record) {
+	v := &r.Vote
 	add(m.asked, v.Asked)
 	add(m.used, v.Used)
-	add(m.saved, v.saved())
+	add(m.saved, r.saved())
 	add(m.failed, v.Failed)
 	add(m.cancelled, v.Cancelled)
 	add(m.retries, v.Retries)
 }
 
 // add ignores a negative n, which an upstream may report and a counter panics on.
-func add[N int | int64](c prometheus.Counter, n N) {
+func add[N int | int64 | float64](c prometheus.Counter, n N) {
 	if n > 0 {
 		c.Add(float64(n))
 	}

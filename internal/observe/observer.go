@@ -7,6 +7,7 @@
 package observe
 
 import (
+	"context"
 	"log/slog"
 	"sync/atomic"
 
@@ -20,6 +21,8 @@ type Observer struct {
 	metrics  *metrics
 	gauges   *gaugeCollector
 	history  *history
+	errors   errorCounts
+	spending spending
 	requests atomic.Int64
 }
 
@@ -47,10 +50,32 @@ func New(logger *slog.Logger, gauges Gauges) *Observer {
 func (o *Observer) Record(r *Record) {
 	o.requests.Add(1)
 	o.metrics.count(r)
-	if r.Vote.Outcome != "" {
+	if r.isError() {
+		o.errors.add(r)
+	}
+	o.record("request", r)
+}
+
+// RecordShadow logs and counts a shadow vote, which is not a request: its plain
+// call goes to [Observer.Record], with the same Vote.ID and the Outcome "shadow".
+//
+// The tokens and Cost in r are those of the extra calls alone, and Priced covers
+// the plain call too. Status is the plain call's, or an error's if the vote
+// failed. A vote that could not start or finish has the Outcome "dropped".
+func (o *Observer) RecordShadow(r *Record) {
+	shadow := *r
+	shadow.Vote.Shadow = true
+	o.metrics.countShadow(&shadow)
+	o.record("shadow vote", &shadow)
+}
+
+// record does what is the same for requests and shadow votes.
+func (o *Observer) record(message string, r *Record) {
+	o.spending.add(r)
+	if r.outcome() != "" {
 		o.history.add(r)
 	}
-	logRequest(o.log, r)
+	writeLog(o.log, message, r)
 }
 
 // Deletion counts an attempt to delete a losing response that the upstream
@@ -73,10 +98,13 @@ func (o *Observer) Reloaded(ok bool) {
 // Gatherer gives access to the metrics.
 func (o *Observer) Gatherer() prometheus.Gatherer { return o.registry }
 
+// StoreUp reports whether [Gauges].StoreUp finds the budget store working.
+func (o *Observer) StoreUp(ctx context.Context) bool { return o.gauges.read.storeUp(ctx) }
+
 // Status returns a copy of what the status page shows.
 func (o *Observer) Status() Status {
 	s := o.history.status()
-	s.Requests = o.requests.Load()
+	s.Requests, s.Errors, s.Cost = o.requests.Load(), o.errors.list(), o.spending.total()
 	if inFlight := o.gauges.read.VotesInFlight; inFlight != nil {
 		s.InFlight = inFlight()
 	}

@@ -1,18 +1,18 @@
 package observe
 
 import (
-	"slices"
-	"strings"
+	"net/http"
 	"time"
 )
 
-// Record describes one finished request. It holds no key, prompt or answer.
+// Record describes one finished request, or one shadow vote. It holds no key,
+// prompt or answer.
 type Record struct {
 	Start    time.Time
 	Duration time.Duration
 
 	Method, Path string // the caller's text, without the query
-	Route        string // "responses", "chat" or "other"
+	Route        string // "responses", "chat", "messages" or "other"
 	Status       int    // 499 when the client left
 	Tenant       string // a configured name, or ""
 	Caller       string // a short fingerprint of the key, or ""
@@ -25,10 +25,101 @@ type Record struct {
 	Waited                    time.Duration // the longest wait for rate limits
 	InputTokens, OutputTokens int64
 
-	Vote Vote // Outcome is "" when there was no vote, or the client left during it
+	Cost   int64 // in nanodollars, over the calls that could be priced
+	Priced bool  // every call could be priced, so Cost is the whole cost
+
+	Vote Vote
 }
 
-// wait returns Waited, or 0 if it was only the moment that it takes to pass an open gate.
+// Vote is the part of a verdict that is safe to show to operators.
+//
+// It is zero for a call that asked for no vote. A vote that ended without a
+// verdict has an ID and no Outcome. A plain call that stands in for a vote has
+// only an ID and the Outcome "skipped" or "shadow".
+type Vote struct {
+	ID, Mode, Outcome, Stopped, Adjusted string
+
+	Shadow bool // the vote ran in the background, and no client got its result
+
+	Agreement float64
+	Uncounted bool // a judge chose among answers that were never counted, so Agreement means nothing
+	Tie       bool
+	Votes     []int
+	Disputed  int  // how many fields the samples differ on
+	Overruled bool // the winner differs from the first sample's answer
+
+	Asked int // the header's N
+	Used  int // calls started: the first sample, even of a shadow vote, and the judge too
+
+	Samples, Failed, Cancelled, Retries int
+
+	// What the first sample alone used, as a plain call would have: nanodollars,
+	// and input plus output tokens. Both are 0 if that is not known.
+	FirstCost, FirstTokens int64
+}
+
+// The outcomes that are not the result of a count.
+const (
+	skipped   = "skipped"   // a plain call was made instead
+	shadowed  = "shadow"    // the plain call that a shadow vote follows
+	dropped   = "dropped"   // a shadow vote had no room or budget, or met a shutdown
+	failed    = "failed"    // the vote ended in an error
+	abandoned = "abandoned" // the client left before the verdict
+)
+
+const statusClientLeft = 499
+
+// outcome says how r's vote ended, or is "" if there was none. A vote whose
+// samples all got errors tells its client "no-answer", but here it is "failed",
+// since it says nothing about the model's answers.
+func (r *Record) outcome() string {
+	switch v := &r.Vote; {
+	case v.ID == "" && v.Outcome == "", v.Outcome == shadowed:
+		return ""
+	case v.Outcome == skipped, v.Outcome == dropped:
+		return v.Outcome
+	case v.Outcome == "" && r.Status == statusClientLeft:
+		return abandoned
+	case v.Outcome == "", r.isError() && r.Code != "vote_uncertain": // that error carries a verdict
+		return failed
+	}
+	return r.Vote.Outcome
+}
+
+// isError reports whether the client got an error, the upstream's or the proxy's.
+func (r *Record) isError() bool {
+	return r.Status >= http.StatusBadRequest && r.Status != statusClientLeft
+}
+
+// voted reports whether a vote began, however it ended.
+func (r *Record) voted() bool {
+	outcome := r.outcome()
+	return outcome != "" && outcome != skipped
+}
+
+// decided reports whether a vote reached a verdict.
+func (r *Record) decided() bool {
+	switch r.outcome() {
+	case "", skipped, dropped, failed, abandoned:
+		return false
+	}
+	return true
+}
+
+// counted reports whether Vote.Agreement is the result of a count.
+func (r *Record) counted() bool { return r.decided() && !r.Vote.Uncounted }
+
+// saved returns the samples that a vote did not need. Those that an error, a
+// timeout or a budget kept from starting are no saving.
+func (r *Record) saved() int {
+	if v := &r.Vote; r.decided() && (v.Stopped == "decided" || v.Stopped == "lead") {
+		return max(v.Asked-v.Used, 0)
+	}
+	return 0
+}
+
+// wait returns Waited, or 0 under a millisecond: even a call that is not queued
+// spends a moment in the limiter.
 func (r *Record) wait() time.Duration {
 	if r.Waited < time.Millisecond {
 		return 0
@@ -36,88 +127,4 @@ func (r *Record) wait() time.Duration {
 	return r.Waited
 }
 
-// Vote is the part of a verdict that is safe to show to operators.
-type Vote struct {
-	ID, Mode, Outcome, Stopped, Adjusted string
-
-	Agreement float64
-	Tie       bool
-	Votes     []int
-	Overruled bool // the winner differs from the first sample's answer
-
-	Asked int // the header's N
-	Used  int // calls started, the judge's included
-
-	Samples, Failed, Cancelled, Retries int
-}
-
-// tallied reports whether samples were drawn and counted. A skipped vote was
-// one plain call, so it has no agreement and saved nothing.
-func (v *Vote) tallied() bool { return v.Outcome != "" && v.Outcome != "skipped" }
-
-// held reports whether samples were drawn. A vote that its client left has no
-// outcome, but it has an id, and its calls cost as much as any.
-func (v *Vote) held() bool { return v.tallied() || v.Outcome == "" && v.ID != "" }
-
-func (v *Vote) saved() int { return max(v.Asked-v.Used, 0) }
-
-// BudgetUse is what has been spent of one budget in its current window.
-type BudgetUse struct {
-	Scope  string    `json:"scope"`          // "total", "tenant" or "key"
-	Name   string    `json:"name,omitempty"` // the tenant's name or the key's fingerprint
-	Unit   string    `json:"unit"`           // "samples" or "tokens"
-	Per    string    `json:"per"`
-	Limit  int64     `json:"limit"`
-	Spent  int64     `json:"spent"`
-	Resets time.Time `json:"resets"`
-}
-
-// other stands in for any value outside a label's fixed set.
-const other = "other"
-
-// The fixed label sets. The last value of each catches what is not listed.
-var (
-	routes    = [...]string{"responses", "chat", other}
-	outcomes  = [...]string{"unanimous", "majority", "plurality", "judged", "tie", "no-answer", "skipped", other}
-	deletions = [...]string{"deleted", "failed", "dropped", other}
-	statuses  = [...]string{"1xx", "2xx", "3xx", "4xx", "5xx", "429", "499", other}
-)
-
-// labelIndex finds value in one of the fixed label sets.
-func labelIndex(set []string, value string) int {
-	if i := slices.Index(set, value); i >= 0 {
-		return i
-	}
-	return len(set) - 1
-}
-
-// statusIndex finds an HTTP status in statuses.
-func statusIndex(status int) int {
-	switch {
-	case status == 429:
-		return labelIndex(statuses[:], "429")
-	case status == 499:
-		return labelIndex(statuses[:], "499")
-	case status >= 100 && status < 600:
-		return status/100 - 1
-	}
-	return len(statuses) - 1
-}
-
-// Limits, in bytes, on text that a caller or an upstream chooses.
-const (
-	maxName = 128
-	maxText = 512
-)
-
-// truncate shortens s to limit bytes of valid UTF-8 and marks the cut.
-func truncate(s string, limit int) string {
-	if len(s) <= limit {
-		return strings.ToValidUTF8(s, "\uFFFD")
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "…"
-}
-
-// truncatedCopy is truncate for text that outlives its request. The copy lets go of the
-// buffer that s points into, which may be large or about to be reused.
-func truncatedCopy(s string) string { return strings.Clone(truncate(s, maxName)) }
+func dollars(nanodollars int64) float64 { return float64(nanodollars) / 1e9 }

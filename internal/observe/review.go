@@ -4,191 +4,90 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
-// ReviewVersion is the version of the review log's format.
+// ReviewVersion is the version of the review log's format. Adding a field does not raise it.
 const ReviewVersion = 1
 
-const (
-	maxReviewLog  = 1 << 30
-	maxPrompt     = 1 << 20
-	maxBallotText = 16 << 10
-)
-
-// ErrReviewLogFull means that the review log has reached 1 GiB. Nothing in it
-// is overwritten, so it takes no more until it is rotated.
-var ErrReviewLogFull = errors.New("the review log has reached 1 GiB: move it aside and send SIGHUP")
+// maxExcerpt bounds each text of a review that is only there for people to read.
+const maxExcerpt = 16 << 10
 
 // Review is a vote that deserves a second look. Its JSON form is a row of an
 // eval data set, so it has no "answer": that is for a reviewer to add.
 type Review struct {
-	Time      time.Time      `json:"time"`
-	VoteID    string         `json:"vote_id"`
-	Tenant    string         `json:"tenant,omitempty"`
-	Model     string         `json:"model,omitempty"`
-	System    string         `json:"system,omitempty"`
-	Question  string         `json:"question"`
+	Time   time.Time `json:"time"`
+	VoteID string    `json:"vote_id"`
+	Tenant string    `json:"tenant,omitempty"`
+	Model  string    `json:"model,omitempty"`
+
+	// System and Question repeat Body's text for the reviewer, and may be empty.
+	System   string `json:"system,omitempty"`
+	Question string `json:"question,omitempty"`
+
 	Outcome   string         `json:"outcome"`
 	Agreement float64        `json:"agreement"`
+	Shadow    bool           `json:"shadow,omitempty"`
+	Overruled bool           `json:"overruled,omitempty"`
 	Ballots   []ReviewBallot `json:"ballots,omitempty"`
+
+	// The request as the app sent it, named as in a batch file. URL is its path, without the query.
+	URL  string          `json:"url,omitempty"`
+	Body json.RawMessage `json:"body,omitempty"`
 }
 
 // ReviewBallot is one sample's reply, with its answer or the reason it has none.
 type ReviewBallot struct {
-	Answer string `json:"answer,omitempty"`
-	Reason string `json:"reason,omitempty"`
-	Text   string `json:"text,omitempty"`
+	Answer    string           `json:"answer,omitempty"`
+	Reason    string           `json:"reason,omitempty"`
+	Text      string           `json:"text,omitempty"`
+	ToolCalls []ReviewToolCall `json:"tool_calls,omitempty"`
 }
 
-// ReviewLog appends reviews to a JSON Lines file that only its owner can read.
-// It is safe for concurrent use.
-type ReviewLog struct {
-	path string
-
-	mu   sync.Mutex
-	file *os.File // nil once closed
+// ReviewToolCall is a call that a sample asked for.
+type ReviewToolCall struct {
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
 }
 
-// OpenReviewLog opens or creates the review log at path.
-func OpenReviewLog(path string) (*ReviewLog, error) {
-	file, err := openReviewFile(path)
+// line encodes r as one line of valid UTF-8. It does not change what r points to.
+func (r Review) line() ([]byte, error) {
+	if len(r.Body) == 0 && r.Question == "" {
+		return nil, errors.New("it has no request")
+	}
+	r.Time, r.Model, r.URL = r.Time.UTC(), truncate(r.Model, maxName), truncate(r.URL, maxText)
+	r.System, r.Question = truncate(r.System, maxExcerpt), truncate(r.Question, maxExcerpt)
+	r.Ballots = slices.Clone(r.Ballots)
+	for i, b := range r.Ballots {
+		r.Ballots[i] = b.truncated()
+	}
+	body, removed, err := withoutCredentials(r.Body)
 	if err != nil {
 		return nil, err
 	}
-	return &ReviewLog{path: path, file: file}, nil
-}
+	r.Body = bytes.ToValidUTF8(body, []byte("\uFFFD"))
 
-// Add appends r as one line. It shortens long ballots, but refuses a prompt
-// that is empty or over 1 MiB, since part of a question is another question.
-func (l *ReviewLog) Add(r Review) error {
-	line, err := r.line()
-	if err != nil {
-		return fmt.Errorf("vote %s is left out of the review log: %w", r.VoteID, err)
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.file == nil {
-		return os.ErrClosed
-	}
-	return appendLine(l.file, line)
-}
-
-// Reopen switches to the file now at the log's path, after a rotation. If that
-// fails, the old file stays in use.
-func (l *ReviewLog) Reopen() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.file == nil {
-		return os.ErrClosed
-	}
-	file, err := openReviewFile(l.path)
-	if err != nil {
-		return err
-	}
-	old := l.file
-	l.file = file
-	return old.Close()
-}
-
-// Close closes the file. A second Close does nothing.
-func (l *ReviewLog) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	file := l.file
-	if file == nil {
-		return nil
-	}
-	l.file = nil
-	return file.Close()
-}
-
-func (r Review) line() ([]byte, error) {
-	if strings.TrimSpace(r.Question) == "" {
-		return nil, errors.New("its question has no text")
-	}
-	if len(r.System)+len(r.Question) > maxPrompt {
-		return nil, errors.New("its prompt is over 1 MiB")
-	}
-	r.Time, r.Model, r.Ballots = r.Time.UTC(), truncate(r.Model, maxName), slices.Clone(r.Ballots)
-	for i, b := range r.Ballots {
-		r.Ballots[i] = ReviewBallot{truncate(b.Answer, maxBallotText), truncate(b.Reason, maxText), truncate(b.Text, maxBallotText)}
-	}
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false) // people read these lines, <answer> tags and all
-	err := encoder.Encode(struct {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line) // takes the line breaks out of Body
+	encoder.SetEscapeHTML(false)      // people read these lines, <answer> tags and all
+	err = encoder.Encode(struct {
 		Version int `json:"version"`
 		Review
-	}{ReviewVersion, r})
-	return line.Bytes(), err
+		Removed []string `json:"removed,omitempty"`
+	}{ReviewVersion, r, removed})
+	return []byte(unicodeLineBreaks.Replace(line.String())), err
 }
 
-func openReviewFile(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("review log: %w", err)
-	}
-	if err := checkAndRestrict(file); err != nil {
-		file.Close()
-		return nil, fmt.Errorf("review log %s: %w", path, err)
-	}
-	return file, nil
-}
+// unicodeLineBreaks escapes the characters that JSON allows in a string, but
+// that some editors and Python's splitlines take for the end of a line.
+var unicodeLineBreaks = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`)
 
-// checkAndRestrict checks that file is empty or a review log in this release's format,
-// so that a mistyped path spoils nothing, and then makes it private.
-func checkAndRestrict(file *os.File) error {
-	info, err := file.Stat()
-	if err != nil {
-		return err
+func (b ReviewBallot) truncated() ReviewBallot {
+	short := ReviewBallot{Answer: truncate(b.Answer, maxExcerpt), Reason: truncate(b.Reason, maxText), Text: truncate(b.Text, maxExcerpt)}
+	for _, call := range b.ToolCalls {
+		short.ToolCalls = append(short.ToolCalls, ReviewToolCall{truncate(call.Name, maxName), truncate(call.Arguments, maxExcerpt)})
 	}
-	if !info.Mode().IsRegular() {
-		return errors.New("not a regular file")
-	}
-	head, err := io.ReadAll(io.LimitReader(file, 8*maxPrompt))
-	if err != nil {
-		return err
-	}
-	head = bytes.TrimLeft(head, "\ufeff \t\r\n") // as an editor may have saved it
-	switch version := gjson.GetBytes(head, "version").Int(); {
-	case version > ReviewVersion:
-		return fmt.Errorf("it has version %d, and this release writes version %d: upgrade, or choose another path", version, ReviewVersion)
-	case len(head) > 0 && !gjson.GetBytes(head, "vote_id").Exists():
-		return errors.New("the file holds something else: choose another path")
-	}
-	if info.Mode().Perm()&0o077 == 0 {
-		return nil
-	}
-	return file.Chmod(0o600)
-}
-
-// appendLine writes line whole or not at all. It looks at the file each time,
-// because log rotation may have truncated it and a crash may have left half a line.
-func appendLine(file *os.File, line []byte) error {
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	size := info.Size()
-	if size+int64(len(line)) > maxReviewLog {
-		return ErrReviewLogFull
-	}
-	var last [1]byte
-	if _, err := file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
-		line = slices.Insert(line, 0, '\n')
-	}
-	n, err := file.Write(line)
-	if err != nil && n > 0 {
-		return errors.Join(err, file.Truncate(size))
-	}
-	return err
+	return short
 }

@@ -1,6 +1,7 @@
 package observe_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -11,8 +12,10 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
 
 	"github.com/scproxy/scproxy/internal/observe"
 )
@@ -20,8 +23,9 @@ import (
 func review() observe.Review {
 	return observe.Review{
 		Time: time.Date(2027, 1, 4, 9, 30, 0, 0, time.UTC), VoteID: "vote_7QK2M4XRB6TJ3WZC5NDA", Model: "gpt-4o-mini",
-		System: "Be brief.", Question: "What is 17 times 2?", Outcome: "tie", Agreement: 0.5,
-		Ballots: []observe.ReviewBallot{{Answer: "34", Text: "<answer>34</answer>"}, {Answer: "40", Text: "<answer>40</answer>"}},
+		Question: "17 times 2?", Outcome: "tie", Agreement: 0.5,
+		URL: "/v1/responses", Body: []byte(`{"model": "gpt-4o-mini", "input": "17 times 2?"}`),
+		Ballots: []observe.ReviewBallot{{Answer: "34", Text: "34"}, {Answer: "40", Text: "40"}},
 	}
 }
 
@@ -117,11 +121,64 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	}
 }
 
-func TestPromptsThatEvalCouldNotAskAreLeftOut(t *testing.T) {
+func TestARequestIsKeptWholeOnOneLine(t *testing.T) {
+	image := strings.Repeat("iVBO", 3<<20)
+	for name, body := range map[string]string{
+		"indented":       "{\r\n  \"input\": \"a\\nb <c>\",\r\n  \"seed\": 12345678901234567890\n}\n",
+		"tool results":   `{"messages":[{"role":"tool","tool_call_id":"c1","content":"sunny"}]}`,
+		"a 12 MiB image": `{"input":[{"role":"user","content":[{"type":"input_image","image_url":"` + image + `"}]}]}`,
+	} {
+		line := written(t, observe.Review{VoteID: "v1", URL: "/v1/responses", Body: []byte(body)})
+		var want bytes.Buffer
+		check(t, json.Compact(&want, []byte(body)))
+		if strings.ContainsAny(line, "\r\n") || gjson.Get(line, "body").Raw != want.String() || gjson.Get(line, "url").Str != "/v1/responses" {
+			t.Errorf("%s: got %.200s", name, line)
+		}
+		openLog(t, fileWith(t, line+"\n"))
+	}
+}
+
+func TestAnyTextStaysOnOneValidLine(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a", "é", "\u0085", "\u2028", "\u2029", `\\`, `\n`, `\"`, "\xff"})
+	rapid.Check(t, func(rt *rapid.T) {
+		text := strings.Join(rapid.SliceOf(pieces).Draw(rt, "text"), "")
+		body := `{"input":"` + text + `"}`
+		line := written(t, observe.Review{Question: text, Body: []byte(body)})
+		want := gjson.Get(strings.ToValidUTF8(body, "\uFFFD"), "input").Str
+		if !json.Valid([]byte(line)) || !utf8.ValidString(line) || strings.ContainsAny(line, "\n\u0085\u2028\u2029") || gjson.Get(line, "body.input").Str != want {
+			rt.Fatalf("got %q", line)
+		}
+	})
+}
+
+func TestCredentialsInABodyAreRemovedAndNamed(t *testing.T) {
+	const body = `{"api_key":"s1","model":"m","api\u005fkey":"s2","tools":[{"type":"function","parameters":{"api_key":{}}},
+		{"authorization":"s3","type":"mcp","headers":{"X-Key":"s4"}}],"mcp_servers":[{"name":"n","authorization_token":"s5"}]}`
+	got := gjson.Get(written(t, observe.Review{Body: []byte(body)}), "[body,removed]").Raw
+	const want = `[{"model":"m","tools":[{"type":"function","parameters":{"api_key":{}}},{"type":"mcp"}],"mcp_servers":[{"name":"n"}]},` +
+		`["api_key","tools.*.authorization","tools.*.headers","mcp_servers.*.authorization_token"]]`
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestBallotsKeepTheirToolCalls(t *testing.T) {
+	r, long := review(), strings.Repeat("x", 1<<20)
+	r.Shadow, r.Ballots = true, []observe.ReviewBallot{{ToolCalls: []observe.ReviewToolCall{{Name: "refund", Arguments: `{"id":7}`}, {Name: "note", Arguments: long}}}}
+	line := written(t, r)
+	if got := gjson.Get(line, "[shadow,ballots.0.tool_calls.0]").Raw; got != `[true,{"name":"refund","arguments":"{\"id\":7}"}]` {
+		t.Errorf("got %s", got)
+	}
+	if len(line) > 20<<10 || r.Ballots[0].ToolCalls[1].Arguments != long {
+		t.Errorf("long arguments should be cut in the line alone, which has %d bytes", len(line))
+	}
+}
+
+func TestAReviewWithoutAUsableRequestIsReported(t *testing.T) {
 	path := fileWith(t, "")
 	log := openLog(t, path)
-	for question, want := range map[string]string{"": "no text", strings.Repeat("x", 1<<20+1): "over 1 MiB"} {
-		if err := log.Add(observe.Review{Question: question}); err == nil || !strings.Contains(err.Error(), want) {
+	for body, want := range map[string]string{"": "vote v1 is left out of the review log: it has no request", `{"input":`: "not valid JSON"} {
+		if err := log.Add(observe.Review{VoteID: "v1", Body: []byte(body)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

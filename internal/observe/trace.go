@@ -56,7 +56,8 @@ func (s VoteSpan) End(r *Record) {
 	setText(s.span, "scproxy.route", r.Route)
 	setText(s.span, "scproxy.tenant", r.Tenant)
 	s.span.SetAttributes(attribute.Int("http.response.status_code", r.Status))
-	s.setVote(&r.Vote)
+	s.setVote(r)
+	setCost(s.span, "scproxy.vote.cost", r.Cost, r.Priced)
 	switch {
 	case r.Code != "":
 		setError(s.span, r.Code)
@@ -65,21 +66,26 @@ func (s VoteSpan) End(r *Record) {
 	}
 }
 
-func (s VoteSpan) setVote(v *Vote) {
+func (s VoteSpan) setVote(r *Record) {
+	v := &r.Vote
 	setText(s.span, "scproxy.vote.id", v.ID)
 	setText(s.span, "scproxy.vote.mode", v.Mode)
 	setText(s.span, "scproxy.vote.outcome", v.Outcome)
 	setText(s.span, "scproxy.vote.stopped", v.Stopped)
-	if v.tallied() {
+	setCount(s.span, "scproxy.vote.disputed", int64(v.Disputed))
+	if r.counted() {
+		s.span.SetAttributes(attribute.Float64("scproxy.vote.agreement", v.Agreement))
+	}
+	if r.decided() {
 		s.span.SetAttributes(
-			attribute.Float64("scproxy.vote.agreement", v.Agreement),
 			attribute.Bool("scproxy.vote.tie", v.Tie),
 			attribute.Bool("scproxy.vote.overruled", v.Overruled),
 			attribute.IntSlice("scproxy.vote.votes", v.Votes),
 		)
 	}
-	if v.held() {
+	if r.voted() {
 		s.span.SetAttributes(
+			attribute.Bool("scproxy.vote.shadow", v.Shadow),
 			attribute.Int("scproxy.vote.asked", v.Asked),
 			attribute.Int("scproxy.vote.used", v.Used),
 			attribute.Int("scproxy.vote.failed", v.Failed),
@@ -95,6 +101,11 @@ type SampleSpan struct{ span trace.Span }
 type Sample struct {
 	Status, Retries           int // Status is 0 when no response came
 	InputTokens, OutputTokens int64
+
+	Cost   int64 // in nanodollars
+	Priced bool
+
+	Route string // as in [Record]
 
 	// Result is "voted", "error", "refusal", "cut-off", "no-answer",
 	// "cancelled" or "timeout".
@@ -127,6 +138,10 @@ func (s SampleSpan) End(sample Sample) {
 	}
 	defer s.span.End()
 	setText(s.span, "scproxy.sample.result", sample.Result)
+	if sample.Route == "messages" {
+		setText(s.span, "gen_ai.provider.name", "anthropic")
+	}
+	setCost(s.span, "scproxy.sample.cost", sample.Cost, sample.Priced)
 	setCount(s.span, "http.response.status_code", int64(sample.Status))
 	setCount(s.span, "http.request.resend_count", int64(sample.Retries))
 	setCount(s.span, "gen_ai.usage.input_tokens", sample.InputTokens)
@@ -142,6 +157,12 @@ func (s SampleSpan) End(sample Sample) {
 func setText(span trace.Span, key, value string) {
 	if value != "" {
 		span.SetAttributes(attribute.String(key, truncatedCopy(value)))
+	}
+}
+
+func setCost(span trace.Span, key string, nanodollars int64, priced bool) {
+	if priced {
+		span.SetAttributes(attribute.Float64(key, dollars(nanodollars)))
 	}
 }
 

@@ -33,7 +33,7 @@ const between = (from, to) => duration((Date.parse(to) - Date.parse(from)) / 100
 const share = (part, all) => (all > 0 ? percent(part / all) : "–");
 const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-function showFigures({ total, requests, in_flight }) {
+function showFigures({ total, live, requests, in_flight }) {
   const show = (id, figure, note) => {
     $(`#${id}`).textContent = figure;
     $(`#${id}-note`).textContent = note;
@@ -41,7 +41,7 @@ function showFigures({ total, requests, in_flight }) {
   const votes = total.votes < 1e6 ? whole(total.votes) : compact(total.votes);
   show("votes", votes, `of ${counted(requests, "request")}, ${whole(in_flight)}\u00a0under\u00a0way`);
   show("agreement", share(total.agreement, total.votes), counted(total.ties, "tie"));
-  show("overruled", share(total.overruled, total.votes), `in ${counted(total.overruled, "vote")}`);
+  show("overruled", share(live.overruled, live.votes), `in ${counted(live.overruled, "vote")}`);
   show("saved", share(total.saved, total.asked), `${whole(total.saved)} of ${whole(total.asked)} asked for`);
 }
 
@@ -98,7 +98,7 @@ function verdictRow(v) {
     cell("id extra", v.id));
 }
 
-function showVerdicts({ recent }) {
+function showVerdicts({ verdicts: { all: recent } }) {
   // Redrawing would undo the selection of someone copying a vote's id.
   const selection = getSelection();
   if (!selection.isCollapsed && $("#verdicts").contains(selection.anchorNode)) return;

@@ -1,0 +1,75 @@
+package observe
+
+import "math"
+
+// Effect compares votes with plain calls. A vote's first sample is what a plain
+// call would have returned, and what it would have cost.
+type Effect struct {
+	Votes     int64 `json:"votes"`     // those that reached a verdict
+	Overruled int64 `json:"overruled"` // those among them that changed the answer
+	Undecided int64 `json:"undecided"` // the rest: skipped, dropped, failed or abandoned
+
+	// Low and High are the 95% Wilson interval of Overruled/Votes.
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+
+	Tokens  ExtraCost `json:"tokens"`
+	Dollars ExtraCost `json:"dollars"`
+}
+
+// ExtraCost sums, in one unit, the votes whose cost is known in that unit.
+type ExtraCost struct {
+	Votes int64   `json:"votes"`
+	First float64 `json:"first"` // the first samples
+	Extra float64 `json:"extra"` // all other calls
+}
+
+func (e *Effect) add(r *Record) {
+	v := &r.Vote
+	if !r.decided() {
+		e.Undecided++
+		return
+	}
+	e.Votes++
+	if v.Overruled {
+		e.Overruled++
+	}
+	tokens, cost := r.InputTokens+r.OutputTokens, r.Cost
+	if !v.Shadow { // a shadow vote's record already leaves out its first sample
+		tokens, cost = tokens-v.FirstTokens, cost-v.FirstCost
+	}
+	e.Tokens.add(float64(v.FirstTokens), float64(tokens))
+	if r.Priced {
+		e.Dollars.add(dollars(v.FirstCost), dollars(cost))
+	}
+}
+
+// add leaves out a vote whose first sample's cost is unknown, since the whole
+// vote would then look like extra cost.
+func (c *ExtraCost) add(first, extra float64) {
+	if first > 0 {
+		c.Votes++
+		c.First += first
+		c.Extra += max(extra, 0)
+	}
+}
+
+// withInterval returns a copy of e with Low and High set.
+func (e *Effect) withInterval() Effect {
+	out := *e
+	out.Low, out.High = wilson(e.Overruled, e.Votes)
+	return out
+}
+
+// wilson returns the 95% Wilson score interval of k successes in n trials. It
+// stays useful at k = 0, where the normal approximation has no width.
+func wilson(k, n int64) (low, high float64) {
+	const z = 1.959964
+	if n == 0 {
+		return 0, 1
+	}
+	successes, trials := float64(k), float64(n)
+	centre := (successes + z*z/2) / (trials + z*z)
+	margin := z * math.Sqrt(successes*(trials-successes)/trials+z*z/4) / (trials + z*z)
+	return max(centre-margin, 0), min(centre+margin, 1)
+}

@@ -29,42 +29,49 @@ type evalCommand struct {
 	Parallel int    `default:"8" help:"Calls at one time."`
 }
 
-func (c *evalCommand) Run(ctx context.Context, env *environment) (err error) {
-	questions, err := eval.Load(c.File)
+func (c *evalCommand) Run(ctx context.Context, env *environment) error {
+	job, p, err := c.prepare(env)
 	if err != nil {
 		return err
+	}
+	return errors.Join(runJob(ctx, env, job), p.Close())
+}
+
+// prepare returns the job, and the proxy that its calls go through.
+func (c *evalCommand) prepare(env *environment) (job eval.Job, p *proxy.Proxy, err error) {
+	questions, err := eval.Load(c.File)
+	if err != nil {
+		return job, nil, err
 	}
 	for i, q := range questions {
 		questions[i].System = cmp.Or(q.System, c.System)
 	}
 	cfg, plans, err := c.load()
 	if err != nil {
-		return err
+		return job, nil, err
 	}
 	options := strings.Trim(c.Options, "; \t")
 	plan, err := evalPlan(plans, c.Samples, options)
 	if err != nil {
-		return fmt.Errorf("--options: %w", err)
+		return job, nil, fmt.Errorf("--options: %w", err)
 	}
 	upstream, err := cfg.UpstreamURL(c.Model)
 	if err != nil {
-		return err
+		return job, nil, err
 	}
 	cfg.Review.Path = "" // single samples are not votes to review, and that log may be the data set
-	p, err := proxy.New(cfg)
+	p, err = proxy.New(cfg)
 	if err != nil {
-		return err
+		return job, nil, err
 	}
-	defer func() { err = errors.Join(err, p.Close()) }()
-
 	s := &sampler{asker: asker{inProcessClient(p), c.API, c.Model}, options: options, log: env.stderr}
 	name := filepath.Base(c.File)
-	return runJob(ctx, env, eval.Job{
+	return eval.Job{
 		Source: c.File, Questions: questions, Samples: c.Samples, Parallel: c.Parallel,
 		Out:   cmp.Or(c.Out, strings.TrimSuffix(name, filepath.Ext(name))+"-eval"),
 		Setup: eval.Setup{Upstream: strings.TrimSuffix(upstream, "/"), Model: c.Model, API: c.API, Sampling: sampling(cfg, c.Model, plan)},
 		Draw:  s.draw, Extract: plan.Extract, HeaderOptions: options,
-	})
+	}, p, nil
 }
 
 func runJob(ctx context.Context, env *environment, job eval.Job) error {

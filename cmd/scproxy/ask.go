@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/proxy"
 	"github.com/scproxy/scproxy/vote"
@@ -55,7 +56,7 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
 
-	r, err := asker{inProcessClient(p), c.API, c.Model}.ask(ctx, question, header)
+	r, err := inProcessClient(p).vote(ctx, c.API.Request(c.Model, question), header)
 	if failure, ok := errors.AsType[*callError](err); err != nil && (!ok || failure.Code != "vote_uncertain") {
 		return err
 	}
@@ -66,16 +67,16 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	return err
 }
 
-func (c *askCommand) prompt(stdin io.Reader) (prompt, error) {
-	p := prompt{system: c.System, question: strings.Join(c.Question, " ")}
-	if p.question == "-" || len(c.Question) == 0 && !isTerminal(stdin) {
+func (c *askCommand) prompt(stdin io.Reader) (api.Prompt, error) {
+	p := api.Prompt{System: c.System, Question: strings.Join(c.Question, " ")}
+	if p.Question == "-" || len(c.Question) == 0 && !isTerminal(stdin) {
 		text, err := readInput(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)))
 		if err != nil {
 			return p, fmt.Errorf("standard input: %w", err)
 		}
-		p.question = string(text)
+		p.Question = string(text)
 	}
-	if p.question = strings.TrimSpace(p.question); p.question == "" {
+	if p.Question = strings.TrimSpace(p.Question); p.Question == "" {
 		return p, errors.New("give a question, as an argument or on standard input")
 	}
 	for _, image := range c.Image {
@@ -83,7 +84,7 @@ func (c *askCommand) prompt(stdin io.Reader) (prompt, error) {
 		if err != nil {
 			return p, fmt.Errorf("--image: %w", err)
 		}
-		p.images = append(p.images, url)
+		p.Images = append(p.Images, url)
 	}
 	return p, nil
 }

@@ -13,10 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/openai/openai-go/v3/option"
+	"github.com/tidwall/sjson"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/eval"
+	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/sim"
 	"github.com/scproxy/scproxy/proxy"
 )
@@ -64,7 +65,7 @@ func (c *demoCommand) show(ctx context.Context, env *environment, s *service) er
 	fmt.Fprintf(out, "The real proxy is at %s, in front of a %s.\nNo key, network or language model is involved.\n", baseURL, out.paint(bold, "simulated model"))
 	direct := &http.Transport{} // the default one would follow HTTP_PROXY off this machine
 	defer direct.CloseIdleConnections()
-	a := asker{newClient(direct, baseURL, "demo"), "chat", sim.ModelName}
+	a := client{transport: direct, baseURL: baseURL}
 
 	var err error
 	if c.Report != "" {
@@ -98,7 +99,7 @@ func localURL(address string) string {
 }
 
 // demoVotes holds three votes. A seed makes them go the same way every time, and the problems were picked for how.
-func demoVotes(ctx context.Context, out screen, a asker) error {
+func demoVotes(ctx context.Context, out screen, a client) error {
 	problems := sim.Problems(1, 25)
 	for i, scene := range []struct {
 		title, header string
@@ -111,7 +112,9 @@ func demoVotes(ctx context.Context, out screen, a asker) error {
 		fmt.Fprintf(out, "\n%s\n\n%s\n", out.paint(bold, fmt.Sprintf("%d. %s", i+1, scene.title)), scene.problem.Question)
 		header := scene.header + "; detail"
 		fmt.Fprintf(out, "%s\n\n> %s: %s\n\n", out.paint(dim, "(The right answer is "+scene.problem.Answer+".)"), proxy.Header, header)
-		r, err := a.ask(ctx, prompt{question: scene.problem.Question}, header, option.WithJSONSet("seed", 1))
+		request := api.Chat.Request(sim.ModelName, api.Prompt{Question: scene.problem.Question})
+		request.Body, _ = sjson.Set(request.Body, "seed", 1) // the path is valid
+		r, err := a.vote(ctx, request, header)
 		if err != nil {
 			return err
 		}
@@ -139,12 +142,12 @@ func showVote(out screen, r reply) {
 	}
 }
 
-func demoReport(ctx context.Context, env *environment, a asker, folder string) error {
+func demoReport(ctx context.Context, env *environment, a client, folder string) error {
 	job := eval.Job{
 		Source: "generated word problems", Samples: 9, Out: folder, Simulated: true,
 		Parallel: 1, // so that the seeded model gives the same report every time
-		Setup:    eval.Setup{Upstream: "demo", Model: a.model, API: a.api},
-		Draw:     (&sampler{asker: a, log: env.stderr}).draw,
+		Setup:    eval.Setup{Upstream: "demo", Model: sim.ModelName, API: string(api.Chat)},
+		Draw:     (&sampler{client: a, api: api.Chat, model: sim.ModelName, log: env.stderr}).draw,
 	}
 	for i, p := range sim.Problems(1, 300) {
 		job.Questions = append(job.Questions, eval.Question{Line: i + 1, Text: p.Question, Gold: p.Answer})

@@ -16,6 +16,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/eval"
+	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/proxy"
 )
@@ -64,12 +65,12 @@ func (c *evalCommand) prepare(env *environment) (job eval.Job, p *proxy.Proxy, e
 	if err != nil {
 		return job, nil, err
 	}
-	s := &sampler{asker: asker{inProcessClient(p), c.API, c.Model}, options: options, log: env.stderr}
+	s := &sampler{client: inProcessClient(p), api: c.API, model: c.Model, options: options, log: env.stderr}
 	name := filepath.Base(c.File)
 	return eval.Job{
 		Source: c.File, Questions: questions, Samples: c.Samples, Parallel: c.Parallel,
 		Out:   cmp.Or(c.Out, strings.TrimSuffix(name, filepath.Ext(name))+"-eval"),
-		Setup: eval.Setup{Upstream: strings.TrimSuffix(upstream, "/"), Model: c.Model, API: c.API, Sampling: sampling(cfg, c.Model, plan)},
+		Setup: eval.Setup{Upstream: strings.TrimSuffix(upstream, "/"), Model: c.Model, API: string(c.API), Sampling: sampling(cfg, c.Model, plan)},
 		Draw:  s.draw, Extract: plan.Extract, HeaderOptions: options,
 	}, p, nil
 }
@@ -117,14 +118,16 @@ func sampling(cfg proxy.Config, model string, p plan.Plan) string {
 // A sampler draws each sample as a vote of one, so that the proxy's retries,
 // rate limits and budgets apply to it.
 type sampler struct {
-	asker
+	client
+	api     api.API
+	model   string
 	options string
 	log     io.Writer
 	dropped sync.Once
 }
 
 func (s *sampler) draw(ctx context.Context, q eval.Question) (eval.Sample, error) {
-	r, err := s.ask(ctx, prompt{system: q.System, question: q.Text}, "1; detail; "+s.options)
+	r, err := s.vote(ctx, s.api.Request(s.model, api.Prompt{System: q.System, Question: q.Text}), "1; detail; "+s.options)
 	if err != nil {
 		return eval.Sample{}, markRecurring(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/scproxy/scproxy/internal/eval"
+	"github.com/scproxy/scproxy/internal/eval/api"
 )
 
 // The first release wrote testdata/eval-v1 in three runs, with the flags below.
@@ -25,7 +26,7 @@ func TestEvalReusesSamplesOfTheFirstRelease(t *testing.T) {
 			t.Fatal(err)
 		}
 		command := evalCommand{File: "testdata/eval-v1/questions.jsonl", Samples: 3, Parallel: 1, Out: out, Options: c.options}
-		command.Upstream, command.Model, command.API, command.System = upstream, "m", c.api, c.system
+		command.Upstream, command.Model, command.API, command.System = upstream, "m", api.API(c.api), c.system
 		job, p, err := command.prepare(&environment{stderr: io.Discard})
 		if err != nil {
 			t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/proxy"
 )
@@ -100,9 +101,9 @@ func reaches(address, listener string) bool {
 // modelFlags are shared by the commands that put questions to a model.
 type modelFlags struct {
 	configFlags
-	Model  string `required:"" short:"m" placeholder:"NAME" help:"Model to ask."`
-	API    string `name:"api" enum:"chat,responses" default:"chat" help:"API to call: chat or responses."`
-	System string `placeholder:"TEXT" help:"System prompt."`
+	Model  string  `required:"" short:"m" placeholder:"NAME" help:"Model to ask."`
+	API    api.API `name:"api" enum:"chat,responses" default:"chat" help:"API to call: chat or responses."`
+	System string  `placeholder:"TEXT" help:"System prompt."`
 }
 
 // load returns the config, and the header parser that the engine will have under it.

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/registry"
+	"github.com/scproxy/scproxy/internal/eval/api"
+	"github.com/scproxy/scproxy/proxy"
+)
+
+// A client asks the proxy for votes. It does not retry, because the proxy does.
+type client struct {
+	transport   http.RoundTripper
+	baseURL     string
+	credentials http.Header
+}
+
+// inProcessClient returns a client that calls p directly.
+func inProcessClient(p *proxy.Proxy) client {
+	const anyHost = "https://scproxy.invalid/v1" // the proxy puts the upstream's URL in its place
+	return client{p, anyHost, openAICredentials()}
+}
+
+// openAICredentials reads the same variables as OpenAI's SDKs.
+func openAICredentials() http.Header {
+	h := http.Header{}
+	set := func(name, prefix, value string) {
+		if value = strings.TrimSpace(value); value != "" {
+			h.Set(strings.TrimSpace(name), prefix+value)
+		}
+	}
+	set("Authorization", "Bearer ", os.Getenv("OPENAI_API_KEY"))
+	set("OpenAI-Organization", "", os.Getenv("OPENAI_ORG_ID"))
+	set("OpenAI-Project", "", os.Getenv("OPENAI_PROJECT_ID"))
+	for line := range strings.Lines(os.Getenv("OPENAI_CUSTOM_HEADERS")) {
+		name, value, _ := strings.Cut(line, ":")
+		set(name, "", value)
+	}
+	return h
+}
+
+// A reply is what came of a vote. A failed one can still have a verdict.
+type reply struct {
+	dialect.Sample // the one returned
+	verdict        proxy.Verdict
+	header         http.Header
+}
+
+// A callError is an error response, from the upstream or the proxy.
+type callError struct {
+	status int
+	*dialect.Problem
+}
+
+func (e *callError) Error() string {
+	const longest = 500 // a gateway may send a whole page
+	message := strings.Join(strings.Fields(cmp.Or(e.Message, http.StatusText(e.status))), " ")
+	return printable(fmt.Sprintf("HTTP %d: %.*s", e.status, longest, message))
+}
+
+// vote sends a request with a value for the X-Self-Consistency header.
+func (c client) vote(ctx context.Context, request api.Request, value string) (reply, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.baseURL+request.API.Path(), strings.NewReader(request.Body))
+	if err != nil {
+		return reply{}, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "scproxy")
+	maps.Copy(req.Header, c.credentials)
+	req.Header.Set(proxy.Header, value)
+	resp, err := c.transport.RoundTrip(req) // an http.Client would follow redirects
+	if err != nil {
+		return reply{}, cmp.Or(ctx.Err(), err)
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return reply{}, err
+	}
+	r, text := reply{header: resp.Header}, string(data)
+	var voted bool
+	if r.verdict, voted = proxy.VerdictOf(text); !voted && resp.StatusCode == http.StatusOK {
+		r.verdict, _ = proxy.VerdictOfHeader(resp.Header) // a skipped vote leaves the body alone
+	}
+	if resp.StatusCode != http.StatusOK {
+		return r, &callError{resp.StatusCode, dialect.ReadProblem(text)}
+	}
+	r.Sample, err = readSample(request, text)
+	return r, err
+}
+
+func readSample(sent api.Request, responseBody string) (dialect.Sample, error) {
+	request, err := dialect.Parse(registry.For(sent.API.Path(), nil), sent.Body)
+	if err != nil {
+		return dialect.Sample{}, err
+	}
+	response := request.Read(responseBody)
+	if problem, ok := errors.AsType[*dialect.Problem](response.Err); ok {
+		return dialect.Sample{}, &callError{problem.Status(), problem}
+	}
+	if response.Err != nil {
+		return dialect.Sample{}, response.Err
+	}
+	return response.Samples[0], nil
+}

@@ -87,17 +87,11 @@ func (s *Summary) writeReport(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	curve, curveErr := inline(s.curvePlot())
-	cost, costErr := inline(s.costPlot())
-	agreement, agreementErr := inline(s.agreementPlot())
-	if err := cmp.Or(curveErr, costErr, agreementErr); err != nil {
-		return err
-	}
 	return page.Execute(w, struct {
 		*Summary
-		Subject                            string
-		CurvePlot, CostPlot, AgreementPlot template.HTML
-		OptionGrid, LevelGrid, HealthGrid  grid
-		Disputes                           []dispute
-	}{s, s.subject(), curve, cost, agreement, s.optionGrid(), s.levelGrid(), grid{Rows: s.healthRows(), Marked: -1}, s.disputes})
+		Subject                               string
+		CurveChart, CostChart, AgreementChart *chart
+		OptionGrid, LevelGrid, HealthGrid     grid
+		Disputes                              []dispute
+	}{s, s.subject(), s.curveChart(), s.costChart(), s.agreementChart(), s.optionGrid(), s.levelGrid(), grid{Rows: s.healthRows(), Marked: -1}, s.disputes})
 }

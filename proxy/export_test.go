@@ -6,6 +6,8 @@ import "net/http"
 // next, so that a test needs no socket.
 func (p *Proxy) AsServer(next http.RoundTripper) http.RoundTripper {
 	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		return p.exchange(own(req.Context(), req), origin{remote: true, next: next})
+		origin := p.through(next.RoundTrip)
+		origin.Remote = true
+		return p.service.Handle(own(req.Context(), req), origin)
 	})
 }

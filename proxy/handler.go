@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/scproxy/scproxy/internal/route"
 )
 
 // Handler returns a handler that votes in front of next, which serves an
@@ -14,9 +16,9 @@ import (
 // Requests that generate nothing go straight to next. Put authentication
 // outside this handler: it checks no tenant's key.
 func (p *Proxy) Handler(next http.Handler) http.Handler {
-	from := origin{next: roundTripFunc(func(req *http.Request) (*http.Response, error) { return p.serveInProcess(next, req) })}
+	from := p.through(func(req *http.Request) (*http.Response, error) { return p.serveInProcess(next, req) })
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if !routeOf(req).generates || upgrades(req) || req.Context().Value(madeBy{p}) != nil {
+		if !route.Of(req).Generates || route.Upgrades(req) || req.Context().Value(madeBy{p}) != nil {
 			if req.Header[Header] != nil {
 				req = own(req.Context(), req)
 				req.Header.Del(Header)
@@ -26,7 +28,7 @@ func (p *Proxy) Handler(next http.Handler) http.Handler {
 		}
 		// next may answer before it has read the whole request.
 		_ = http.NewResponseController(w).EnableFullDuplex()
-		resp, err := p.exchange(own(req.Context(), req), from)
+		resp, err := p.service.Handle(own(req.Context(), req), from)
 		if err == nil {
 			defer resp.Body.Close()
 			err = writeResponse(w, resp)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/panics"
 	"github.com/scproxy/scproxy/internal/upstream"
 )
@@ -20,19 +21,15 @@ func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { re
 // place under a rate limit that the first layer holds.
 type madeBy struct{ proxy *Proxy }
 
-// A destination is the value of [madeBy]: the upstream whose limits the call
-// has passed, and so the one that [Proxy.RoundTrip] sends it to.
-type destination struct {
-	endpoint *upstream.Endpoint
-	access   upstream.Access
-}
-
-// marking gives next each call as a marked copy. Samples share their headers,
-// and not all transports leave a request alone.
-func (p *Proxy) marking(next http.RoundTripper, to destination) http.RoundTripper {
-	return roundTripFunc(func(req *http.Request) (*http.Response, error) {
-		return next.RoundTrip(own(context.WithValue(req.Context(), madeBy{p}, to), req))
-	})
+// through is the origin of a middleware's requests. It gives next each call as
+// a copy, since samples share their headers and some transports change a request.
+// The copy's [madeBy] value is the upstream whose limits the call has passed.
+func (p *Proxy) through(next roundTripFunc) exchange.Origin {
+	return exchange.Origin{Next: func(to upstream.Destination) http.RoundTripper {
+		return roundTripFunc(func(req *http.Request) (*http.Response, error) {
+			return next(own(context.WithValue(req.Context(), madeBy{p}, to), req))
+		})
+	}}
 }
 
 // RoundTrip serves a request as the server would, but in this process: it goes
@@ -40,12 +37,11 @@ func (p *Proxy) marking(next http.RoundTripper, to destination) http.RoundTrippe
 // trusted, and needs no tenant's key.
 func (p *Proxy) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = own(req.Context(), req)
-	if to, marked := req.Context().Value(madeBy{p}).(destination); marked {
+	if to, marked := req.Context().Value(madeBy{p}).(upstream.Destination); marked {
 		req.Header.Del(Header) // code between the layers may have set it
-		link := to.endpoint.Link(req, p.transport, to.access)
-		return link.Forward()
+		return p.service.Forward(req, to)
 	}
-	return p.exchange(req, origin{})
+	return p.service.Handle(req, exchange.Origin{})
 }
 
 // Transport returns a RoundTripper that votes, making its calls with next, or
@@ -70,10 +66,10 @@ func (p *Proxy) Option(value string) option.RequestOption {
 }
 
 func (p *Proxy) intercept(req *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	if _, marked := req.Context().Value(madeBy{p}).(destination); marked {
+	if _, marked := req.Context().Value(madeBy{p}).(upstream.Destination); marked {
 		return next(req)
 	}
-	return p.exchange(own(req.Context(), req), origin{next: roundTripFunc(func(req *http.Request) (resp *http.Response, err error) {
+	return p.service.Handle(own(req.Context(), req), p.through(func(req *http.Request) (resp *http.Response, err error) {
 		// A sample has a goroutine of its own, where a panic would end the program.
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -90,7 +86,7 @@ func (p *Proxy) intercept(req *http.Request, next func(*http.Request) (*http.Res
 			resp.Body = http.NoBody
 		}
 		return resp, nil
-	})})
+	}))
 }
 
 var errPanicked = errors.New("the code behind the middleware panicked")
@@ -98,7 +94,7 @@ var errPanicked = errors.New("the code behind the middleware panicked")
 // panicked logs a panic of the wrapped code, as net/http's server would.
 func (p *Proxy) panicked(cause any) error {
 	if err, _ := cause.(error); !errors.Is(err, http.ErrAbortHandler) {
-		panics.Log(p.logger, errPanicked.Error(), cause)
+		panics.Log(p.options.Logger, errPanicked.Error(), cause)
 	}
 	return errPanicked
 }

@@ -13,43 +13,27 @@ package proxy
 
 import (
 	"cmp"
+	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
-	"sync"
-	"sync/atomic"
+	"net"
+	"net/http"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/scproxy/scproxy/internal/edge"
+	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/observe"
-	"github.com/scproxy/scproxy/internal/payload"
-	"github.com/scproxy/scproxy/internal/upstream"
+	"github.com/scproxy/scproxy/internal/service"
 	"github.com/scproxy/scproxy/limits"
 )
 
 // A Proxy holds votes. It is safe for concurrent use.
 type Proxy struct {
-	settings atomic.Pointer[settings]
-
-	logger   *slog.Logger
-	observer *observe.Observer
-	tracer   *observe.Tracer
-	review   *observe.ReviewLog // nil unless configured
-
-	server    *edge.Server
-	transport *upstream.Transport
-	quirks    *upstream.Quirks
-	probation *upstream.Probation
-	deleter   *upstream.Deleter
-	memory    payload.Memory
-	votes     atomic.Int64 // in flight
-	draining  atomic.Bool
-
-	// What outlives a reload, under mu.
-	mu     sync.Mutex
-	store  limits.Store // nil until something needs one
-	ledger *limits.Ledger
-	gates  map[string]*limits.Gate
+	options service.Options
+	service *service.Service
+	server  *edge.Server
 }
 
 // An Option connects a Proxy to the program around it.
@@ -57,63 +41,65 @@ type Option func(*Proxy)
 
 // WithLogger logs one line for each request. By default nothing is logged.
 func WithLogger(logger *slog.Logger) Option {
-	return func(p *Proxy) { p.logger = cmp.Or(logger, p.logger) }
+	return func(p *Proxy) { p.options.Logger = cmp.Or(logger, p.options.Logger) }
 }
 
 // WithTracerProvider makes a span for each vote and each sample.
 func WithTracerProvider(provider trace.TracerProvider) Option {
-	return func(p *Proxy) { p.tracer = observe.NewTracer(provider) }
+	return func(p *Proxy) { p.options.Tracer = observe.NewTracer(provider) }
 }
 
 // WithStore counts budgets in store, such as [limits.NewMemory], in place of the
 // one that the config names. The Proxy closes it.
 func WithStore(store limits.Store) Option {
-	return func(p *Proxy) { p.useStore(store) }
+	return func(p *Proxy) { p.options.Store = store }
 }
 
 // New returns a Proxy, which must be closed.
 func New(cfg Config, options ...Option) (*Proxy, error) {
-	s, err := newSettings(cfg)
-	if err != nil {
-		return nil, err
-	}
-	p := &Proxy{
-		logger:    slog.New(slog.DiscardHandler),
-		transport: upstream.NewTransport(cfg.Timeouts.Upstream.Duration),
-		quirks:    upstream.NewQuirks(),
-		probation: upstream.NewProbation(),
-	}
+	p := &Proxy{options: service.Options{Logger: slog.New(slog.DiscardHandler)}}
 	for _, option := range options {
 		option(p)
 	}
-	p.observer = observe.New(p.logger, p.gauges())
-	p.deleter = upstream.NewDeleter(p.observer.Deletion)
-	if cfg.Review.Path != "" {
-		p.review, err = observe.OpenReviewLog(cfg.Review.Path)
+	var err error
+	if p.service, err = service.New(cfg, p.options); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = p.adopt(s)
+	server := edge.Options{Logger: p.options.Logger, StallTimeout: cfg.Timeouts.Client.Duration}
+	if p.service.Settings().Certificate != nil {
+		server.TLS = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return p.service.Settings().Certificate, nil
+		}}
 	}
-	if err != nil {
-		return nil, errors.Join(err, p.Close())
-	}
-	p.server = p.newServer(s)
+	p.server = edge.New(roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		return p.service.Handle(req, exchange.Origin{Remote: true})
+	}), server)
 	return p, nil
+}
+
+// Serve serves the upstreams' API on l, over TLS if that is configured. It
+// returns nil once [Proxy.Shutdown] has begun.
+func (p *Proxy) Serve(l net.Listener) error {
+	if err := p.service.Settings().CheckGuarded(); err != nil {
+		return errors.Join(err, l.Close())
+	}
+	return p.server.Serve(l)
+}
+
+// Admin returns the handler for /healthz, /readyz, /metrics, /budgets and the status page.
+func (p *Proxy) Admin() http.Handler { return p.service.Admin() }
+
+// Reload applies the config that load returns to the requests that start from
+// now on, and reopens the review log. What was spent and learned is kept. After
+// an error, nothing has changed.
+func (p *Proxy) Reload(load func() (Config, error)) error { return p.service.Reload(load) }
+
+// Shutdown stops the server, and lets the requests in progress finish until ctx ends.
+func (p *Proxy) Shutdown(ctx context.Context) error {
+	p.service.Drain()
+	return p.server.Shutdown(ctx)
 }
 
 // Close finishes background work and releases the store. Call it when no
 // request is in progress: for a server, after [Proxy.Shutdown].
-func (p *Proxy) Close() error {
-	p.deleter.Close()
-	p.transport.CloseIdleConnections()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var storeErr, reviewErr error
-	if p.store != nil {
-		storeErr = p.store.Close()
-	}
-	if p.review != nil {
-		reviewErr = p.review.Close()
-	}
-	return errors.Join(storeErr, reviewErr)
-}
+func (p *Proxy) Close() error { return p.service.Close() }

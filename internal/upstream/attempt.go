@@ -99,9 +99,11 @@ func (a *Attempt) Oversized() bool {
 	return problem != nil && strings.HasPrefix(problem.Message, "Request too large for")
 }
 
-// Hopeless reports whether the upstream answered with an error that the same
+// FailedPermanently reports whether the upstream answered with an error that the same
 // call would soon meet again.
-func (a *Attempt) Hopeless() bool { return a.Status >= http.StatusBadRequest && !a.temporary() }
+func (a *Attempt) FailedPermanently() bool {
+	return a.Status >= http.StatusBadRequest && !a.temporary()
+}
 
 // temporary reports whether the same call might succeed soon.
 func (a *Attempt) temporary() bool {
@@ -150,7 +152,7 @@ func (j *Job) attempt(ctx context.Context, try int) Attempt {
 		return Attempt{Err: err, Sent: sent.Load() || !own && MayHaveArrived(err)}
 	}
 	defer resp.Body.Close()
-	j.Sponsor.Saw(resp.Header)
+	j.OnHeader(resp.Header)
 	a := Attempt{Status: resp.StatusCode, Header: resp.Header, Sent: true}
 	a.Body, a.Err = j.readBody(resp)
 	if a.Status/100 == 2 {
@@ -170,13 +172,13 @@ func (j *Job) attempt(ctx context.Context, try int) Attempt {
 // readBody claims the memory for a response and for the text in it. Of one that
 // does not fit it keeps only the start, which names a stored response.
 func (j *Job) readBody(resp *http.Response) (string, error) {
-	body, err := payload.Read(resp.Body, resp.ContentLength, j.Sponsor.Hold)
+	body, err := payload.Read(resp.Body, resp.ContentLength, j.Memory.Grow)
 	if err == nil {
-		body, err = payload.Decode(body, first(resp.Header, "Content-Encoding"), j.Sponsor.Hold)
+		body, err = payload.Decode(body, first(resp.Header, "Content-Encoding"), j.Memory.Grow)
 	}
 	// Unescaping a text copies it twice. A stream's text is a small part of its events.
 	if err == nil && len(body) > keptStart && !j.Request.Stream && strings.Contains(body, `\`) {
-		err = j.Sponsor.Hold(2 * len(body))
+		err = j.Memory.Grow(2 * len(body))
 	}
 	if doesNotFit(err) {
 		body = strings.Clone(body[:min(len(body), keptStart)])

@@ -35,7 +35,7 @@ func TestDeleterSendsEachIDAsOnePathSegment(t *testing.T) {
 			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 		})
 		req := request("/v1/responses?v=1", http.Header{"Authorization": {"k"}, "Idempotency-Key": {"once"}})
-		link := endpointAt(t, "http://h").Link(req, server, Access{})
+		link := Destination{Endpoint: endpointAt(t, "http://h")}.Link(req, server)
 		deleter := NewDeleter(seen.add)
 		for _, id := range []string{"resp_1", "../files/f?x", ".."} {
 			deleter.Delete(&link, id)
@@ -58,7 +58,7 @@ func TestDeleterIsBoundedAndCountsEveryResponse(t *testing.T) {
 			<-r.Context().Done()
 			return nil, r.Context().Err()
 		})
-		link := endpointAt(t, "http://h").Link(request("/v1/responses", http.Header{}), hanging, Access{})
+		link := Destination{Endpoint: endpointAt(t, "http://h")}.Link(request("/v1/responses", http.Header{}), hanging)
 		deleter := NewDeleter(seen.add)
 		for i := range maxUndeleted + 10 {
 			deleter.Delete(&link, strconv.Itoa(i))

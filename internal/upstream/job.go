@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/limits"
 )
 
@@ -16,16 +17,12 @@ const (
 	firstBackoff = 400 * time.Millisecond
 )
 
-// A Sponsor is the vote that a job is for. Its methods are called concurrently.
-type Sponsor interface {
-	// Pay reserves samples for a retry, after a call that may have been billed.
-	Pay(ctx context.Context, samples int) bool
-	// Recheck says why a call that has waited can no longer be afforded, or returns nil.
-	Recheck(ctx context.Context) error
-	// Hold claims memory for a response.
-	Hold(bytes int) error
-	// Saw is given each response's headers as soon as they arrive.
-	Saw(http.Header)
+// A Budget pays for a job's calls. Its methods are called concurrently.
+type Budget interface {
+	// Take reserves samples for a retry, after a call that may have been billed.
+	Take(ctx context.Context, samples int) bool
+	// Check says why a call that has waited can no longer be afforded, or returns nil.
+	Check(ctx context.Context) error
 }
 
 // A Job gets one sample from a model, or [dialect.Variation.N] of them. It
@@ -39,10 +36,13 @@ type Job struct {
 	// Header, if set, is sent in place of the link's.
 	Header http.Header
 	// Turn is the first call's place at the gate, and Demand what it was joined with.
-	Turn    *limits.Turn
-	Demand  limits.Demand
-	Sponsor Sponsor
-	Quirks  *Quirks
+	Turn   *limits.Turn
+	Demand limits.Demand
+	Budget Budget
+	Memory *payload.Claim
+	Quirks *Quirks
+	// OnHeader is given each response's headers as soon as they arrive.
+	OnHeader func(http.Header)
 }
 
 // A Result is how a job ended.
@@ -82,7 +82,7 @@ func (j *Job) Run(ctx context.Context) *Result {
 		if retry && (r.Retries == maxRetries || !r.temporary() || !sleep(ctx, max(backoff, retryAfter(r.Header)))) {
 			return r
 		}
-		if r.Unspent = r.Unspent || j.Sponsor.Pay(ctx, max(j.Variation.N, 1)); !r.Unspent {
+		if r.Unspent = r.Unspent || j.Budget.Take(ctx, max(j.Variation.N, 1)); !r.Unspent {
 			return r
 		}
 		if retry {
@@ -97,7 +97,7 @@ func (j *Job) Run(ctx context.Context) *Result {
 // call waits at the gate and makes one attempt. It returns false if it could
 // not; an earlier attempt's error then stands, as it says more.
 func (j *Job) call(ctx context.Context, r *Result, turn *limits.Turn, try int, backoff time.Duration) bool {
-	waited, err := Await(ctx, turn, j.Sponsor.Recheck)
+	waited, err := Await(ctx, turn, j.Budget.Check)
 	if r.Waited += waited; err != nil {
 		if try == 0 {
 			r.Err = err

@@ -13,13 +13,17 @@ type Link struct {
 	// Key is the key that the proxy put in the request, if any.
 	Key string
 
-	transport http.RoundTripper
-	probation *Probation // nil unless it watches the caller
-	caller    string
+	// UpgradeOnly is set for a call that is allowed only if it becomes a WebSocket.
+	UpgradeOnly bool
+
+	transport  http.RoundTripper
+	unverified *UnverifiedKeys // nil unless it watches the caller
+	caller     string
 }
 
-// Access is what a caller brings to an endpoint.
-type Access struct {
+// A Destination is an endpoint as one caller reaches it.
+type Destination struct {
+	Endpoint *Endpoint
 	// Key, if set, is used in place of the endpoint's.
 	Key string
 	// Private marks credentials that are for the proxy alone.
@@ -27,9 +31,10 @@ type Access struct {
 }
 
 // Link addresses req, in place, to the endpoint.
-func (e *Endpoint) Link(req *http.Request, transport http.RoundTripper, access Access) Link {
-	key := cmp.Or(access.Key, e.Key)
-	if key != "" || access.Private || !e.ForwardKey {
+func (d Destination) Link(req *http.Request, transport http.RoundTripper) Link {
+	e := d.Endpoint
+	key := cmp.Or(d.Key, e.Key)
+	if key != "" || d.Private || !e.ForwardKey {
 		removeCredentials(req)
 	}
 	switch {
@@ -49,8 +54,8 @@ func (e *Endpoint) Link(req *http.Request, transport http.RoundTripper, access A
 
 // LinkAsIs is for middleware: req keeps its own address and credentials, and
 // the endpoint lends it only its limits.
-func (e *Endpoint) LinkAsIs(req *http.Request, transport http.RoundTripper) Link {
-	return Link{Endpoint: e, Request: req, transport: transport}
+func (d Destination) LinkAsIs(req *http.Request, transport http.RoundTripper) Link {
+	return Link{Endpoint: d.Endpoint, Request: req, transport: transport}
 }
 
 // Forward sends the link's request as it is, once.
@@ -60,7 +65,7 @@ func (l *Link) send(req *http.Request) (*http.Response, error) {
 	if req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil {
 		req.GetBody = nil // with it, net/http would resend after a dropped connection
 	}
-	resp, err := l.probation.roundTrip(l, req)
+	resp, err := l.unverified.roundTrip(l, req)
 	if err == nil && l.Key != "" && resp.StatusCode >= http.StatusMultipleChoices {
 		err = hideKey(resp, l.Key)
 	}

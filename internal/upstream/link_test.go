@@ -43,7 +43,7 @@ func TestBaseURLStandsInForV1(t *testing.T) {
 		{"https://h/d?api-version=2", "/v1/responses", "https://h/d/responses?api-version=2"},
 		{"https://h/d?api-version=2", "/v1/responses?api-version=1&x=y", "https://h/d/responses?api-version=2&x=y"},
 	} {
-		link := endpointAt(t, c[0]).Link(request(c[1], http.Header{}), nil, Access{})
+		link := Destination{Endpoint: endpointAt(t, c[0])}.Link(request(c[1], http.Header{}), nil)
 		if got := link.Request.URL.String(); got != c[2] {
 			t.Errorf("%s under %s: got %s, want %s", c[1], c[0], got, c[2])
 		}
@@ -65,19 +65,20 @@ func TestRouteTakesTheFirstMatch(t *testing.T) {
 func TestCredentialsGoOnlyWhereTheyMay(t *testing.T) {
 	for name, c := range map[string]struct {
 		endpoint Endpoint
-		access   Access
+		to       Destination
 		want     string
 	}{
-		"forwarded":        {Endpoint{ForwardKey: true}, Access{}, "Api-Key: own; Authorization: Bearer own; Openai-Project: own; key=own&x=1"},
-		"another provider": {Endpoint{}, Access{}, "x=1"},
-		"the proxy's own":  {Endpoint{ForwardKey: true}, Access{Private: true}, "x=1"},
-		"held":             {Endpoint{ForwardKey: true, Key: "held"}, Access{}, "Authorization: Bearer held; x=1"},
-		"held for Azure":   {Endpoint{Key: "held", KeyHeader: "api-key"}, Access{}, "Api-Key: held; x=1"},
-		"the tenant's":     {Endpoint{Key: "held"}, Access{Key: "theirs"}, "Authorization: Bearer theirs; x=1"},
+		"forwarded":        {Endpoint{ForwardKey: true}, Destination{}, "Api-Key: own; Authorization: Bearer own; Openai-Project: own; key=own&x=1"},
+		"another provider": {Endpoint{}, Destination{}, "x=1"},
+		"the proxy's own":  {Endpoint{ForwardKey: true}, Destination{Private: true}, "x=1"},
+		"held":             {Endpoint{ForwardKey: true, Key: "held"}, Destination{}, "Authorization: Bearer held; x=1"},
+		"held for Azure":   {Endpoint{Key: "held", KeyHeader: "api-key"}, Destination{}, "Api-Key: held; x=1"},
+		"the tenant's":     {Endpoint{Key: "held"}, Destination{Key: "theirs"}, "Authorization: Bearer theirs; x=1"},
 	} {
 		c.endpoint.URL = &url.URL{Scheme: "http", Host: "h"}
 		req := request("/v1/responses?key=own&x=1", http.Header{"Authorization": {"Bearer own"}, "Api-Key": {"own"}, "Openai-Project": {"own"}})
-		c.endpoint.Link(req, nil, c.access)
+		c.to.Endpoint = &c.endpoint
+		c.to.Link(req, nil)
 		var sent strings.Builder
 		if err := req.Header.Write(&sent); err != nil {
 			t.Fatal(err)
@@ -100,7 +101,7 @@ func TestHeldKeyIsTakenOutOfErrors(t *testing.T) {
 	defer server.Close()
 	endpoint := endpointAt(t, server.URL)
 	endpoint.Key = "sk-secret"
-	link := endpoint.Link(request("/v1/responses", http.Header{}), newTransport(t, time.Minute), Access{})
+	link := Destination{Endpoint: endpoint}.Link(request("/v1/responses", http.Header{}), newTransport(t, time.Minute))
 	resp, err := link.Forward()
 	if err != nil {
 		t.Fatal(err)
@@ -132,7 +133,7 @@ func TestHeldKeyIsTakenOutOfRedirects(t *testing.T) {
 	defer server.Close()
 	endpoint := endpointAt(t, server.URL)
 	endpoint.Key, endpoint.KeyHeader = "sk-secret", "api-key"
-	link := endpoint.Link(request("/v1/responses", http.Header{}), newTransport(t, time.Minute), Access{})
+	link := Destination{Endpoint: endpoint}.Link(request("/v1/responses", http.Header{}), newTransport(t, time.Minute))
 	resp, err := link.Forward()
 	if err != nil {
 		t.Fatal(err)

@@ -52,7 +52,7 @@ func TestOnlyAnUnsupportedParameterIsBlamed(t *testing.T) {
 func TestQuirksAreKeptApartAndExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		model := func(path, name, effort string) Model {
-			link := endpointAt(t, "https://api.openai.com/v1").Link(request(path, http.Header{}), nil, Access{})
+			link := Destination{Endpoint: endpointAt(t, "https://api.openai.com/v1")}.Link(request(path, http.Header{}), nil)
 			return Model{&link, name, effort}
 		}
 		sends := func(name string) bool { return name == "temperature" }

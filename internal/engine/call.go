@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/observe"
+	"github.com/scproxy/scproxy/internal/upstream"
+	"github.com/scproxy/scproxy/limits"
+)
+
+// callOverhead is about what a call in flight takes in stacks and buffers.
+const callOverhead = 24 << 10
+
+// A call gets one sample, several with n, or the judge's ruling. It may take
+// more than one attempt.
+type call struct {
+	job    upstream.Job
+	target *target
+	// first is the index of its first sample. The judge's follows the last.
+	first int
+
+	// The rest is set when it has run.
+	*upstream.Result
+	span observe.SampleSpan
+	took time.Duration
+	cut  error // why its context had ended by the time it did
+}
+
+// failure says why a call gave no sample.
+func (c *call) failure() string {
+	switch {
+	case errors.Is(c.cut, context.DeadlineExceeded):
+		return reasonTimeout
+	case c.cut != nil:
+		return reasonCancelled
+	}
+	return reasonError
+}
+
+// overBudget reports whether a budget ran out while the call waited to start.
+func (c *call) overBudget() bool {
+	_, spent := errors.AsType[*limits.SpentError](c.Err)
+	return spent
+}
+
+// mayWorkSingly reports whether a call for several samples was rejected, at no
+// cost, for what may have been its n.
+func (c *call) mayWorkSingly() bool {
+	return c.job.Variation.N > 1 && c.Unspent && (c.Rejected() || c.Oversized())
+}
+
+// usages has an entry, perhaps empty, for each billed reply. The last comes first.
+func (c *call) usages() []dialect.Usage {
+	var usages []dialect.Usage
+	for i := range slices.Backward(c.Billed) {
+		if reply := c.Billed[i].Reply; reply != nil {
+			usages = append(usages, reply.Usage)
+		}
+	}
+	return usages
+}
+
+func (c *call) endSpan(reason string) {
+	c.span.End(observe.Sample{
+		Status: c.Status, Retries: c.Retries, Result: cmp.Or(reason, "voted"),
+		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output,
+	})
+}

@@ -1,0 +1,53 @@
+package passthrough
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/limits"
+)
+
+// A background response's usage never passes through its call, so its output is
+// charged at its limit.
+const (
+	// defaultBackgroundTokens stands in for a missing limit.
+	defaultBackgroundTokens = 4096
+	// maxBackgroundTokens is about the most that a model writes. An absurd limit
+	// must not use up a budget that others share.
+	maxBackgroundTokens = 128_000
+)
+
+// account charges the call's tokens. Only then does it free the call's place
+// under the rate limits, so that the next call sees the charge.
+func (c *call) account(billable bool) {
+	tokens, reported := c.meter.tokens()
+	if reported {
+		c.Record.InputTokens, c.Record.OutputTokens = tokens.Input, tokens.Output
+	} else if billable {
+		tokens.Input = int64(c.promptTokens())
+		if c.summary.Background {
+			tokens.Output = int64(min(cmp.Or(c.summary.MaxOutputTokens, defaultBackgroundTokens), maxBackgroundTokens))
+		}
+	}
+	c.budget.Account(0, tokens.Total())
+	if _, err := c.budget.Settle(c.Request.Context()); err != nil {
+		c.Record.Cause = errors.Join(c.Record.Cause, err)
+	}
+	if c.turn != nil {
+		c.turn.Done(limits.Signal{UsedTokens: max(int(tokens.Total()), 1)}) // 0 would leave the estimate standing
+	}
+}
+
+// promptTokens estimates what the model has read.
+func (c *call) promptTokens() int {
+	arrived, partial := c.Body.Partial()
+	switch {
+	case !partial:
+		return c.summary.PromptTokens
+	case c.status == 0:
+		return 0
+	}
+	// Some servers answer once they have a whole JSON value, whatever length was declared.
+	return dialect.EstimateTokens(arrived)
+}

@@ -1,0 +1,96 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/scproxy/scproxy/internal/apierror"
+	"github.com/scproxy/scproxy/internal/exchange"
+	"github.com/scproxy/scproxy/internal/passthrough"
+	"github.com/scproxy/scproxy/internal/plan"
+	"github.com/scproxy/scproxy/internal/route"
+	"github.com/scproxy/scproxy/internal/upstream"
+	"github.com/scproxy/scproxy/internal/verdict"
+)
+
+// Handle serves one request, which it owns. It returns an error only if the
+// caller has gone, or if a middleware's transport failed an unvoted call.
+func (s *Service) Handle(req *http.Request, origin exchange.Origin) (*http.Response, error) {
+	settings := s.Settings()
+	x := exchange.New(req, exchange.Access{
+		Origin: origin, Settings: settings, Caller: settings.Identify(req.Header), Route: route.Of(req),
+		Transport: s.transport, UnverifiedKeys: s.unverified,
+	}, &s.memory, s.observer)
+	resp, err := s.dispatch(x)
+	if err == nil {
+		return resp, nil
+	}
+	if req.Body != nil {
+		req.Body.Close()
+	}
+	failed, byTransport := errors.AsType[passthrough.TransportError](err)
+	switch {
+	case req.Context().Err() != nil:
+		err = req.Context().Err()
+		x.Finish(exchange.StatusClientLeft)
+	case byTransport:
+		err = failed.Err
+		x.Finish(x.Explain(err).Status)
+	default:
+		return x.Fail(err), nil
+	}
+	x.Memory.Release()
+	return nil, err
+}
+
+// Forward sends a call that another layer of this service has already paid for and paced.
+func (s *Service) Forward(req *http.Request, to upstream.Destination) (*http.Response, error) {
+	link := to.Link(req, s.transport)
+	return link.Forward()
+}
+
+func (s *Service) dispatch(x *exchange.Exchange) (*http.Response, error) {
+	values := x.Request.Header[verdict.Header]
+	delete(x.Request.Header, verdict.Header)
+	if err := x.Authenticate(); err != nil {
+		return nil, err
+	}
+	if x.Route.Dialect == nil {
+		return passthrough.Forward(x)
+	}
+	p, err := planFor(x, values)
+	if err != nil {
+		return nil, apierror.BadHeader(err)
+	}
+	if p.Off() {
+		return passthrough.Forward(x)
+	}
+	spec, err := s.engine.Prepare(x, p)
+	if err == nil {
+		return s.engine.Vote(x, spec)
+	}
+	// An app that sent no header knows nothing of votes, so it is never refused one.
+	if e, ok := errors.AsType[*apierror.Error](err); ok && (len(values) == 0 || p.SkipUnsafe && e.Code == apierror.CodeCannotFanOut) {
+		return passthrough.Skip(x, nil)
+	}
+	return nil, err
+}
+
+// planFor reads the header's values, or without any, finds the default vote.
+func planFor(x *exchange.Exchange, values []string) (plan.Plan, error) {
+	switch {
+	case len(slices.Compact(slices.Clone(values))) > 1:
+		return plan.Plan{}, errors.New("it was sent more than once, with different values")
+	case len(values) > 0:
+		return x.Settings.Plans.Parse(values[0])
+	}
+	p := x.Caller.DefaultPlan
+	if x.Settings.HasModelPlans() {
+		if summary, err := x.Body.Summarize(); err == nil {
+			p = cmp.Or(x.Settings.ModelPlan(summary.Model), p)
+		}
+	}
+	return *p, nil
+}

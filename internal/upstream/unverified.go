@@ -1,0 +1,93 @@
+package upstream
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/scproxy/scproxy/internal/payload"
+)
+
+const (
+	// An upstream is given this long to reject a key, and more for a large request.
+	authGrace        = 750 * time.Millisecond
+	authGracePerByte = time.Second / (1 << 20)
+
+	maxAccepted = 10_000
+	acceptedFor = 5 * time.Minute // a key can be revoked
+)
+
+// UnverifiedKeys tells made-up keys from real ones when their callers leave early.
+//
+// A call that is cancelled before its status line may have been billed, so it is
+// charged, and anyone could use up a shared budget that way. Calls on a key
+// that the upstream has not lately accepted therefore withGrace their caller, just
+// long enough to get their 401.
+type UnverifiedKeys struct {
+	accepted *lru.Cache[callerAtHost, time.Time]
+}
+
+// A callerAtHost is one caller at one upstream.
+type callerAtHost struct{ caller, host string }
+
+// NewUnverifiedKeys returns a UnverifiedKeys that knows no key.
+func NewUnverifiedKeys() *UnverifiedKeys {
+	accepted, _ := lru.New[callerAtHost, time.Time](maxAccepted) // fails only for a size under 1
+	return &UnverifiedKeys{accepted}
+}
+
+// Watch gives the caller's calls on l that grace while its key is unverified. Their contexts must end
+// some time, even after a success.
+func (p *UnverifiedKeys) Watch(l *Link, caller string) { l.unverified, l.caller = p, caller }
+
+// roundTrip makes one call on a link. A nil UnverifiedKeys trusts every key.
+func (p *UnverifiedKeys) roundTrip(l *Link, req *http.Request) (*http.Response, error) {
+	if p == nil {
+		return l.transport.RoundTrip(req)
+	}
+	h := callerAtHost{l.caller, req.URL.Host}
+	if at, ok := p.accepted.Peek(h); !ok || time.Since(at) > acceptedFor {
+		size := min(req.ContentLength, payload.MaxSize)
+		graceOver, stop := context.WithTimeout(context.Background(), authGrace+time.Duration(size)*authGracePerByte)
+		defer stop()
+		req = req.WithContext(withGrace(req.Context(), l.Request.Context(), graceOver.Done()))
+	}
+	resp, err := l.transport.RoundTrip(req)
+	if err == nil && resp.StatusCode/100 == 2 {
+		p.accepted.Add(h, time.Now())
+	}
+	return resp, err
+}
+
+// withGrace returns a context that ends as call does, but if that is because the
+// caller has left, no sooner than graceOver.
+func withGrace(call, caller context.Context, graceOver <-chan struct{}) context.Context {
+	late := graceContext{context.WithoutCancel(call), call, make(chan struct{})}
+	context.AfterFunc(call, func() {
+		if caller.Err() != nil {
+			<-graceOver
+		}
+		close(late.done)
+	})
+	return late
+}
+
+// A graceContext ends with the error of another, so that a timeout stays one.
+type graceContext struct {
+	context.Context
+	original context.Context
+	done     chan struct{}
+}
+
+func (c graceContext) Done() <-chan struct{} { return c.done }
+
+func (c graceContext) Err() error {
+	select {
+	case <-c.done:
+		return c.original.Err()
+	default:
+		return nil
+	}
+}

@@ -1,10 +1,13 @@
-package dialect
+package dialect_test
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 const benchUsage = `{"input_tokens":100,"input_tokens_details":{"cached_tokens":20},` +
@@ -39,21 +42,21 @@ func benchResponsesStream(events int) string {
 }
 
 // eachReply runs a benchmark on replies of every shape.
-func eachReply(b *testing.B, run func(b *testing.B, r *Request, body string)) {
+func eachReply(b *testing.B, run func(b *testing.B, r *dialect.Request, body string)) {
 	for _, c := range []struct {
 		name string
-		api  Dialect
+		api  dialect.Dialect
 		body string
 	}{
-		{"responses/small", responses{}, benchResponse("")},
-		{"responses/openai", responses{}, benchResponse(settings)},
-		{"responses/10 events", responses{}, benchResponsesStream(10)},
-		{"responses/10000 events", responses{}, benchResponsesStream(10000)},
-		{"chat/10 events", chat{}, benchChatStream(10)},
-		{"chat/10000 events", chat{}, benchChatStream(10000)},
+		{"responses/small", responsesAPI, benchResponse("")},
+		{"responses/openai", responsesAPI, benchResponse(settings)},
+		{"responses/10 events", responsesAPI, benchResponsesStream(10)},
+		{"responses/10000 events", responsesAPI, benchResponsesStream(10000)},
+		{"chat/10 events", chatAPI, benchChatStream(10)},
+		{"chat/10000 events", chatAPI, benchChatStream(10000)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			r, _ := Parse(c.api, `{"model":"m"}`)
+			r, _ := dialect.Parse(c.api, `{"model":"m"}`)
 			b.ReportAllocs()
 			run(b, r, c.body)
 		})
@@ -61,7 +64,7 @@ func eachReply(b *testing.B, run func(b *testing.B, r *Request, body string)) {
 }
 
 func BenchmarkRead(b *testing.B) {
-	eachReply(b, func(b *testing.B, r *Request, body string) {
+	eachReply(b, func(b *testing.B, r *dialect.Request, body string) {
 		for b.Loop() {
 			if err := r.Read(body).Err; err != nil {
 				b.Fatal(err)
@@ -71,19 +74,19 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func BenchmarkWrite(b *testing.B) {
-	eachReply(b, func(b *testing.B, r *Request, body string) {
+	eachReply(b, func(b *testing.B, r *dialect.Request, body string) {
 		reply := r.Read(body)
 		for b.Loop() {
-			reply.Write(Winner{Usage: benchUsage, Verdict: "{}"})
+			reply.Write(dialect.Winner{Usage: benchUsage, Verdict: "{}"})
 		}
 	})
 }
 
 func BenchmarkMeter(b *testing.B) {
-	eachReply(b, func(b *testing.B, _ *Request, body string) {
+	eachReply(b, func(b *testing.B, _ *dialect.Request, body string) {
 		bytes := []byte(body)
 		for b.Loop() {
-			var m Meter
+			var m dialect.Meter
 			_, _ = m.Write(bytes)
 			if _, reported := m.Tokens(); !reported {
 				b.Fatal("no usage found")
@@ -93,26 +96,26 @@ func BenchmarkMeter(b *testing.B) {
 }
 
 func BenchmarkSumUsage(b *testing.B) {
-	usages := slices.Repeat([]Usage{benchUsage}, 5)
+	usages := slices.Repeat([]dialect.Usage{benchUsage}, 5)
 	b.ReportAllocs()
 	for b.Loop() {
-		SumUsage(usages...)
+		dialect.SumUsage(usages...)
 	}
 }
 
 func BenchmarkParseAndVary(b *testing.B) {
 	for _, size := range []int{1 << 10, 20 << 20} {
-		prompt := quote(strings.Repeat("A line of the prompt, as usual.\n", size/32))
-		for api, body := range map[Dialect]string{
-			responses{}: `{"model":"m","input":` + prompt + `,"temperature":0}`,
-			chat{}:      `{"model":"m","messages":[{"role":"user","content":` + prompt + `}],"temperature":0}`,
+		prompt := jsonedit.Quote(strings.Repeat("A line of the prompt, as usual.\n", size/32))
+		for api, body := range map[dialect.Dialect]string{
+			responsesAPI: `{"model":"m","input":` + prompt + `,"temperature":0}`,
+			chatAPI:      `{"model":"m","messages":[{"role":"user","content":` + prompt + `}],"temperature":0}`,
 		} {
 			b.Run(fmt.Sprintf("%s/%d KB", api.Name(), size>>10), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					r, _ := Parse(api, body)
+					r, _ := dialect.Parse(api, body)
 					for range 5 {
-						r.Vary(Variation{Temperature: "0.7", Instruction: "Think first."})
+						r.Vary(dialect.Variation{Temperature: "0.7", Instruction: "Think first."})
 					}
 				}
 			})

@@ -1,33 +1,35 @@
-package dialect
+package dialect_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
 )
 
 func TestReadChat(t *testing.T) {
 	const call = `{"index":0,"id":"x","function":{"name":"f","arguments":"{}"}}`
-	testReads(t, chat{}, []readCase{
+	testReads(t, chatAPI, []readCase{
 		{"text", completed(`{"content":"caf\u00e9\n","refusal":null,"tool_calls":null}`, "stop"), says("café\n")},
 		{"leading space", "\ufeff\n \n" + completed(`{"content":"4"}`, "stop"), says("4")},
 		{"no finish reason", completed(`{"content":"4","refusal":"","function_call":{"name":"","arguments":""}}`, ""), says("4")},
 		{"empty error", `{"error":{"message":"","code":null},"choices":[{"message":{"content":"4"}}]}`, says("4")},
-		{"cut off", completed(`{"content":"4"}`, "length"), says("4").ended(CutOff)},
-		{"refusal", completed(`{"content":null,"refusal":"No."}`, "stop"), says("No.").ended(Refused)},
-		{"filtered", `{"choices":[{"finish_reason":"content_filter"}]}`, says("").ended(Refused)},
+		{"cut off", completed(`{"content":"4"}`, "length"), says("4").ended(dialect.CutOff)},
+		{"refusal", completed(`{"content":null,"refusal":"No."}`, "stop"), says("No.").ended(dialect.Refused)},
+		{"filtered", `{"choices":[{"finish_reason":"content_filter"}]}`, says("").ended(dialect.Refused)},
 		{"reasoning twice", completed(`{"content":"4","reasoning":"Hm","reasoning_content":"Hm"}`, "stop"), says("4").after("Hm")},
 		{"parts", completed(`{"content":[{"type":"thinking","thinking":[{"text":"Hm"}]},{"type":"text","text":"4"}]}`, "stop"), says("4").after("Hm")},
 		{"audio", completed(`{"audio":{"transcript":"4"}}`, "stop"), says("4")},
 		{"calls with one index and id", completed(`{"tool_calls":[`+call+","+call+`]}`, "tool_calls"), calls("f", "{}", "f", "{}")},
 		{"arguments as an object", completed(`{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}`, "stop"), calls("f", `{"a":1}`)},
-		{"custom tool", completed(`{"tool_calls":[{"custom":{"name":"sql","input":"select 1"}}]}`, "stop"), calls("sql", "select 1")},
+		{"custom tool", completed(`{"tool_calls":[{"custom":{"name":"sql","input":"select 1"}}]}`, "stop"), calls("sql", "select 1").custom()},
 		{"legacy call", completed(`{"function_call":{"name":"f","arguments":"{}"}}`, "function_call"), calls("f", "{}")},
 	})
 }
 
 func TestReadChatStream(t *testing.T) {
 	a, b, end := delta(0, `{"content":"4"}`), delta(0, `{"content":"2"}`), stop(0, "stop")
-	testReads(t, chat{}, []readCase{
+	testReads(t, chatAPI, []readCase{
 		{"text", stream(a, b, end, endOfStream), says("42")},
 		{"CRLF", strings.ReplaceAll(stream(a, b, end), "\n", "\r\n"), says("42")},
 		{"byte-order mark", "\ufeff" + stream(a, end), says("4")},
@@ -37,8 +39,8 @@ func TestReadChatStream(t *testing.T) {
 		{"opening without choices", stream(`{"id":"","choices":[]}`, a, end), says("4")},
 		{"no finish reason", stream(a, endOfStream), says("4")},
 		{"more after the end", stream(a, end, endOfStream, b, "junk"), says("4")},
-		{"chunk after the finish", stream(a, stop(0, "length"), delta(0, "{}")), says("4").ended(CutOff)},
-		{"refusal", stream(delta(0, `{"refusal":"N"}`), delta(0, `{"refusal":"o"}`), end), says("No").ended(Refused)},
+		{"chunk after the finish", stream(a, stop(0, "length"), delta(0, "{}")), says("4").ended(dialect.CutOff)},
+		{"refusal", stream(delta(0, `{"refusal":"N"}`), delta(0, `{"refusal":"o"}`), end), says("No").ended(dialect.Refused)},
 		{"legacy call", stream(delta(0, `{"function_call":{"name":"f"}}`), delta(0, `{"function_call":{"arguments":"{}"}}`), end), calls("f", "{}")},
 	})
 }
@@ -57,7 +59,7 @@ func TestToolCallFragments(t *testing.T) {
 		}
 		return stream(append(data, stop(0, "tool_calls"))...)
 	}
-	testReads(t, chat{}, []readCase{
+	testReads(t, chatAPI, []readCase{
 		{"by index", fragments("0|a|f|", "1|b|g|[", "0|||{}", "1|||]"), calls("f", "{}", "g", "[]")},
 		{"by id", fragments("0|a|f|{", "0|b|g|[", "0|a||}", "0|b||]"), calls("f", "{}", "g", "[]")},
 		{"one index", fragments("0|a|f|{", "0|||}", "0|b|f|[", "0|||]"), calls("f", "{}", "f", "[]")},
@@ -70,9 +72,9 @@ func TestToolCallFragments(t *testing.T) {
 }
 
 func TestChoicesOfAWholeReplyNeverMerge(t *testing.T) {
-	reply := mustParse(t, chat{}, "{}").Read(`{"choices":[{"index":0,"message":{"content":"a"}},{"index":0,"message":{"content":"b"}}]}`)
-	same(t, reply.Samples, []Sample{says("a"), says("b").numbered(1)})
-	same(t, reply.Write(Winner{Sample: 1, Verdict: "{}"}).String(), `{"choices":[{"index":0,"message":{"content":"b"}}],"self_consistency":{}}`)
+	reply := mustParse(t, chatAPI, "{}").Read(`{"choices":[{"index":0,"message":{"content":"a"}},{"index":0,"message":{"content":"b"}}]}`)
+	same(t, samplesOf(reply), []sample{says("a"), says("b")})
+	same(t, reply.Write(dialect.Winner{Sample: 1, Verdict: "{}"}).String(), `{"choices":[{"index":0,"message":{"content":"b"}}],"self_consistency":{}}`)
 }
 
 func TestUsageOfAStreamWithSeveralChoices(t *testing.T) {
@@ -81,7 +83,7 @@ func TestUsageOfAStreamWithSeveralChoices(t *testing.T) {
 		stream(stop(0, "stop"), alone, stop(1, "stop"), alone):  6, // one report for each choice
 		stream(beside, stop(0, "stop"), stop(1, "stop"), alone): 3, // a running total
 	} {
-		same(t, mustParse(t, chat{}, "{}").Read(body).Usage.Tokens().Total(), want)
+		same(t, mustParse(t, chatAPI, "{}").Read(body).Usage.Tokens().Total(), want)
 	}
 }
 
@@ -126,9 +128,9 @@ func TestWriteChatStream(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			reply := mustParse(t, chat{}, c.request).Read(c.body)
+			reply := mustParse(t, chatAPI, c.request).Read(c.body)
 			mentions(t, reply.Err, "")
-			same(t, reply.Write(Winner{c.sample, `{"total_tokens":5}`, "{}", c.request == added}).String(), c.want)
+			same(t, reply.Write(dialect.Winner{Sample: c.sample, Usage: `{"total_tokens":5}`, Verdict: "{}", HideUsage: c.request == added}).String(), c.want)
 		})
 	}
 }

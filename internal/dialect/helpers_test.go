@@ -1,4 +1,4 @@
-package dialect
+package dialect_test
 
 import (
 	"encoding/json"
@@ -6,13 +6,25 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/chat"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/responses"
 	_ "github.com/scproxy/scproxy/internal/seeded"
+)
+
+const endOfStream = "[DONE]"
+
+var (
+	chatAPI      dialect.Dialect = chat.Dialect{}
+	responsesAPI dialect.Dialect = responses.Dialect{}
 )
 
 // tester is what *testing.T and *rapid.T share.
@@ -21,9 +33,9 @@ type tester interface {
 	Fatalf(format string, args ...any)
 }
 
-func mustParse(t tester, d Dialect, body string) *Request {
+func mustParse(t tester, d dialect.Dialect, body string) *dialect.Request {
 	t.Helper()
-	r, err := Parse(d, body)
+	r, err := dialect.Parse(d, body)
 	if err != nil {
 		t.Fatalf("Parse(%.200s): %v", body, err)
 	}
@@ -75,7 +87,7 @@ func completed(message, reason string) string {
 }
 
 func message(text string) string {
-	return `{"type":"message","content":[{"type":"output_text","text":` + quote(text) + `}]}`
+	return `{"type":"message","content":[{"type":"output_text","text":` + jsonedit.Quote(text) + `}]}`
 }
 
 func response(items ...string) string {
@@ -86,53 +98,55 @@ func terminal(kind, response string) string {
 	return "event: response." + kind + "\n" + stream(`{"type":"response.`+kind+`","response":`+response+`}`)
 }
 
-func says(text string) Sample { return Sample{Reply: extract.Reply{Text: text}} }
+// A sample is a [dialect.Sample] with methods to build one.
+type sample dialect.Sample
+
+func says(text string) sample { return sample{Reply: extract.Reply{Text: text}} }
 
 // calls makes a sample from names and arguments, in turn.
-func calls(pairs ...string) (s Sample) {
+func calls(pairs ...string) (s sample) {
 	for i := 0; i < len(pairs); i += 2 {
 		s.Calls = append(s.Calls, extract.Call{Name: pairs[i], Arguments: pairs[i+1]})
 	}
 	return s
 }
 
-func (s Sample) ended(e Ending) Sample { s.Ending = e; return s }
+func (s sample) ended(e dialect.Ending) sample { s.Ending = e; return s }
 
-func (s Sample) after(reasoning string) Sample { s.Reasoning = reasoning; return s }
+func (s sample) after(reasoning string) sample { s.Reasoning = reasoning; return s }
 
-func (s Sample) numbered(index int) Sample { s.index = index; return s }
+func (s sample) custom() sample { s.Calls[0].Custom = true; return s }
+
+func samplesOf(reply *dialect.Reply) (samples []sample) {
+	for _, s := range reply.Samples {
+		samples = append(samples, sample(s))
+	}
+	return samples
+}
+
+// allocated returns how many bytes run allocates.
+func allocated(run func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	run()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
 
 type readCase struct {
 	name, body string
-	want       Sample
+	want       sample
 }
 
-func testReads(t *testing.T, d Dialect, cases []readCase) {
+func testReads(t *testing.T, d dialect.Dialect, cases []readCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			reply := mustParse(t, d, "{}").Read(c.body)
 			mentions(t, reply.Err, "")
-			same(t, reply.Samples, []Sample{c.want})
+			same(t, samplesOf(reply), []sample{c.want})
 		})
 	}
 }
 
 // anyText favours the characters that matter to JSON and to event streams.
 var anyText = rapid.OneOf(rapid.String(), rapid.StringOf(rapid.SampledFrom([]rune("\"\\{}[]:,\r\n aé😀"))))
-
-// jsonObject draws an object with free spacing, and repeated and escaped keys.
-func jsonObject(t *rapid.T, depth int) string {
-	space := func() string { return rapid.SampledFrom([]string{"", "", " ", "\r\n\t"}).Draw(t, "space") }
-	var members []string
-	for range rapid.IntRange(0, 5).Draw(t, "members") {
-		key := rapid.SampledFrom([]string{`"a"`, `"b"`, `"c"`, `"\u0061"`, `""`, `"\"\\"`}).Draw(t, "key")
-		v := rapid.SampledFrom([]string{"null", "true", "-1.5e3", `[ 1,{"a":"]"}]`, "text", "object"}).Draw(t, "value")
-		if v == "object" && depth > 0 {
-			v = jsonObject(t, depth-1)
-		} else if v == "object" || v == "text" {
-			v = quote(anyText.Draw(t, "text"))
-		}
-		members = append(members, space()+key+space()+":"+space()+v+space())
-	}
-	return space() + "{" + strings.Join(members, ",") + space() + "}" + space()
-}

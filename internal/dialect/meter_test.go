@@ -1,19 +1,22 @@
-package dialect
+package dialect_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 type reading struct {
-	Tokens
+	dialect.Tokens
 	reported bool
 }
 
 // meter writes a body in pieces of at most size bytes.
 func meter(t tester, body string, size int) (r reading) {
-	var m Meter
+	var m dialect.Meter
 	for piece := range slices.Chunk([]byte(body), size) {
 		n, err := m.Write(piece)
 		same(t, []any{n, err}, []any{len(piece), nil})
@@ -27,8 +30,8 @@ func TestMeter(t *testing.T) {
 		usage = `"usage" : {"input_tokens":30,"details":{"x":"}"},"output_tokens":40}`
 		decoy = `"tools":[{"parameters":{"default":{"usage":{"total_tokens":1}}}}],"metadata":{"usage":{"total_tokens":1}}`
 	)
-	reported, word := reading{Tokens{30, 40}, true}, delta(0, `{"role":"assistant","content":"12345678"}`)
-	estimated := func(tokens int64) reading { return reading{Tokens: Tokens{Output: tokens}} }
+	reported, word := reading{dialect.Tokens{Input: 30, Output: 40}, true}, delta(0, `{"role":"assistant","content":"12345678"}`)
+	estimated := func(tokens int64) reading { return reading{Tokens: dialect.Tokens{Output: tokens}} }
 	for _, c := range []struct {
 		name, body string
 		want       reading
@@ -36,14 +39,14 @@ func TestMeter(t *testing.T) {
 		{"empty", "", estimated(0)},
 		{"whole", "\ufeff\n {\n\n" + usage + "}", reported},
 		{"whole, with decoys", "{" + decoy + "," + usage + "," + decoy + "}", reported},
-		{"whole, with escapes", `{"a":"\\","b":"\\\"",` + usage + `,"c":` + quote(`","usage":{"total_tokens":1}`) + "}", reported},
+		{"whole, with escapes", `{"a":"\\","b":"\\\"",` + usage + `,"c":` + jsonedit.Quote(`","usage":{"total_tokens":1}`) + "}", reported},
 		{"whole, without usage", `{"usage":null,"x":"12"}`, estimated(6)},
 		{"responses stream", terminal("created", `{"usage":null}`) + terminal("completed", "{"+usage+","+decoy+"}"), reported},
 		{"responses stream, cut", terminal("created", "{"+decoy+"}") + stream(`{"delta":"12345678"}`, `{"text":"12345678"}`), estimated(2)},
 		{"chat stream", stream(word, `{"usage":{"total_tokens":1}}`, "{"+usage+"}", `{"usage":{"total_tokens":0}}`, endOfStream), reported},
 		{"chat stream, without usage", stream(word, word, stop(0, "stop"), endOfStream), estimated(4)},
 		{"chat stream, of calls", stream(delta(0, `{"tool_calls":[{"function":{"arguments":"12345678"}}]}`)), estimated(2)},
-		{"output after an early report", stream("{"+usage+"}", word), reading{Tokens{30, 42}, true}},
+		{"output after an early report", stream("{"+usage+"}", word), reading{dialect.Tokens{Input: 30, Output: 42}, true}},
 		{"in Groq's envelope", stream(`{"x_groq":{` + usage + "}}"), reported},
 		{"in a choice", stream(`{"choices":[{` + usage + `,"delta":{"content":"a"}}]}`), reported},
 		{"comments, CRLF and several lines", ": \"{\r\n\r\ndata:{\"usage\":{\r\ndata: \"input_tokens\":30,\r\ndata: \"output_tokens\":40}}", reported},
@@ -63,18 +66,21 @@ func TestMeterReportsNothingOfAUsageThatWasCut(t *testing.T) {
 		for cut := range len(body) + 1 {
 			got := meter(t, body[:cut], 100)
 			if same(t, got.reported, cut >= end); got.reported {
-				same(t, got.Tokens, Tokens{100, 50})
+				same(t, got.Tokens, dialect.Tokens{Input: 100, Output: 50, CachedInput: 20})
 			}
 		}
 	}
 }
 
 func TestMeterKeepsLittleOfAHugeResponse(t *testing.T) {
-	huge := quote(strings.Repeat("x", 4<<20))
-	var m Meter
-	_, _ = m.Write([]byte(`{"output":` + huge + `,"usage":{"output_tokens":5,"x":` + huge + `},"instructions":` + huge + "}"))
+	huge := jsonedit.Quote(strings.Repeat("x", 4<<20))
+	var m dialect.Meter
+	body := []byte(`{"output":` + huge + `,"usage":{"output_tokens":5,"x":` + huge + `},"instructions":` + huge + "}")
+	spent := allocated(func() {
+		_, _ = m.Write(body)
+	})
 	tokens, _ := m.Tokens()
-	same(t, []any{tokens, cap(m.json.usage) <= 2*maxUsage}, []any{Tokens{Output: 5}, true})
+	same(t, []any{tokens, spent < 1<<20}, []any{dialect.Tokens{Output: 5}, true})
 }
 
 func FuzzMeter(f *testing.F) {
@@ -83,8 +89,8 @@ func FuzzMeter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
 		got := meter(t, body, int(size)+1)
 		same(t, got, meter(t, body, len(body)+1))
-		if o, err := parseObject(body); err == nil && strings.Count(body, `"usage"`) == 1 && !strings.Contains(body, `\u`) && len(body) < maxUsage {
-			if want := usageOf(o.get("usage")).Tokens(); want.Total() > 0 {
+		if o, err := jsonedit.Parse(body); err == nil && strings.Count(body, `"usage"`) == 1 && !strings.Contains(body, `\u`) && len(body) < 64<<10 {
+			if want := dialect.UsageOf(o.Get("usage")).Tokens(); want.Total() > 0 {
 				same(t, got, reading{want, true})
 			}
 		}

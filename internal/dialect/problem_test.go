@@ -1,9 +1,12 @@
-package dialect
+package dialect_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/sse"
 )
 
 func TestReadProblem(t *testing.T) {
@@ -21,13 +24,13 @@ func TestReadProblem(t *testing.T) {
 		`{"detail":[{"loc":["top_p"]}]}`:                                                       {`[{"loc":["top_p"]}]`, "", "", 500},
 		`<html>{"message":"m"}</html>`:                                                         {"", "", "", 500},
 	} {
-		p := ReadProblem(body)
+		p := dialect.ReadProblem(body)
 		same(t, []any{p.Message, p.Code, p.Param, p.Status()}, want)
 	}
 }
 
 func TestProblemKeepsItsMessageOutOfLogs(t *testing.T) {
-	same(t, strings.Contains(ReadProblem(`{"error":"bad key sk-1"}`).Error(), "sk-1"), false)
+	same(t, strings.Contains(dialect.ReadProblem(`{"error":"bad key sk-1"}`).Error(), "sk-1"), false)
 }
 
 func TestErrorEvent(t *testing.T) {
@@ -37,8 +40,8 @@ func TestErrorEvent(t *testing.T) {
 		"<html>": `{"error":{"message":"The upstream answered with status 502 and no usable response.",` +
 			`"type":"server_error","param":null,"code":null}}`,
 	} {
-		same(t, mustParse(t, chat{}, "{}").ErrorEvent(502, body, ""), stream(want))
-		same(t, mustParse(t, responses{}, "{}").ErrorEvent(502, body, ""), "event: error\n"+stream(want[:len(want)-1]+`,"type":"error","sequence_number":0}`))
+		same(t, mustParse(t, chatAPI, "{}").ErrorEvent(502, body, ""), stream(want))
+		same(t, mustParse(t, responsesAPI, "{}").ErrorEvent(502, body, ""), "event: error\n"+stream(want[:len(want)-1]+`,"type":"error","sequence_number":0}`))
 	}
 }
 
@@ -46,13 +49,13 @@ func FuzzProblem(f *testing.F) {
 	f.Add(`[{"error":{"message":"a\nb","code":429,"metadata":{"raw":"x"}}}]`)
 	f.Add("{\"error\":\r\n{\"type\":\"t\"}}")
 	f.Fuzz(func(t *testing.T, body string) {
-		if status := ReadProblem(body).Status(); status < 400 || status > 599 {
+		if status := dialect.ReadProblem(body).Status(); status < 400 || status > 599 {
 			t.Fatalf("status %d is no error", status)
 		}
-		for _, api := range []Dialect{responses{}, chat{}} {
-			all := slices.Collect(events(mustParse(t, api, "{}").ErrorEvent(500, body, "{}"), 0))
+		for _, api := range []dialect.Dialect{responsesAPI, chatAPI} {
+			all := slices.Collect(sse.Events(mustParse(t, api, "{}").ErrorEvent(500, body, "{}")))
 			same(t, len(all), 1)
-			_, raised := decode(t, all[0].data)["error"].(map[string]any)
+			_, raised := decode(t, all[0].Data)["error"].(map[string]any)
 			same(t, raised, true)
 		}
 	})

@@ -1,51 +1,126 @@
 package dialect
 
+import (
+	"slices"
+	"strings"
+
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+)
+
+// The most that a judge is shown of a conversation's tool calls, in bytes.
+const (
+	maxToolText    = 16 << 10 // of one name, one call's arguments or one result
+	maxToolHistory = 64 << 10
+	toolUseCost    = 64 // counted for each call, so that empty ones are bounded too
+)
+
 // A Prompt is the gist of a request, as text.
 type Prompt struct {
 	System   string
 	Question string // the last user message
+	// Tools has the conversation's latest tool calls, oldest first.
+	Tools []ToolUse
 }
 
-// Prompt returns the request's instructions and its last question.
-func (r *Request) Prompt() Prompt { return r.dialect.prompt(r) }
+// A ToolUse is an earlier tool call with its result.
+type ToolUse struct {
+	Name      string `json:"name,omitempty"`
+	Arguments string `json:"arguments,omitempty"`
+	Result    string `json:"result,omitempty"`
+}
 
-// Ask returns a new request for the same API and model, streamed if this one
-// is, that puts only the given prompt.
-func (r *Request) Ask(p Prompt) *Request {
-	var same []change
-	for _, name := range []string{"model", "stream", "stream_options"} {
-		if r.Has(name) {
-			same = append(same, set(name, string(r.object.get(name))))
+// A PromptBuilder gathers a Prompt from a conversation, in order.
+type PromptBuilder struct {
+	system   []string
+	question jsonedit.Value
+	tools    []ToolUse
+	waiting  map[string]int // the places in tools of calls without a result, by id
+}
+
+// Instructs reports whether messages of that role hold instructions.
+func Instructs(role string) bool { return role == "system" || role == "developer" }
+
+// Message adds a message.
+func (b *PromptBuilder) Message(role string, content jsonedit.Value) {
+	if role == "user" {
+		b.question = content
+	} else if Instructs(role) {
+		if text := TextOf(content); text != "" {
+			b.system = append(b.system, text)
 		}
 	}
-	body := indexObject(value(r.dialect.ask(p))).edit(same...).String()
-	return newRequest(r.dialect, indexObject(value(body)))
 }
 
-// promptOf reads a list of messages, which both APIs write alike.
-func promptOf(instructions string, messages value) Prompt {
-	var system transcript
-	system.add(instructions)
-	var question value
-	for _, message := range messages.elements() {
-		switch role := message.get("role").text(); {
-		case instructs(role):
-			system.addAfter("\n\n", textOf(message.get("content")))
-		case role == "user":
-			question = message
+// Call adds a tool call.
+func (b *PromptBuilder) Call(id, name, arguments string) {
+	if b.waiting == nil {
+		b.waiting = map[string]int{}
+	}
+	b.waiting[id] = len(b.tools)
+	b.tools = append(b.tools, ToolUse{Name: shorten(name), Arguments: shorten(arguments)})
+}
+
+// Result adds a tool's result. Its call may be missing, if the upstream stores that.
+func (b *PromptBuilder) Result(id string, content jsonedit.Value) {
+	if _, ok := b.waiting[id]; !ok {
+		b.Call(id, "", "")
+	}
+	b.tools[b.waiting[id]].Result = shorten(TextOf(content))
+	delete(b.waiting, id)
+}
+
+// Prompt returns what has been gathered.
+func (b *PromptBuilder) Prompt() Prompt {
+	tools, size := b.tools, 0
+	for i, use := range slices.Backward(b.tools) {
+		if size += toolUseCost + len(use.Name) + len(use.Arguments) + len(use.Result); size > maxToolHistory {
+			tools = slices.Clone(b.tools[i+1:])
+			break
 		}
 	}
-	return Prompt{system.String(), textOf(question.get("content"))}
+	return Prompt{strings.Join(b.system, "\n\n"), TextOf(b.question), tools}
 }
 
-func instructs(role string) bool { return role == "system" || role == "developer" }
-
-// textOf reads content that is either a string or a list of parts.
-func textOf(content value) string {
-	var text transcript
-	text.add(content.text())
-	for _, part := range content.elements() {
-		text.add(part.get("text").text())
+func shorten(text string) string {
+	if len(text) <= maxToolText {
+		return text
 	}
-	return text.String()
+	return strings.ToValidUTF8(text[:maxToolText], "") + " [cut]"
+}
+
+// TextOf reads content that is either a string or a list of parts.
+func TextOf(content jsonedit.Value) string {
+	if !content.IsArray() {
+		return content.Text()
+	}
+	var parts []string
+	for _, part := range content.Elements() {
+		parts = append(parts, part.Get("text").Text())
+	}
+	return strings.Join(parts, "")
+}
+
+// ExtendContent returns content with a paragraph added, or nil if it is neither
+// a string nor a list of parts. A list gains a part of the given type.
+func ExtendContent(content jsonedit.Value, partType, paragraph string) Body {
+	switch {
+	case content.IsString():
+		return jsonedit.Extend(content, paragraph)
+	case content.HasElements():
+		return jsonedit.Append(content, `{"type":"`, partType, `","text":`, jsonedit.Quote("\n\n"+paragraph), "}")
+	}
+	return nil
+}
+
+// JoinParagraphs joins the texts that are not empty with blank lines.
+func JoinParagraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), "\n\n")
+}
+
+// AddParagraph adds text to b, after a blank line unless it is the first.
+func AddParagraph(b *strings.Builder, text string) {
+	if b.Len() > 0 && text != "" {
+		b.WriteString("\n\n")
+	}
+	b.WriteString(text)
 }

@@ -1,16 +1,19 @@
 package dialect
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/sse"
 )
 
-// verdictKey is the member that a winner's verdict is added as.
-const verdictKey = "self_consistency"
+// VerdictKey is the member that a verdict is added as.
+const VerdictKey = "self_consistency"
+
+// MaxCalls is the most tool calls that one reply may have.
+const MaxCalls = 10_000
 
 // ErrBroken is the failure of a reply that stops halfway or is not in the
 // API's format.
@@ -23,8 +26,20 @@ type Ending uint8
 const (
 	Finished Ending = iota
 	Refused         // by the model or by a content filter
-	CutOff          // by a token limit
+	CutOff          // by a token limit, or in any other abnormal way
 )
+
+// EndingOf reads a finish or stop reason. Servers have many names for abnormal
+// endings and few for normal ones, so an unknown reason is abnormal.
+func EndingOf(reason string) Ending {
+	switch strings.ToLower(reason) {
+	case "", "stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token", "complete":
+		return Finished
+	case "content_filter", "refusal":
+		return Refused
+	}
+	return CutOff
+}
 
 // A Sample is one output of a model.
 type Sample struct {
@@ -32,65 +47,53 @@ type Sample struct {
 	Ending Ending
 	// Reasoning is what the model said on its way to the reply.
 	Reasoning string
+}
 
-	index int // as the upstream numbered it
+func (s *Sample) size() int {
+	size := len(s.Text) + len(s.Reasoning)
+	for _, call := range s.Calls {
+		size += len(call.Name) + len(call.Arguments)
+	}
+	return size
+}
+
+// Progress says how far a response has come.
+type Progress struct {
+	Streamed bool
+	// Generated reports whether the model has begun its output. The prompt is
+	// then in the provider's cache.
+	Generated bool
+	// TextBytes is about the size of the text so far, reasoning apart.
+	TextBytes int
+	// CallsTool reports whether a call to a tool of the client's has begun.
+	CallsTool bool
+	// Ended reports whether a stream had its last event, after which nothing matters.
+	Ended bool
 }
 
 // A Reply is the body of one successful HTTP response.
 type Reply struct {
-	// Err is nil, a *[Problem] that the upstream reported in the body, or
-	// [ErrBroken]. With an error, Samples is empty and the rest is what arrived.
+	// Err is nil, a *[Problem] that the upstream reported in the body,
+	// [ErrBroken], or why the body could not be held. With an error, Samples is
+	// empty and the rest is what arrived.
 	Err error
 	// Samples has one entry, or as many as the upstream gave for n.
-	Samples []Sample
-	ID      string
-	Model   string
-	Usage   Usage
+	Samples                []Sample
+	ID, Model, ServiceTier string
+	Usage                  Usage
 	// Stored reports whether the upstream keeps the response under ID.
 	Stored bool
-	// Generated reports whether the model had begun to answer.
-	Generated bool
-	Streamed  bool
-	// Ended reports whether a stream had its last event, after which nothing matters.
-	Ended bool
+	Progress
 
-	request *Request
-	body    string
-	whole   object // the body, or a Responses stream's last event
-	last    event  // that event
-	tail    int    // where the chunks of a chat stream that a lone winner edits begin
+	decoder  Decoder
+	body     store
+	whole    jsonedit.Object // the body, unless it is a stream
+	received outputEstimate
 }
 
-// Read reads a response to a variation of the request.
-func (r *Request) Read(body string) *Reply {
-	body = strings.TrimPrefix(body, byteOrderMark)
-	reply := &Reply{request: r, body: body}
-	if reply.Streamed = !value(trimStart(body)).isObject(); reply.Streamed {
-		r.dialect.readStream(reply)
-	} else if whole, err := parseObject(body); err != nil {
-		reply.Err = fmt.Errorf("%w: %w", ErrBroken, err)
-	} else {
-		reply.whole = whole
-		r.dialect.readWhole(reply)
-	}
-	if reply.Err == nil && len(reply.Samples) == 0 {
-		reply.Err = ErrBroken
-	}
-	if reply.Err != nil {
-		reply.Samples = nil
-	}
-	return reply
-}
-
-// fail records an error. The upstream's own words count for more than
-// [ErrBroken], and its first words for more than later ones.
-func (reply *Reply) fail(err error) {
-	if known, ok := errors.AsType[*Problem](reply.Err); !ok {
-		reply.Err = err
-	} else if _, ok := errors.AsType[*Problem](err); ok && *known == (Problem{}) {
-		reply.Err = err // Azure says that a response failed, and only then why
-	}
-}
+// OutputTokens estimates the output that arrived, even if the reply was cut
+// short. It cannot see hidden reasoning.
+func (r *Reply) OutputTokens() int64 { return r.received.tokens() }
 
 // A Winner says which sample of a reply goes to the client, and with what.
 type Winner struct {
@@ -102,49 +105,86 @@ type Winner struct {
 	HideUsage bool
 }
 
-// Write returns the reply as the answer to the caller's request.
-func (reply *Reply) Write(w Winner) Body {
-	if reply.Streamed {
-		return reply.request.dialect.writeStream(reply, w)
-	}
-	return reply.request.dialect.writeWhole(reply, w)
-}
-
-// changes returns what a winner adds to the object that reports usage.
-func (w Winner) changes() []change { return append(w.usageChange(), w.verdictChange()) }
-
-func (w Winner) verdictChange() change { return set(verdictKey, w.Verdict) }
-
-func (w Winner) usageChange() []change {
+// Changes returns what a winner adds to the object that reports usage.
+func (w Winner) Changes() []jsonedit.Change {
+	verdict := jsonedit.Set(VerdictKey, w.Verdict)
 	if w.Usage == "" {
-		return nil
+		return []jsonedit.Change{verdict}
 	}
-	return []change{set("usage", string(w.Usage))}
+	return []jsonedit.Change{jsonedit.Set("usage", string(w.Usage)), verdict}
 }
 
-// ErrorEvent turns a failed response into the last event of a stream, with the
-// verdict unless that is empty. Its data has a top-level error object, the one
-// form that every SDK raises.
-func (r *Request) ErrorEvent(status int, body, verdict string) string {
-	o, err := parseObject(oneLine(body))
-	if err != nil || !o.get("error").isObject() || !isError(o.get("error")) {
-		p, inReply := errors.AsType[*Problem](r.Read(body).Err)
-		if !inReply {
-			p = ReadProblem(body)
+// Response returns the reply as the answer to the caller's request. The reply
+// must have samples, and not have been released.
+func (r *Reply) Response(w Winner) Content {
+	if !r.Streamed {
+		return Content{tail: r.whole.Edit(r.decoder.EditWhole(r.whole, w)...)}
+	}
+	from, edit := r.decoder.EditStream(w)
+	return r.Raw().rewrite(from, func(part string, offset int) Body {
+		return sse.Edit(part, func(e sse.Event) (Body, bool) {
+			e.Start, e.End = e.Start+offset, e.End+offset
+			return edit(e)
+		})
+	})
+}
+
+// Write is like [Reply.Response], with the whole body decompressed.
+func (r *Reply) Write(w Winner) Body { return Body{r.Response(w).String()} }
+
+// Raw returns the body as it arrived.
+func (r *Reply) Raw() Content { return r.body.content() }
+
+// Redact replaces a secret that a failed reply quotes, in its body and its error.
+func (r *Reply) Redact(secret, standIn string) {
+	if p, ok := errors.AsType[*Problem](r.Err); ok {
+		for _, text := range []*string{&p.Message, &p.Type, &p.Code, &p.Param} {
+			*text = strings.ReplaceAll(*text, secret, standIn)
 		}
-		message := cmp.Or(p.Message, fmt.Sprintf("The upstream answered with status %d and no usable response.", status))
-		o = indexObject(value(fmt.Sprintf(`{"error":{"message":%s,"type":%s,"param":%s,"code":%s}}`,
-			quote(message), quote(cmp.Or(p.Type, "server_error")), quoteOrNull(p.Param), quoteOrNull(p.Code))))
 	}
-	if verdict != "" {
-		o = indexObject(value(o.edit(set(verdictKey, verdict)).String()))
-	}
-	return r.dialect.errorEvent(o)
+	redacted := r.Raw().rewrite(0, func(part string, _ int) Body { return Body{strings.ReplaceAll(part, secret, standIn)} })
+	r.body.blocks, r.body.tail = redacted.blocks, []byte(redacted.tail.String())
 }
 
-func quoteOrNull(text string) string {
-	if text == "" {
-		return "null"
+// Release drops the body and gives its memory back. The samples and the usage
+// stay, and so does the claim for the samples' text.
+func (r *Reply) Release() {
+	r.whole, r.decoder = jsonedit.Object{}, nil
+	kept := 0
+	for i := range r.Samples {
+		kept += r.Samples[i].size()
 	}
-	return quote(text)
+	r.body.release(kept)
+}
+
+// Fail is for decoders. It records an error. The upstream's own words count for
+// more than [ErrBroken], and its first words for more than later ones.
+func (r *Reply) Fail(err error) {
+	if known, ok := errors.AsType[*Problem](r.Err); !ok {
+		r.Err = err
+	} else if _, ok := errors.AsType[*Problem](err); ok && *known == (Problem{}) {
+		r.Err = err // Azure says that a response failed, and only then why
+	}
+}
+
+// Identify is for decoders. It notes the id, model and service tier that an
+// object in the response names.
+func (r *Reply) Identify(o jsonedit.Object) {
+	keep(&r.ID, o.Get("id").Text())
+	keep(&r.Model, o.Get("model").Text())
+	keep(&r.ServiceTier, o.Get("service_tier").Text())
+}
+
+// keep stores a copy of text, unless that is empty or already there.
+func keep(field *string, text string) {
+	if text != "" && text != *field {
+		*field = strings.Clone(text)
+	}
+}
+
+// Received is for decoders. It notes a piece of output: text, reasoning or part
+// of a tool call.
+func (r *Reply) Received(bytes int) {
+	r.received.add(bytes)
+	r.Generated = r.Generated || bytes > 0
 }

@@ -1,4 +1,4 @@
-package dialect
+package dialect_test
 
 import (
 	"encoding/json"
@@ -6,6 +6,9 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 // numbered repeats a format with commas between, filling in 0, 1, 2 and so on.
@@ -21,15 +24,6 @@ func nested(depth int) string {
 	return strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth)
 }
 
-func TestFor(t *testing.T) {
-	for path, want := range map[string]Dialect{
-		"/v1/responses": responses{}, "/openai/deployments/d/chat/completions": chat{},
-		"/v1/responses/compact": nil, "/v1/completions": nil, "/v1/myresponses": nil,
-	} {
-		same(t, For(path), want)
-	}
-}
-
 func TestParseNamesWhatIsWrong(t *testing.T) {
 	for body, want := range map[string]string{
 		" \n":                                 "empty",
@@ -41,41 +35,41 @@ func TestParseNamesWhatIsWrong(t *testing.T) {
 		`{"Stream":true}`:                     `read as "stream"`,
 		`{"MAX_TOKENS":9}`:                    `read as "max_tokens"`,
 		`{"ſeed":9}`:                          `read as "seed"`,
-		nested(maxDepth):                      "",
-		nested(maxDepth + 1):                  "512 levels",
+		nested(jsonedit.MaxDepth):             "",
+		nested(jsonedit.MaxDepth + 1):         "512 levels",
 		`{"a":` + strings.Repeat("[", 10<<20): "512 levels",
-		`{"a":"\"` + strings.Repeat("[", 600) + `"}`:   "",
-		"{" + numbered(`"%d":0`, maxMembers) + "}":     "",
-		"{" + numbered(`"%d":0`, maxMembers+1) + "}":   "1000 top-level keys",
-		`{"model":"` + strings.Repeat("m", 513) + `"}`: "longer than 512",
+		`{"a":"\"` + strings.Repeat("[", 600) + `"}`:          "",
+		"{" + numbered(`"%d":0`, jsonedit.MaxMembers) + "}":   "",
+		"{" + numbered(`"%d":0`, jsonedit.MaxMembers+1) + "}": "1000 top-level keys",
+		`{"model":"` + strings.Repeat("m", 513) + `"}`:        "longer than 512",
 	} {
-		_, err := Parse(chat{}, body)
+		_, err := dialect.Parse(chatAPI, body)
 		mentions(t, err, want)
 	}
 }
 
 func TestParseDescribesTheRequest(t *testing.T) {
-	r := mustParse(t, responses{}, `{"model":"a\/b","stream":true,"reasoning":{"effort":"low"},"max_output_tokens":1e30,
+	r := mustParse(t, responsesAPI, `{"model":"a\/b","stream":true,"reasoning":{"effort":"low"},"max_output_tokens":1e30,
 		"temperature":0.0,"tools":[ ],"previous_response_id":"r1","top_p":null}`)
 	same(t, []any{r.Model, r.Stream, r.Effort, r.MaxOutputTokens, r.TakesN, r.HidesUsage}, []any{"a/b", true, "low", math.MaxInt32, false, false})
 	same(t, []any{r.Greedy(), r.HasTools(), r.PreviousResponse(), r.Has("top_p")}, []any{true, false, "r1", false})
 
-	r = mustParse(t, chat{}, `{"reasoning_effort":"high","max_completion_tokens":-1,"max_tokens":7,"functions":[{}]}`)
+	r = mustParse(t, chatAPI, `{"reasoning_effort":"high","max_completion_tokens":-1,"max_tokens":7,"functions":[{}]}`)
 	same(t, []any{r.Effort, r.MaxOutputTokens, r.TakesN, r.Greedy(), r.HasTools()}, []any{"high", 7, true, false, true})
 
 	for options, want := range map[string]bool{
 		`null`: true, `{"include_usage":true}`: false, `{"include_usage":true,"include_usage":false}`: true,
 	} {
-		same(t, mustParse(t, chat{}, `{"stream":true,"stream_options":`+options+"}").HidesUsage, want)
+		same(t, mustParse(t, chatAPI, `{"stream":true,"stream_options":`+options+"}").HidesUsage, want)
 	}
 }
 
 func TestSummarizeReadsRepeatedKeysAsAServerWould(t *testing.T) {
 	body := `{"model":"a","model":"b","max_tokens":5,"background":true}`
-	got, err := Summarize(body)
+	got, err := dialect.Summarize(body)
 	mentions(t, err, "")
-	same(t, got, Summary{"b", EstimateTokens(len(body)), 5, true})
-	_, err = Summarize("model=a")
+	same(t, got, dialect.Summary{Model: "b", PromptTokens: dialect.EstimateTokens(len(body)), MaxOutputTokens: 5, Background: true})
+	_, err = dialect.Summarize("model=a")
 	mentions(t, err, "one JSON object")
 }
 
@@ -92,7 +86,7 @@ func TestPromptTokensCountsFilesNotTheirBytes(t *testing.T) {
 		{`"file_data":"data:application/pdf;base64,` + file + `"`, 1000},
 		{`"a":{"data": "` + file + `"},"b":{"data":"` + file + `"}`, 2000},
 	} {
-		if got := mustParse(t, chat{}, "{"+c.members+"}").PromptTokens(); got < c.want || got > c.want+20 {
+		if got := mustParse(t, chatAPI, "{"+c.members+"}").PromptTokens(); got < c.want || got > c.want+20 {
 			t.Errorf("%.40s: got %d tokens, want about %d", c.members, got, c.want)
 		}
 	}
@@ -107,7 +101,7 @@ func TestCheckRepeatable(t *testing.T) {
 		`"n":"2"`:                                        "several choices",
 		`"prompt_cache_options":{"prewarm":true}`:        "prewarm",
 	} {
-		mentions(t, mustParse(t, responses{}, "{"+members+"}").CheckRepeatable(nil), want)
+		mentions(t, mustParse(t, responsesAPI, "{"+members+"}").CheckRepeatable(nil), want)
 	}
 	for tool, want := range map[string]string{
 		`"type":"function","name":"mcp"`:                              "",
@@ -128,7 +122,7 @@ func TestCheckRepeatable(t *testing.T) {
 			`{"input":[{"role":"user"},{"type":"additional_tools","tools":[{%s}]}]}`,
 			`{"input":[{"tools":[{%s}],"type":"tool_search_output"}]}`,
 		} {
-			r := mustParse(t, responses{}, strings.Replace(body, "%s", tool, 1))
+			r := mustParse(t, responsesAPI, strings.Replace(body, "%s", tool, 1))
 			mentions(t, r.CheckRepeatable([]string{"allowed"}), want)
 			same(t, r.HasTools(), true)
 		}
@@ -141,7 +135,7 @@ func TestAnApprovedMCPCallIsNotRepeatable(t *testing.T) {
 		`"type":"mcp_approval_response","approve":false`:   "",
 		`"type":"mcp_list_tools","tools":[{"type":"odd"}]`: "",
 	} {
-		r := mustParse(t, responses{}, `{"input":[{`+item+"}]}")
+		r := mustParse(t, responsesAPI, `{"input":[{`+item+"}]}")
 		mentions(t, r.CheckRepeatable(nil), want)
 		mentions(t, r.CheckRepeatable([]string{"mcp"}), "")
 	}
@@ -150,17 +144,17 @@ func TestAnApprovedMCPCallIsNotRepeatable(t *testing.T) {
 func TestPrompt(t *testing.T) {
 	const messages = `[{"role":"developer","content":"Be brief."},{"role":"user","content":"Old?"},
 		{"role":"user","content":[{"text":"New"},{"type":"image_url"},{"text":"?"}]},{"role":"assistant","content":"Hm"}]`
-	same(t, mustParse(t, chat{}, `{"messages":`+messages+"}").Prompt(), Prompt{"Be brief.", "New?"})
-	same(t, mustParse(t, responses{}, `{"instructions":"Hi.","input":`+messages+"}").Prompt(), Prompt{"Hi.\n\nBe brief.", "New?"})
-	same(t, mustParse(t, responses{}, `{"input":"Why?"}`).Prompt(), Prompt{"", "Why?"})
+	same(t, mustParse(t, chatAPI, `{"messages":`+messages+"}").Prompt(), dialect.Prompt{System: "Be brief.", Question: "New?"})
+	same(t, mustParse(t, responsesAPI, `{"instructions":"Hi.","input":`+messages+"}").Prompt(), dialect.Prompt{System: "Hi.\n\nBe brief.", Question: "New?"})
+	same(t, mustParse(t, responsesAPI, `{"input":"Why?"}`).Prompt(), dialect.Prompt{Question: "Why?"})
 }
 
 func TestAskKeepsOnlyTheModelAndStreaming(t *testing.T) {
-	for _, d := range []Dialect{responses{}, chat{}} {
-		want := Prompt{`Say "which".`, "<a>\n<b>"}
+	for _, d := range []dialect.Dialect{responsesAPI, chatAPI} {
+		want := dialect.Prompt{System: `Say "which".`, Question: "<a>\n<b>"}
 		r := mustParse(t, d, `{"model":"m","stream":true,"tools":[{}],"store":true}`).Ask(want)
-		r = mustParse(t, d, r.Vary(Variation{}).String())
-		same(t, []any{r.Prompt(), r.Model, r.Stream, r.HasTools(), r.object.get("store") == "true"}, []any{want, "m", true, false, false})
+		r = mustParse(t, d, r.Vary(dialect.Variation{}).String())
+		same(t, []any{r.Prompt(), r.Model, r.Stream, r.HasTools(), r.Get("store") == "true"}, []any{want, "m", true, false, false})
 	}
 }
 
@@ -168,16 +162,16 @@ func FuzzRequest(f *testing.F) {
 	f.Add(`{"model":"m","seed":1,"stream":true,"stream_options":{},"messages":[ {"role":"system","content":[{"text":"a"}]}]}`)
 	f.Add(`{"top_p":1 , "instructions":"\\","input":[{"role":"user","content":"x"}],"tools":[{"type":"shell"}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, d := range []Dialect{responses{}, chat{}} {
-			r, err := Parse(d, body)
+		for _, d := range []dialect.Dialect{responsesAPI, chatAPI} {
+			r, err := dialect.Parse(d, body)
 			if err != nil {
 				return
 			}
 			same(t, json.Valid([]byte(body)), true)
-			same(t, r.Vary(Variation{}).String(), body)
+			same(t, r.Vary(dialect.Variation{}).String(), body)
 			_ = r.CheckRepeatable(nil)
-			decode(t, r.Ask(r.Prompt()).Vary(Variation{}).String())
-			v := Variation{Model: "other", Temperature: "1", Instruction: `"`, SeedOffset: 1, N: 2, Usage: true, Drop: []string{"top_p"}}
+			decode(t, r.Ask(r.Prompt()).Vary(dialect.Variation{}).String())
+			v := dialect.Variation{Model: "other", Temperature: "1", Instruction: `"`, SeedOffset: 1, N: 2, Usage: true, Drop: []string{"top_p"}}
 			varied := decode(t, r.Vary(v).String())
 			same(t, []any{varied["model"], varied["top_p"]}, []any{"other", nil})
 		}

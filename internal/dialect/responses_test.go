@@ -1,8 +1,10 @@
-package dialect
+package dialect_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
 )
 
 func TestReadResponses(t *testing.T) {
@@ -16,12 +18,12 @@ func TestReadResponses(t *testing.T) {
 		{"parts", response(`{"content":[{"text":"4","refusal":null},{"text":"2"}],"type":"message"}`), says("42")},
 		{"reasoning", response(`{"type":"reasoning","summary":[{"text":"a"}],"content":[{"text":"b"}]}`, message("4")), says("4").after("a\n\nb")},
 		{"commentary", response(`{"type":"message","phase":"commentary","content":[{"text":"Hm"}]}`, message("4")), says("4").after("Hm")},
-		{"refusal", response(`{"type":"message","content":[{"type":"refusal","refusal":"No."}]}`), says("No.").ended(Refused)},
-		{"cut off", incomplete("max_output_tokens"), says("4").ended(CutOff)},
-		{"filtered", incomplete("content_filter"), says("4").ended(Refused)},
-		{"queued", `{"status":"queued","output":[]}`, says("").ended(CutOff)},
+		{"refusal", response(`{"type":"message","content":[{"type":"refusal","refusal":"No."}]}`), says("No.").ended(dialect.Refused)},
+		{"cut off", incomplete("max_output_tokens"), says("4").ended(dialect.CutOff)},
+		{"filtered", incomplete("content_filter"), says("4").ended(dialect.Refused)},
+		{"queued", `{"status":"queued","output":[]}`, says("").ended(dialect.CutOff)},
 		{"function", response(`{"type":"function_call","namespace":"crm","name":"f","arguments":"{}"}`), calls("crm.f", "{}")},
-		{"custom tool", response(`{"type":"custom_tool_call","name":"sql","input":"select 1"}`), calls("sql", "select 1")},
+		{"custom tool", response(`{"type":"custom_tool_call","name":"sql","input":"select 1"}`), calls("sql", "select 1").custom()},
 		{"approval", response(`{"type":"mcp_approval_request","server_label":"s","name":"f","arguments":"{}"}`), calls("s.f", "{}")},
 		{"tool search", response(`{"type":"tool_search_call","execution":"client","arguments":{}}`), calls("tool_search", "{}")},
 		{"hosted calls", response(`{"type":"web_search_call"}`, `{"type":"tool_search_call","execution":"server"}`, message("4")), says("4")},
@@ -35,19 +37,19 @@ func TestReadResponses(t *testing.T) {
 		cases = append(cases, readCase{c.name + ", streamed", terminal("completed", c.body), c.want})
 	}
 	item := stream(`{"type":"response.output_item.done","item":` + message("4") + "}")
-	testReads(t, responses{}, append(cases,
+	testReads(t, responsesAPI, append(cases,
 		readCase{"items only in their own events", item + terminal("completed", response()), says("4")},
 		readCase{"items in both", item + terminal("completed", response(message("4"))) + stream(endOfStream), says("4")},
-		readCase{"status only in the event's name", terminal("incomplete", `{"output":[]}`), says("").ended(CutOff)},
+		readCase{"status only in the event's name", terminal("incomplete", `{"output":[]}`), says("").ended(dialect.CutOff)},
 	))
 }
 
 func TestTokenLimitOnAServerThatCallsEverythingCompleted(t *testing.T) {
-	r := mustParse(t, responses{}, `{"max_output_tokens":16}`)
-	for members, want := range map[string]Ending{
-		`"usage":{"output_tokens":15}`:                           Finished,
-		`"usage":{"output_tokens":16}`:                           CutOff,
-		`"usage":{"output_tokens":16},"incomplete_details":null`: Finished,
+	r := mustParse(t, responsesAPI, `{"max_output_tokens":16}`)
+	for members, want := range map[string]dialect.Ending{
+		`"usage":{"output_tokens":15}`:                           dialect.Finished,
+		`"usage":{"output_tokens":16}`:                           dialect.CutOff,
+		`"usage":{"output_tokens":16},"incomplete_details":null`: dialect.CutOff,
 	} {
 		same(t, r.Read(`{"status":"completed","output":[],` + members + "}").Samples[0].Ending, want)
 	}
@@ -55,16 +57,16 @@ func TestTokenLimitOnAServerThatCallsEverythingCompleted(t *testing.T) {
 
 func TestStored(t *testing.T) {
 	for _, c := range []struct {
-		api            Dialect
+		api            dialect.Dialect
 		request, reply string
 		want           bool
 	}{
-		{responses{}, `{}`, `{"store":true}`, true},
-		{responses{}, `{}`, `{}`, false},
-		{responses{}, `{"store":true}`, `{"store":false}`, false},
-		{responses{}, `{"store":false}`, `{"store":true}`, false},
-		{chat{}, `{"store":true}`, `{}`, true},
-		{chat{}, `{}`, `{}`, false},
+		{responsesAPI, `{}`, `{"store":true}`, true},
+		{responsesAPI, `{}`, `{}`, false},
+		{responsesAPI, `{"store":true}`, `{"store":false}`, false},
+		{responsesAPI, `{"store":false}`, `{"store":true}`, false},
+		{chatAPI, `{"store":true}`, `{}`, true},
+		{chatAPI, `{}`, `{}`, false},
 	} {
 		same(t, mustParse(t, c.api, c.request).Read(c.reply).Stored, c.want)
 	}
@@ -72,16 +74,16 @@ func TestStored(t *testing.T) {
 
 func TestCutStreamKeepsWhatIsNeededToDeleteIt(t *testing.T) {
 	body := terminal("created", `{"id":"r1","model":"m","store":true}`) + stream(`{"type":"response.output_item.added"}`) + "data: {"
-	reply := mustParse(t, responses{}, "{}").Read(body)
-	same(t, []any{reply.Err, reply.ID, reply.Model, reply.Stored, reply.Generated}, []any{ErrBroken, "r1", "m", true, true})
+	reply := mustParse(t, responsesAPI, "{}").Read(body)
+	same(t, []any{reply.Err, reply.ID, reply.Model, reply.Stored, reply.Generated}, []any{dialect.ErrBroken, "r1", "m", true, true})
 }
 
 func TestWriteResponsesChangesOnlyUsageAndVerdict(t *testing.T) {
 	const whole = `{ "id":"r\u0031", "usage" : {"total_tokens":1}, "output":[], "x":1.50 }`
 	edit := strings.NewReplacer(`{"total_tokens":1}`, `{"total_tokens":5}`, "1.50", `1.50,"self_consistency":{}`).Replace
-	r := mustParse(t, responses{}, "{}")
+	r := mustParse(t, responsesAPI, "{}")
 	for _, body := range []string{"\n" + whole + "\n", ": hi\n\n" + terminal("created", "{}") + terminal("completed", whole) + stream(endOfStream)} {
-		same(t, r.Read(body).Write(Winner{Usage: `{"total_tokens":5}`, Verdict: "{}"}).String(), edit(body))
+		same(t, r.Read(body).Write(dialect.Winner{Usage: `{"total_tokens":5}`, Verdict: "{}"}).String(), edit(body))
 	}
-	same(t, r.Read(whole).Write(Winner{Verdict: "{}"}).String(), strings.Replace(whole, "1.50", `1.50,"self_consistency":{}`, 1))
+	same(t, r.Read(whole).Write(dialect.Winner{Verdict: "{}"}).String(), strings.Replace(whole, "1.50", `1.50,"self_consistency":{}`, 1))
 }

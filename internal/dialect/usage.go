@@ -1,141 +1,146 @@
 package dialect
 
 import (
+	"cmp"
 	"math"
-	"strconv"
+	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 // Usage is a response's usage object as JSON text, or empty if it had none.
+// It is read under every API's names, because gateways mix them.
 type Usage string
 
-func usageOf(v value) Usage {
-	if !v.isObject() {
+// UsageOf returns a copy of v if that is an object.
+func UsageOf(v jsonedit.Value) Usage {
+	if !v.IsObject() {
 		return ""
 	}
-	return Usage(v)
+	return Usage(strings.Clone(string(v)))
 }
 
 // Tokens is a count of tokens.
-type Tokens struct{ Input, Output int64 }
+type Tokens struct {
+	Input, Output int64
+	// These are separate parts of Input: read from the prompt cache, written to
+	// it for the default time, and written to it for longer.
+	CachedInput, CacheWrite, CacheWriteLong int64
+}
 
 // Total returns input and output together.
 func (t Tokens) Total() int64 { return t.Input + t.Output }
 
 // Plus returns the sum of two counts.
 func (t Tokens) Plus(other Tokens) Tokens {
-	return Tokens{t.Input + other.Input, t.Output + other.Output}
+	return Tokens{
+		t.Input + other.Input, t.Output + other.Output,
+		t.CachedInput + other.CachedInput, t.CacheWrite + other.CacheWrite, t.CacheWriteLong + other.CacheWriteLong,
+	}
 }
 
-// Tokens reads the counts under either API's names; some gateways send both,
-// with one pair at 0. Some servers count reasoning only in the total; it is
-// output here.
+// Tokens reads the counts. Some servers count reasoning only in the total; it
+// is output here.
 func (u Usage) Tokens() Tokens {
-	var t Tokens
-	var total int64
-	for name, v := range value(u).members() {
+	var c usageCounts
+	c.read(jsonedit.Value(u))
+	return c.tokens()
+}
+
+// Cost returns the cost that the provider reported, in billionths of a US
+// dollar, and whether it reported one.
+func (u Usage) Cost() (nanodollars int64, ok bool) {
+	const mostDollars = 1e6 // keeps sums far from overflow
+	usage := jsonedit.Value(u)
+	cost := usage.Get("cost")
+	dollars, ok := cmp.Or(cost.Get("total_cost"), cost).Number()    // Perplexity, OpenRouter
+	if ticks, has := usage.Get("cost_in_usd_ticks").Number(); has { // xAI
+		dollars, ok = ticks/1e10, true
+	}
+	if usage.Get("is_byok") == "true" { // OpenRouter's cost is then only its fee
+		upstream, has := usage.Get("cost_details").Get("upstream_inference_cost").Number()
+		dollars, ok = dollars+upstream, ok && has
+	}
+	if !ok || dollars < 0 || math.IsNaN(dollars) {
+		return 0, false
+	}
+	return int64(math.Round(min(dollars, mostDollars) * 1e9)), true
+}
+
+// ServiceTier returns the tier that Anthropic reports among the usage, if any.
+func (u Usage) ServiceTier() string {
+	if usage := jsonedit.Value(u); usage.Get("speed") != `"fast"` {
+		return usage.Get("service_tier").Text()
+	}
+	return "fast"
+}
+
+// usageCounts has the numbers of a usage object before they are reconciled.
+type usageCounts struct {
+	prompt, input, output, total int64
+	// Anthropic and Bedrock leave these two out of their input.
+	readApart, writtenApart      int64
+	cached, written, writtenLong int64
+	hasInputDetails              bool   // input is counted in OpenAI's way
+	extra                        Tokens // of other models that the call consulted
+}
+
+// read takes in a usage object. A count that is 0 or missing leaves the earlier
+// one standing: a stream's later reports may be partial, and some gateways send
+// two APIs' names with one set at 0.
+func (c *usageCounts) read(usage jsonedit.Value) {
+	for name, v := range usage.Members() {
 		switch name {
-		case "input_tokens", "prompt_tokens":
-			t.Input = max(t.Input, int64(v.count()))
-		case "output_tokens", "completion_tokens":
-			t.Output = max(t.Output, int64(v.count()))
-		case "total_tokens":
-			total = int64(v.count())
+		case "prompt_tokens", "promptTokenCount", "prompt_eval_count":
+			update(&c.prompt, v)
+		case "input_tokens", "inputTokens":
+			update(&c.input, v)
+		case "output_tokens", "completion_tokens", "outputTokens", "candidatesTokenCount", "eval_count":
+			update(&c.output, v)
+		case "total_tokens", "totalTokens", "totalTokenCount":
+			update(&c.total, v)
+		case "cache_read_input_tokens", "cacheReadInputTokens":
+			update(&c.readApart, v)
+		case "cache_creation_input_tokens", "cacheWriteInputTokens":
+			update(&c.writtenApart, v)
+		case "cached_tokens", "prompt_cache_hit_tokens", "cachedContentTokenCount":
+			update(&c.cached, v)
+		case "cache_creation":
+			update(&c.writtenLong, v.Get("ephemeral_1h_input_tokens"))
+		case "input_tokens_details", "prompt_tokens_details":
+			c.hasInputDetails = c.hasInputDetails || v.IsObject()
+			update(&c.cached, v.Get("cached_tokens"))
+			update(&c.written, v.Get("cache_write_tokens"))
+			update(&c.writtenLong, v.Get("cache_write_tokens_details").Get("ttl_12h_tokens"))
+		case "iterations":
+			c.extra = extraIterations(v)
 		}
 	}
-	t.Output = max(t.Output, total-t.Input)
-	return t
 }
 
-// SumUsage adds up the numbers in the usages and in the objects nested in them,
-// under any name. Other values, arrays included, and the order of members, come
-// from the first to have them. The sum is on one line.
-func SumUsage(usages ...Usage) Usage {
-	var sum figure
-	for _, u := range usages {
-		sum.add(value(u), 0)
-	}
-	if sum.first == "" {
-		return ""
-	}
-	return Usage(sum.appendTo(make([]byte, 0, len(sum.first)+16)))
-}
+func update(count *int64, v jsonedit.Value) { *count = cmp.Or(int64(v.Count()), *count) }
 
-const (
-	// maxUsageDepth bounds how often a usage is scanned. Objects below it count
-	// as other values.
-	maxUsageDepth = 8
-	// fewFigures is how many are found sooner in a list than in a map.
-	fewFigures = 16
-)
-
-// A figure is one value of a usage object, summed over several.
-type figure struct {
-	key      string
-	first    value // that was not null
-	total    float64
-	terms    int // in the total
-	children []figure
-	places   map[string]int // of the children after the first few
-}
-
-func (f *figure) add(v value, depth int) {
-	if f.first.isNull() && v != "" {
-		f.first = v
-	}
-	if n, ok := v.number(); ok {
-		f.total += n
-		f.terms++
-	}
-	if v.isObject() && f.first.isObject() && depth < maxUsageDepth {
-		v.each(func(key, raw string) bool {
-			if child := f.child(key); child != nil {
-				child.add(value(raw), depth+1)
-			}
-			return true
-		})
-	}
-}
-
-// child finds or makes a child. It returns nil if there are too many.
-func (f *figure) child(key string) *figure {
-	for i := range min(len(f.children), fewFigures) {
-		if f.children[i].key == key {
-			return &f.children[i]
+// extraIterations sums the steps that Anthropic's top-level counts omit, such
+// as an advisor's.
+func extraIterations(iterations jsonedit.Value) (sum Tokens) {
+	for _, step := range iterations.Elements() {
+		if step.Get("type") != `"message"` && step.Get("iterations") == "" {
+			sum = sum.Plus(Usage(step).Tokens())
 		}
 	}
-	if at, ok := f.places[key]; ok {
-		return &f.children[at]
-	}
-	at := len(f.children)
-	switch at {
-	case maxMembers:
-		return nil
-	case fewFigures:
-		f.places = map[string]int{}
-	}
-	if f.places != nil {
-		f.places[key] = at
-	}
-	f.children = append(f.children, figure{key: key})
-	return &f.children[at]
+	return sum
 }
 
-func (f *figure) appendTo(out []byte) []byte {
-	if len(f.children) > 0 {
-		separator := byte('{')
-		for i := range f.children {
-			out = append(gjson.AppendJSONString(append(out, separator), f.children[i].key), ':')
-			out, separator = f.children[i].appendTo(out), ','
-		}
-		return append(out, '}')
+func (c *usageCounts) tokens() Tokens {
+	input := c.input
+	if !c.hasInputDetails {
+		input += c.readApart + c.writtenApart
 	}
-	switch {
-	case f.terms < 2, !f.first.isNumber(), math.IsInf(f.total, 0), math.IsNaN(f.total):
-		return append(out, oneLine(string(f.first))...)
-	case f.total == math.Trunc(f.total) && math.Abs(f.total) < 1<<53:
-		return strconv.AppendInt(out, int64(f.total), 10)
-	}
-	return strconv.AppendFloat(out, f.total, 'g', 12, 64) // 12 digits hide binary rounding in costs
+	t := Tokens{Input: max(c.prompt, input)}
+	t.Output = max(c.output, c.total-t.Input)
+	t.CachedInput = min(max(c.cached, c.readApart), t.Input)
+	written := min(max(c.written, c.writtenApart, c.writtenLong), t.Input-t.CachedInput)
+	t.CacheWriteLong = min(c.writtenLong, written)
+	t.CacheWrite = written - t.CacheWriteLong
+	return t.Plus(c.extra)
 }

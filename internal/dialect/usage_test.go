@@ -1,16 +1,18 @@
-package dialect
+package dialect_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
 )
 
 func TestSumUsage(t *testing.T) {
-	wide := func(n int) Usage { return Usage("{" + numbered(fmt.Sprintf(`"%%d":%d`, n), 3*fewFigures) + "}") }
+	wide := func(n int) dialect.Usage { return dialect.Usage("{" + numbered(fmt.Sprintf(`"%%d":%d`, n), 50) + "}") }
 	for _, c := range []struct {
 		name       string
-		a, b, want Usage
+		a, b, want dialect.Usage
 	}{
 		{"none", "", "", ""},
 		{"one", "", `{"cost":0.12345678901234567}`, `{"cost":0.12345678901234567}`},
@@ -24,20 +26,20 @@ func TestSumUsage(t *testing.T) {
 		{"on one line", "{\n\"l\": [\n1]\n}", "", `{"l":[ 1]}`},
 		{"odd keys", `{"\"\n":1}`, `{"\"\n":1}`, `{"\"\n":2}`},
 		{"wide", wide(1), wide(2), wide(3)},
-		{"deep", Usage(nested(maxUsageDepth)), Usage(nested(maxUsageDepth)), Usage(strings.Replace(nested(maxUsageDepth), "1", "2", 1))},
-		{"too deep", Usage(nested(500)), Usage(nested(500)), Usage(nested(500))},
+		{"deep", dialect.Usage(nested(8)), dialect.Usage(nested(8)), dialect.Usage(strings.Replace(nested(8), "1", "2", 1))},
+		{"too deep", dialect.Usage(nested(500)), dialect.Usage(nested(500)), dialect.Usage(nested(500))},
 	} {
-		t.Run(c.name, func(t *testing.T) { same(t, SumUsage(c.a, c.b), c.want) })
+		t.Run(c.name, func(t *testing.T) { same(t, dialect.SumUsage(c.a, c.b), c.want) })
 	}
 }
 
 func TestTokens(t *testing.T) {
-	for usage, want := range map[Usage]Tokens{
+	for usage, want := range map[dialect.Usage]dialect.Tokens{
 		``: {},
-		`{"input_tokens":3,"output_tokens":4,"details":{"input_tokens":9}}`:            {3, 4},
-		`{"prompt_tokens":3,"completion_tokens":4,"total_tokens":10}`:                  {3, 7},
-		`{"prompt_tokens":3,"completion_tokens":4,"input_tokens":0,"output_tokens":0}`: {3, 4},
-		`{"prompt_tokens":-3,"completion_tokens":1e999}`:                               {0, 1<<31 - 1},
+		`{"input_tokens":3,"output_tokens":4,"details":{"input_tokens":9}}`:            {Input: 3, Output: 4},
+		`{"prompt_tokens":3,"completion_tokens":4,"total_tokens":10}`:                  {Input: 3, Output: 7},
+		`{"prompt_tokens":3,"completion_tokens":4,"input_tokens":0,"output_tokens":0}`: {Input: 3, Output: 4},
+		`{"prompt_tokens":-3,"completion_tokens":1e999}`:                               {Input: 0, Output: 1<<31 - 1},
 	} {
 		same(t, usage.Tokens(), want)
 	}

@@ -1,59 +1,60 @@
-package dialect
+package dialect_test
 
 import (
-	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 func TestVary(t *testing.T) {
-	think := Variation{Instruction: "<Think>"}
+	think := dialect.Variation{Instruction: "<Think>"}
 	for _, c := range []struct {
 		name       string
-		api        Dialect
-		v          Variation
+		api        dialect.Dialect
+		v          dialect.Variation
 		body, want string
 	}{
-		{"keeps other bytes", chat{}, Variation{Model: "b", Temperature: "0.7"}, ` { "x" : 1.50, "model" : "a" } `, ` { "x" : 1.50, "model" : "b","temperature":0.7 } `},
-		{"drop beats set", chat{}, Variation{Temperature: "1", Drop: []string{"temperature", "top_p"}}, `{"top_p":1, "temperature":0, "x":1}`, `{"x":1}`},
-		{"large seed", chat{}, Variation{SeedOffset: 2}, `{"seed":9007199254740993}`, `{"seed":9007199254740995}`},
-		{"largest seed", chat{}, Variation{SeedOffset: 1}, `{"seed":9223372036854775807}`, `{"seed":-9223372036854775808}`},
-		{"no seed", chat{}, Variation{SeedOffset: 2}, `{"seed":null}`, `{"seed":null}`},
-		{"n", chat{}, Variation{N: 3}, `{}`, `{"n":3}`},
-		{"usage", chat{}, Variation{Usage: true}, `{"stream":true}`, `{"stream":true,"stream_options":{"include_usage":true}}`},
-		{"usage among options", chat{}, Variation{Usage: true}, `{"stream":true,"stream_options":{"x":1}}`, `{"stream":true,"stream_options":{"x":1,"include_usage":true}}`},
-		{"usage of no stream", chat{}, Variation{Usage: true}, `{}`, `{}`},
-		{"new instructions", responses{}, think, `{"instructions":null}`, `{"instructions":"<Think>"}`},
-		{"own instructions", responses{}, think, `{"instructions":"A\\"}`, `{"instructions":"A\\\n\n<Think>"}`},
-		{"malformed instructions", responses{}, think, `{"instructions":["A"]}`, `{"instructions":["A"]}`},
-		{"new system message", chat{}, think, `{"messages":[{"role":"user"}]}`, `{"messages":[{"role":"system","content":"<Think>"},{"role":"user"}]}`},
-		{"own system message", chat{}, think, `{"messages":[ {"content":"A","role":"developer"},{}]}`, `{"messages":[ {"content":"A\n\n<Think>","role":"developer"},{}]}`},
-		{"system parts", chat{}, think, `{"messages":[{"role":"system","content":[{}]}]}`, `{"messages":[{"role":"system","content":[{},{"type":"text","text":"\n\n<Think>"}]}]}`},
-		{"malformed messages", chat{}, think, `{"":1,"messages":[]}`, `{"":1,"messages":[]}`},
+		{"keeps other bytes", chatAPI, dialect.Variation{Model: "b", Temperature: "0.7"}, ` { "x" : 1.50, "model" : "a" } `, ` { "x" : 1.50, "model" : "b","temperature":0.7 } `},
+		{"drop beats set", chatAPI, dialect.Variation{Temperature: "1", Drop: []string{"temperature", "top_p"}}, `{"top_p":1, "temperature":0, "x":1}`, `{"x":1}`},
+		{"large seed", chatAPI, dialect.Variation{SeedOffset: 2}, `{"seed":9007199254740993}`, `{"seed":9007199254740995}`},
+		{"largest seed", chatAPI, dialect.Variation{SeedOffset: 1}, `{"seed":9223372036854775807}`, `{"seed":-9223372036854775808}`},
+		{"no seed", chatAPI, dialect.Variation{SeedOffset: 2}, `{"seed":null}`, `{"seed":null}`},
+		{"n", chatAPI, dialect.Variation{N: 3}, `{}`, `{"n":3}`},
+		{"usage", chatAPI, dialect.Variation{Usage: true}, `{"stream":true}`, `{"stream":true,"stream_options":{"include_usage":true}}`},
+		{"usage among options", chatAPI, dialect.Variation{Usage: true}, `{"stream":true,"stream_options":{"x":1}}`, `{"stream":true,"stream_options":{"x":1,"include_usage":true}}`},
+		{"usage of no stream", chatAPI, dialect.Variation{Usage: true}, `{}`, `{}`},
+		{"new instructions", responsesAPI, think, `{"instructions":null}`, `{"instructions":"<Think>"}`},
+		{"own instructions", responsesAPI, think, `{"instructions":"A\\"}`, `{"instructions":"A\\\n\n<Think>"}`},
+		{"malformed instructions", responsesAPI, think, `{"instructions":["A"]}`, `{"instructions":["A"]}`},
+		{"new system message", chatAPI, think, `{"messages":[{"role":"user"}]}`, `{"messages":[{"role":"system","content":"<Think>"},{"role":"user"}]}`},
+		{"own system message", chatAPI, think, `{"messages":[ {"content":"A","role":"developer"},{}]}`, `{"messages":[ {"content":"A\n\n<Think>","role":"developer"},{}]}`},
+		{"system parts", chatAPI, think, `{"messages":[{"role":"system","content":[{}]}]}`, `{"messages":[{"role":"system","content":[{},{"type":"text","text":"\n\n<Think>"}]}]}`},
+		{"malformed messages", chatAPI, think, `{"":1,"messages":[]}`, `{"":1,"messages":[]}`},
 	} {
 		t.Run(c.name, func(t *testing.T) { same(t, mustParse(t, c.api, c.body).Vary(c.v).String(), c.want) })
 	}
 }
 
 func TestSends(t *testing.T) {
-	r := mustParse(t, chat{}, `{"top_p":1}`)
-	same(t, r.Sends(Variation{}, "top_p"), true)
-	same(t, r.Sends(Variation{}, "temperature"), false)
-	same(t, r.Sends(Variation{Temperature: "1"}, "temperature"), true)
-	same(t, r.Sends(Variation{Drop: []string{"top_p"}}, "top_p"), false)
+	r := mustParse(t, chatAPI, `{"top_p":1}`)
+	same(t, r.Sends(dialect.Variation{}, "top_p"), true)
+	same(t, r.Sends(dialect.Variation{}, "temperature"), false)
+	same(t, r.Sends(dialect.Variation{Temperature: "1"}, "temperature"), true)
+	same(t, r.Sends(dialect.Variation{Drop: []string{"top_p"}}, "top_p"), false)
 }
 
 func TestSamplesNeverCopyThePrompt(t *testing.T) {
-	prompt := quote(strings.Repeat("A line with an escape.\n", 200_000))
-	for api, body := range map[Dialect]string{
-		responses{}: `{"instructions":` + prompt + `,"input":` + prompt + `}`,
-		chat{}:      `{"messages":[{"role":"system","content":` + prompt + `}]}`,
+	prompt := jsonedit.Quote(strings.Repeat("A line with an escape.\n", 200_000))
+	for api, body := range map[dialect.Dialect]string{
+		responsesAPI: `{"instructions":` + prompt + `,"input":` + prompt + `}`,
+		chatAPI:      `{"messages":[{"role":"system","content":` + prompt + `}]}`,
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		mustParse(t, api, body).Vary(Variation{Temperature: "1", Instruction: "Think."}).Reader()
-		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; spent > uint64(len(prompt)/10) {
+		spent := allocated(func() {
+			mustParse(t, api, body).Vary(dialect.Variation{Temperature: "1", Instruction: "Think.", Hint: "Look."}).Reader()
+		})
+		if spent > len(prompt)/10 {
 			t.Errorf("%s: allocated %d bytes for a prompt of %d", api.Name(), spent, len(prompt))
 		}
 	}

@@ -1,8 +1,9 @@
-package dialect
+package jsonedit
 
 import (
 	"io"
 	"strings"
+	"unsafe"
 )
 
 // joinBelow is the size under which copying a body costs less than the extra
@@ -35,20 +36,25 @@ func (b Body) Reader() io.Reader {
 	return io.MultiReader(readers...)
 }
 
-// A splicer builds an edited copy of source from left to right.
-type splicer struct {
-	source string
+// A Splicer builds an edited copy of Source from left to right.
+type Splicer struct {
+	Source string
 	done   int
 	body   Body
 }
 
-// replace puts pieces in the place of source[from:to].
-func (s *splicer) replace(from, to int, pieces ...string) {
+// Replace puts pieces in the place of Source[from:to].
+func (s *Splicer) Replace(from, to int, pieces ...string) {
 	if from > s.done {
-		s.body = append(s.body, s.source[s.done:from])
+		s.body = append(s.body, s.Source[s.done:from])
 	}
 	s.body = append(s.body, pieces...)
 	s.done = to
 }
 
-func (s *splicer) finish() Body { return append(s.body, s.source[s.done:]) }
+// Finish returns the edited copy.
+func (s *Splicer) Finish() Body { return append(s.body, s.Source[s.done:]) }
+
+// View returns bytes as a string without copying them. The string is valid only
+// until the bytes change.
+func View(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }

@@ -1,0 +1,210 @@
+package chat
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/sse"
+)
+
+const (
+	endOfStream = "[DONE]"
+	// maxChoices is the most that one reply may have.
+	maxChoices = 1000
+)
+
+// A decoder gathers the choices of a reply. A whole reply is read as a stream of
+// one chunk, whose delta is called "message".
+type decoder struct {
+	request *dialect.Request
+	reply   *dialect.Reply
+
+	choices []*choice // by index, with gaps
+	indexes []int     // of the reply's samples
+	calls   int
+	reports []dialect.Usage // from chunks without choices
+	marks
+
+	chunk jsonedit.Object // reused for each event
+	at    int             // that event's offset
+}
+
+type choice struct {
+	text, reasoning strings.Builder
+	calls           toolCalls
+	refused         bool
+	finish          string
+	lastChunk       int // the offset of the last event that has this choice
+}
+
+func (d *decoder) ReadWhole(body jsonedit.Object) { d.readChunk(body) }
+
+func (d *decoder) ReadEvent(e sse.Event) {
+	switch {
+	case e.Data == endOfStream:
+		d.reply.Ended = true
+	case e.Name == "error":
+		d.reply.Fail(dialect.ReadProblem(e.Data))
+	case d.chunk.Parse(e.Data) == nil:
+		d.at = e.Start
+		d.readChunk(d.chunk)
+		d.mark(d.chunk, e.Start)
+	case e.Name == "" || e.Name == "message":
+		d.reply.Fail(dialect.ErrBroken)
+	}
+}
+
+func (d *decoder) readChunk(chunk jsonedit.Object) {
+	d.reply.Identify(chunk)
+	if dialect.ReportsError(chunk) {
+		d.reply.Fail(dialect.ReadProblem(chunk.String()))
+	}
+	choices := chunk.Get("choices")
+	for position, v := range choices.Elements() {
+		if !d.readChoice(position, v) {
+			d.reply.Fail(dialect.ErrBroken)
+			break
+		}
+	}
+	d.readUsage(chunk.Get("x_groq").Get("usage"))
+	if d.readUsage(chunk.Get("usage")) && !choices.HasElements() && len(d.reports) <= maxChoices {
+		d.reports = append(d.reports, d.reply.Usage)
+	}
+}
+
+func (d *decoder) readUsage(v jsonedit.Value) (found bool) {
+	d.reply.Usage = cmp.Or(dialect.UsageOf(v), d.reply.Usage)
+	return v.IsObject()
+}
+
+// readChoice reports whether v is a choice, and within the limits.
+func (d *decoder) readChoice(position int, v jsonedit.Value) bool {
+	var index, delta, message, finish jsonedit.Value
+	for name, member := range v.Members() {
+		switch name {
+		case "index":
+			index = member
+		case "delta":
+			delta = member
+		case "message":
+			message = member
+		case "finish_reason":
+			finish = member
+		case "usage":
+			d.readUsage(member)
+		case "error":
+			if dialect.IsError(member) {
+				d.reply.Fail(dialect.ReadProblem(string(v)))
+			}
+		}
+	}
+	if d.reply.Streamed {
+		position, message = indexOr(index, position), delta
+	}
+	if !v.IsObject() || position >= maxChoices || d.calls > dialect.MaxCalls {
+		return false
+	}
+	ch := d.choice(position)
+	ch.finish, ch.lastChunk = cmp.Or(strings.Clone(finish.Text()), ch.finish), d.at
+	d.readMessage(ch, message)
+	return d.calls <= dialect.MaxCalls
+}
+
+// indexOr reads an index, which some servers leave out.
+func indexOr(index jsonedit.Value, position int) int {
+	if index.IsNull() {
+		return position
+	}
+	return index.Count()
+}
+
+func (d *decoder) choice(index int) *choice {
+	for len(d.choices) <= index {
+		d.choices = append(d.choices, nil)
+	}
+	if d.choices[index] == nil {
+		d.choices[index] = new(choice)
+	}
+	return d.choices[index]
+}
+
+func (d *decoder) readMessage(ch *choice, message jsonedit.Value) {
+	var reasoning string
+	calls := len(ch.calls.list)
+	for name, v := range message.Members() {
+		switch name {
+		case "content":
+			d.readContent(ch, v)
+		case "reasoning", "reasoning_content": // vLLM sends the same text as both
+			reasoning = cmp.Or(reasoning, v.Text())
+		case "refusal":
+			refusal := v.Text()
+			ch.refused = ch.refused || refusal != ""
+			d.addText(ch, refusal)
+		case "audio":
+			d.addText(ch, v.Get("transcript").Text())
+		case "function_call":
+			d.reply.Received(ch.calls.readLegacy(v))
+		case "tool_calls":
+			d.reply.Received(ch.calls.read(v, d.reply.Streamed))
+		}
+	}
+	d.addReasoning(ch, reasoning)
+	if d.calls += len(ch.calls.list) - calls; d.calls > 0 {
+		d.reply.Generated, d.reply.CallsTool = true, true
+	}
+}
+
+func (d *decoder) readContent(ch *choice, content jsonedit.Value) {
+	d.addText(ch, content.Text())
+	for _, part := range content.Elements() {
+		if part.Get("type").Text() == "thinking" {
+			d.addReasoning(ch, dialect.TextOf(part.Get("thinking")))
+		} else {
+			d.addText(ch, part.Get("text").Text())
+		}
+	}
+}
+
+func (d *decoder) addText(ch *choice, text string) {
+	ch.text.WriteString(text)
+	d.reply.TextBytes += len(text)
+	d.reply.Received(len(text))
+}
+
+func (d *decoder) addReasoning(ch *choice, text string) {
+	ch.reasoning.WriteString(text)
+	d.reply.Received(len(text))
+}
+
+// Finish turns the choices into samples. In a stream that lacks its last event,
+// each must have said why it ended.
+func (d *decoder) Finish() {
+	reply := d.reply
+	reply.Stored = d.request.Get("store") == "true"
+	for index, ch := range d.choices {
+		if ch == nil {
+			continue
+		}
+		if ch.finish == "error" || ch.finish == "" && reply.Streamed && !reply.Ended {
+			reply.Fail(dialect.ErrBroken)
+		}
+		ending := dialect.EndingOf(ch.finish)
+		if ch.refused {
+			ending = dialect.Refused
+		}
+		d.indexes = append(d.indexes, index)
+		reply.Samples = append(reply.Samples, dialect.Sample{
+			Reply:     extract.Reply{Text: ch.text.String(), Calls: ch.calls.finish()},
+			Ending:    ending,
+			Reasoning: ch.reasoning.String(),
+		})
+	}
+	if len(d.reports) > 1 && len(d.reports) == len(reply.Samples) {
+		reply.Usage = dialect.SumUsage(d.reports...) // llama.cpp reports each choice by itself
+	}
+	d.chunk = jsonedit.Object{}
+}

@@ -1,0 +1,111 @@
+package chat
+
+import (
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/sse"
+)
+
+// none is the offset of an event that a stream does not have.
+const none = -1
+
+// marks has the offsets of the events that a winner's edits depend on.
+type marks struct {
+	firstUsageOnly int // the first chunk with usage and no choices
+	lastUsage      int
+	usageHasChoice bool // that chunk has choices too
+	lastBare       int  // the last chunk with neither
+}
+
+func (m *marks) mark(chunk jsonedit.Object, offset int) {
+	hasChoices := chunk.Get("choices").HasElements()
+	switch {
+	case chunk.Get("usage").IsObject():
+		m.lastUsage, m.usageHasChoice = offset, hasChoices
+		if !hasChoices && m.firstUsageOnly == none {
+			m.firstUsageOnly = offset
+		}
+	case !hasChoices && isChunk(chunk):
+		m.lastBare = offset
+	}
+}
+
+// isChunk tells a chunk from the pings that some gateways put between them.
+func isChunk(o jsonedit.Object) bool { return o.Get("choices").IsArray() || o.Get("usage").IsObject() }
+
+func (d *decoder) EditWhole(body jsonedit.Object, w dialect.Winner) []jsonedit.Change {
+	changes := w.Changes()
+	if len(d.indexes) > 1 {
+		choices, _ := d.onlyChoice(body, d.indexes[w.Sample])
+		changes = append(changes, choices)
+	}
+	return changes
+}
+
+// onlyChoice returns the change that leaves one choice in a completion or chunk,
+// renumbered as the first, and whether that choice was there.
+func (d *decoder) onlyChoice(completion jsonedit.Object, winner int) (_ jsonedit.Change, found bool) {
+	choices := dialect.Body{"["}
+	for index, choice := range completion.Get("choices").Elements() {
+		if d.reply.Streamed {
+			index = indexOr(choice.Get("index"), index)
+		}
+		if index != winner {
+			continue
+		}
+		if found {
+			choices = append(choices, ",")
+		}
+		choices, found = append(choices, jsonedit.Index(choice).Edit(jsonedit.Set("index", "0"))...), true
+	}
+	return jsonedit.Change{Name: "choices", Value: append(choices, "]")}, found
+}
+
+// EditStream keeps the winner's choice alone, puts the usage in the last chunk
+// that reports any, and the verdict in the last chunk that the client gets.
+func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Body, bool)) {
+	winner, several := d.indexes[w.Sample], len(d.indexes) > 1
+	// A client that did not ask for usage gets a chunk without choices only if it would have anyway.
+	keepUsageChunk := !w.HideUsage && (!d.usageHasChoice || !d.request.HidesUsage)
+	verdictAt := max(d.choices[winner].lastChunk, d.lastBare)
+	if keepUsageChunk {
+		verdictAt = max(verdictAt, d.lastUsage)
+	}
+	from := verdictAt
+	for _, offset := range []int{d.firstUsageOnly, d.lastUsage} {
+		if offset != none {
+			from = min(from, offset)
+		}
+	}
+	if several {
+		from = 0
+	}
+	var chunk jsonedit.Object
+	var ended bool
+	return from, func(e sse.Event) (dialect.Body, bool) {
+		if ended = ended || e.Data == endOfStream; ended || chunk.Parse(e.Data) != nil || !isChunk(chunk) {
+			return nil, true
+		}
+		var changes []jsonedit.Change
+		hadChoices := chunk.Get("choices").HasElements()
+		hasWinner := hadChoices
+		if hadChoices && several {
+			changes = make([]jsonedit.Change, 1, 3)
+			changes[0], hasWinner = d.onlyChoice(chunk, winner)
+		}
+		bare := !hadChoices && !chunk.Get("usage").IsObject()
+		if !hasWinner && !bare && (e.Start != d.lastUsage || !keepUsageChunk) {
+			return nil, false
+		}
+		if e.Start == d.lastUsage && w.Usage != "" {
+			changes = append(changes, jsonedit.Set("usage", string(w.Usage)))
+		}
+		if e.Start == verdictAt {
+			changes = append(changes, jsonedit.Set(dialect.VerdictKey, w.Verdict))
+		}
+		if changes == nil {
+			return nil, true
+		}
+		return chunk.Edit(changes...), true
+	}
+}

@@ -1,0 +1,51 @@
+package dialect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+)
+
+// ErrorEvent turns a failed response into the last event of a stream, with the
+// verdict unless that is empty. Its data has a top-level error object, the one
+// form that every SDK raises.
+func (r *Request) ErrorEvent(status int, body, verdict string) string {
+	o, err := jsonedit.Parse(jsonedit.OneLine(body))
+	if err != nil || !o.Get("error").IsObject() || !IsError(o.Get("error")) {
+		p, inReply := errors.AsType[*Problem](r.Read(body).Err)
+		if !inReply {
+			p = ReadProblem(body)
+		}
+		message := cmp.Or(p.Message, fmt.Sprintf("The upstream answered with status %d and no usable response.", status))
+		o = jsonedit.Index(jsonedit.Value(r.Dialect.ErrorBody(http.StatusBadGateway, p.Code, message, "")))
+		detail := jsonedit.Index(o.Get("error")).Edit(p.ownWords()...)
+		o = o.With(jsonedit.Change{Name: "error", Value: detail})
+	}
+	if verdict != "" {
+		o = o.With(jsonedit.Set(VerdictKey, verdict))
+	}
+	return r.Dialect.ErrorEvent(o)
+}
+
+// ownWords returns the changes that give an error object the problem's type and
+// parameter, where it has them.
+func (p *Problem) ownWords() (changes []jsonedit.Change) {
+	if p.Type != "" {
+		changes = append(changes, jsonedit.Set("type", jsonedit.Quote(p.Type)))
+	}
+	if p.Param != "" {
+		changes = append(changes, jsonedit.Set("param", jsonedit.Quote(p.Param)))
+	}
+	return changes
+}
+
+// WithVerdict adds a verdict to an error body, unless the verdict is empty.
+func WithVerdict(body, verdict string) string {
+	if verdict == "" {
+		return body
+	}
+	return jsonedit.Index(jsonedit.Value(body)).Edit(jsonedit.Set(VerdictKey, verdict)).String()
+}

@@ -1,0 +1,85 @@
+// Package openai has what OpenAI's two generation APIs share. Its conventions
+// also serve routes that belong to no dialect.
+package openai
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+)
+
+// API is OpenAI as a [dialect.Provider], with the methods of [dialect.Dialect]
+// that chat and responses both embed.
+type API struct{}
+
+// CallerKey implements [dialect.Provider].
+func (API) CallerKey(h http.Header) string {
+	return dialect.FirstKey(h, "Authorization", "Api-Key", "X-Api-Key")
+}
+
+// KeyHeader implements [dialect.Provider].
+func (API) KeyHeader() string { return "Authorization" }
+
+// RateLimits implements [dialect.Provider].
+func (API) RateLimits(h http.Header) dialect.RateLimits {
+	return dialect.RateLimits{
+		Requests: dialect.ParseAllowance(h.Get("X-Ratelimit-Remaining-Requests"), h.Get("X-Ratelimit-Limit-Requests"), h.Get("X-Ratelimit-Reset-Requests")),
+		Tokens:   dialect.ParseAllowance(h.Get("X-Ratelimit-Remaining-Tokens"), h.Get("X-Ratelimit-Limit-Tokens"), h.Get("X-Ratelimit-Reset-Tokens")),
+	}
+}
+
+// ErrorBody implements [dialect.Provider].
+func (API) ErrorBody(status int, code, message, verdict string) string {
+	kind := "invalid_request_error"
+	if status >= http.StatusInternalServerError {
+		kind = "server_error"
+	} else if status == http.StatusTooManyRequests {
+		kind = "rate_limit_error"
+	}
+	return dialect.WithVerdict(`{"error":{"message":`+jsonedit.Quote(message)+`,"type":"`+kind+`","param":null,"code":`+jsonedit.QuoteOrNull(code)+"}}", verdict)
+}
+
+// Version implements [dialect.Dialect]. These APIs have no version header.
+func (API) Version(http.Header) string { return "" }
+
+var guarded = []string{
+	"model", "stream", "stream_options", "n", "seed", "random_seed", "temperature", "store",
+	"tools", "background", "conversation", "previous_response_id", "prompt_cache_options",
+	"max_tokens", "max_completion_tokens", "max_output_tokens",
+	"agent", "agent_reference", "prompt", "moderation",
+}
+
+// Guarded implements [dialect.Dialect].
+func (API) Guarded() []string { return guarded }
+
+// KeepAlive implements [dialect.Dialect]. It is a comment, because the SDKs
+// fail on an event that comes before the response's first.
+func (API) KeepAlive() string { return dialect.KeepAlive }
+
+// CheckPromptEdit implements [dialect.Dialect]. Any prompt may be edited.
+func (API) CheckPromptEdit(jsonedit.Object, string) error { return nil }
+
+// Unsupported implements [dialect.Dialect]. What is refused depends on the model alone.
+func (API) Unsupported(jsonedit.Object, string, string) []string { return nil }
+
+// NeedsCacheControl implements [dialect.Dialect]. Prompts are cached unasked.
+func (API) NeedsCacheControl(jsonedit.Object) bool { return false }
+
+// Effort returns the reasoning effort that a request asks for. Gateways take
+// either API's name for it on both.
+func Effort(body jsonedit.Object) string {
+	return cmp.Or(body.Get("reasoning_effort").Text(), body.Get("reasoning").Get("effort").Text())
+}
+
+// Ask completes the body of a judge's request with the model, the streaming and
+// the privacy settings of the original.
+func Ask(original jsonedit.Object, body string) dialect.Body {
+	changes := dialect.Inherit(original, "model", "stream", "stream_options",
+		"provider", "safety_identifier", "user", "cache_salt", "inference_geo", "prompt_cache_retention")
+	if original.Get("store") == "false" {
+		changes = append(changes, jsonedit.Set("store", "false"))
+	}
+	return jsonedit.Index(jsonedit.Value(body)).Edit(changes...)
+}

@@ -1,0 +1,157 @@
+package responses
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/sse"
+)
+
+// A decoder takes its sample from the events that hold whole objects. The
+// deltas, which are nearly all of a stream, repeat those and are only measured.
+type decoder struct {
+	request *dialect.Request
+	reply   *dialect.Reply
+
+	streamed    output // the items that came in events of their own
+	hasStreamed bool
+	lastEvent   int // the offset of the event that has the final response
+	awaitsError bool
+}
+
+func (d *decoder) ReadWhole(body jsonedit.Object) { d.readResponse(body, "completed") }
+
+func (d *decoder) ReadEvent(e sse.Event) {
+	kind := e.Name
+	if kind != "error" && !strings.HasPrefix(kind, "response.") {
+		kind = jsonedit.Value(e.Data).Get("type").Text()
+	}
+	switch kind = strings.TrimPrefix(kind, "response."); kind {
+	case "created":
+		if response := d.member(e, "response"); response != "" {
+			d.identify(jsonedit.Index(response))
+		}
+	case "output_item.added":
+		d.reply.Generated = true
+		d.noteCall(jsonedit.Value(e.Data).Get("item"))
+	case "output_item.done":
+		item := d.member(e, "item")
+		d.noteCall(item)
+		d.streamed.read(item)
+		d.hasStreamed = true
+	case "completed", "incomplete", "failed":
+		if response := d.member(e, "response"); response != "" {
+			d.lastEvent = e.Start
+			d.readResponse(jsonedit.Index(response), kind)
+			d.reply.Ended = !d.awaitsError
+		}
+	case "error", "":
+		if kind == "error" || dialect.IsError(jsonedit.Value(e.Data).Get("error")) {
+			d.reply.Fail(dialect.ReadProblem(e.Data))
+			d.reply.Ended = d.awaitsError
+		}
+	default:
+		d.measure(kind, e)
+	}
+}
+
+// measure counts the output in a delta. Audio is left out, as its bytes are no text.
+func (d *decoder) measure(kind string, e sse.Event) {
+	if !strings.HasSuffix(kind, ".delta") || kind == "audio.delta" {
+		return
+	}
+	size := len(jsonedit.Value(e.Data).Get("delta").Text())
+	d.reply.Generated = true
+	d.reply.Received(size)
+	if kind == "output_text.delta" || kind == "refusal.delta" {
+		d.reply.TextBytes += size
+	}
+}
+
+func (d *decoder) noteCall(item jsonedit.Value) {
+	call, isCall := clientCall(item.Get("type").Text(), item)
+	d.reply.CallsTool = d.reply.CallsTool || isCall && !ranUpstream(d.request, call)
+}
+
+// member returns the object that an event carries. If it has none, the reply fails.
+func (d *decoder) member(e sse.Event, name string) jsonedit.Value {
+	data, err := jsonedit.Parse(e.Data)
+	if err != nil || !data.Get(name).IsObject() {
+		d.reply.Fail(dialect.ErrBroken)
+		return ""
+	}
+	return data.Get(name)
+}
+
+// identify notes what a response says of itself from its first event on.
+func (d *decoder) identify(response jsonedit.Object) {
+	d.reply.Identify(response)
+	// A server that stores nothing leaves the field out.
+	asked := d.request.Get("store")
+	d.reply.Stored = asked != "false" && cmp.Or(response.Get("store"), asked) == "true"
+}
+
+// readResponse reads a response that has ended. Some servers leave the output
+// or the status out of a stream's last event; the earlier events and this one's
+// name stand in.
+func (d *decoder) readResponse(response jsonedit.Object, status string) {
+	reply := d.reply
+	d.identify(response)
+	reply.Usage = dialect.UsageOf(response.Get("usage"))
+	if status == "completed" {
+		status = cmp.Or(response.Get("status").Text(), status)
+	}
+	items := response.Get("output")
+	reply.Generated = reply.Generated || items.HasElements()
+	switch {
+	case dialect.ReportsError(response):
+		reply.Fail(dialect.ReadProblem(response.String()))
+		return
+	case status == "failed":
+		d.awaitsError = reply.Err == nil // Azure says why in the next event
+		reply.Fail(&dialect.Problem{})
+		return
+	case !items.IsArray() && !d.hasStreamed:
+		return
+	}
+	out := &d.streamed
+	if items.HasElements() {
+		*out = output{}
+		for _, item := range items.Elements() {
+			out.read(item)
+		}
+	}
+	sample := out.sample(d.request)
+	switch {
+	case response.Get("incomplete_details").Get("reason").Text() == "content_filter":
+		sample.Ending = dialect.Refused
+	case status != "completed", d.reachedLimit():
+		sample.Ending = dialect.CutOff
+	}
+	reply.Samples = []dialect.Sample{sample}
+}
+
+// reachedLimit spots a token limit on servers such as llama.cpp and Ollama,
+// which call every response completed.
+func (d *decoder) reachedLimit() bool {
+	limit := int64(d.request.MaxOutputTokens)
+	return limit > 0 && d.reply.Usage.Tokens().Output >= limit
+}
+
+func (d *decoder) Finish() { d.streamed = output{} }
+
+func (d *decoder) EditWhole(_ jsonedit.Object, w dialect.Winner) []jsonedit.Change {
+	return w.Changes()
+}
+
+func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Body, bool)) {
+	return d.lastEvent, func(e sse.Event) (dialect.Body, bool) {
+		if e.Start != d.lastEvent {
+			return nil, true
+		}
+		data := jsonedit.Index(jsonedit.Value(e.Data))
+		return data.Edit(jsonedit.Change{Name: "response", Value: jsonedit.Index(data.Get("response")).Edit(w.Changes()...)}), true
+	}
+}

@@ -17,19 +17,19 @@ import (
 	"github.com/scproxy/scproxy/proxy"
 )
 
-// A desk runs commands against a scripted model, in a folder of its own.
-type desk struct {
+// A cli runs commands against a scripted model, in a folder of its own.
+type cli struct {
 	testing.TB
 	model *sim.Server
 	url   string
 	stdin string
 }
 
-func newDesk(t testing.TB, script sim.Script) *desk {
+func newCLI(t testing.TB, script sim.Script) *cli {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	t.Setenv("OPENAI_API_KEY", "sk-desk")
-	d := &desk{TB: t, model: sim.New(script)}
+	t.Setenv("OPENAI_API_KEY", "sk-test")
+	d := &cli{TB: t, model: sim.New(script)}
 	server := httptest.NewServer(d.model)
 	t.Cleanup(server.Close)
 	d.url = server.URL + "/v1"
@@ -37,14 +37,14 @@ func newDesk(t testing.TB, script sim.Script) *desk {
 }
 
 // try runs a command, and returns its standard output.
-func (d *desk) try(command string, args ...string) (string, error) {
+func (d *cli) try(command string, args ...string) (string, error) {
 	var stdout, stderr strings.Builder
 	args = append([]string{command, "--upstream", d.url, "--model", "m"}, args...)
 	err := run(d.Context(), args, &environment{strings.NewReader(d.stdin), &stdout, &stderr})
 	return stdout.String(), err
 }
 
-func (d *desk) must(command string, args ...string) string {
+func (d *cli) must(command string, args ...string) string {
 	d.Helper()
 	out, err := d.try(command, args...)
 	if err != nil {
@@ -53,7 +53,7 @@ func (d *desk) must(command string, args ...string) string {
 	return out
 }
 
-func (d *desk) fails(message, command string, args ...string) string {
+func (d *cli) fails(message, command string, args ...string) string {
 	d.Helper()
 	out, err := d.try(command, args...)
 	if err == nil || !strings.Contains(err.Error(), message) {
@@ -62,7 +62,7 @@ func (d *desk) fails(message, command string, args ...string) string {
 	return out
 }
 
-func (d *desk) file(name, content string) string {
+func (d *cli) file(name, content string) string {
 	d.Helper()
 	if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 		d.Fatal(err)
@@ -70,7 +70,7 @@ func (d *desk) file(name, content string) string {
 	return name
 }
 
-func (d *desk) read(path ...string) string {
+func (d *cli) read(path ...string) string {
 	d.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
 	if err != nil {
@@ -91,7 +91,7 @@ func wantShown(t *testing.T, out string, texts ...string) {
 
 func TestAskShowsTheAnswerTallyAndVerdict(t *testing.T) {
 	for _, api := range []string{"chat", "responses"} {
-		d := newDesk(t, sim.Cycle(sim.Answer("40"), sim.Answer("5,818"), sim.Answer("$5818"), sim.Answer("5818.0"), sim.Reply{Text: "So", CutOff: true}))
+		d := newCLI(t, sim.Cycle(sim.Answer("40"), sim.Answer("5,818"), sim.Answer("$5818"), sim.Answer("5818.0"), sim.Reply{Text: "So", CutOff: true}))
 		out := d.must("ask", "--api", api, "How", "many?")
 		wantShown(t, out, "Working through it", "███ 3 5818 █ 1 40 █ 1 (cut-off)", "Answer: 5818", "majority, agreement 0.60 over 5 samples")
 		if d.model.Stored() != 0 {
@@ -103,14 +103,14 @@ func TestAskShowsTheAnswerTallyAndVerdict(t *testing.T) {
 func TestAskSendsThePromptAndTheKey(t *testing.T) {
 	for _, api := range []string{"chat", "responses"} {
 		calls := make(chan sim.Call, 1)
-		d := newDesk(t, func(_ context.Context, c sim.Call) sim.Reply {
+		d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
 			calls <- c
 			return sim.Answer("a cat")
 		})
 		d.stdin = "\ufeffWhat is this?\n"
 		d.must("ask", "--api", api, "--vote", "1", "--system", "Be brief.", "--image", d.file("cat", "GIF89a"), "--image", d.url+"/a,b.png")
 		c := <-calls
-		if c.Text != "What is this?" || c.System != "Be brief." || c.Chat != (api == "chat") || c.Header.Get("Authorization") != "Bearer sk-desk" {
+		if c.Text != "What is this?" || c.System != "Be brief." || c.Chat != (api == "chat") || c.Header.Get("Authorization") != "Bearer sk-test" {
 			t.Errorf("%s: got %+v", api, c)
 		}
 		wantShown(t, string(c.Body), `"data:image/gif;base64,R0lGODlh"`, `"`+d.url+`/a,b.png"`)
@@ -118,7 +118,7 @@ func TestAskSendsThePromptAndTheKey(t *testing.T) {
 }
 
 func TestAskNeverSendsTheAdminKey(t *testing.T) {
-	d := newDesk(t, func(_ context.Context, c sim.Call) sim.Reply {
+	d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
 		if sent := c.Header.Get("Authorization"); sent != "" {
 			t.Errorf("the upstream got %q", sent)
 		}
@@ -130,7 +130,7 @@ func TestAskNeverSendsTheAdminKey(t *testing.T) {
 }
 
 func TestAskShowsARefusedVote(t *testing.T) {
-	d := newDesk(t, sim.Answers("1", "2"))
+	d := newCLI(t, sim.Answers("1", "2"))
 	wantShown(t, d.fails("tie=error", "ask", "--vote", "2; tie=error", "Which?"), "█ 1 1", "█ 1 2", "Verdict: tie")
 	out := d.fails("min-agreement", "ask", "--vote", "2; min-agreement=1; detail", "--json", "Which?")
 	if got := gjson.Get(out, "[tie,votes,ballots.#]|@ugly").Raw; got != "[true,[1,1],2]" {
@@ -140,9 +140,9 @@ func TestAskShowsARefusedVote(t *testing.T) {
 
 func TestAskKeepsEscapesOffTheTerminal(t *testing.T) {
 	const hostile = "\x1b]0;title\a\u009b2J\r\u202e\x7f"
-	d := newDesk(t, sim.Answers("x"+hostile+"y"))
+	d := newCLI(t, sim.Answers("x"+hostile+"y"))
 	plain, asJSON := d.must("ask", "Hi"), d.must("ask", "Hi", "--json")
-	_, err := newDesk(t, sim.Cycle(sim.Error(http.StatusBadRequest, "", hostile))).try("ask", "Hi")
+	_, err := newCLI(t, sim.Cycle(sim.Error(http.StatusBadRequest, "", hostile))).try("ask", "Hi")
 	if all := plain + asJSON + err.Error(); strings.ContainsAny(all, "\x1b\a\u009b\r\u202e\x7f") {
 		t.Errorf("got %q", all)
 	}
@@ -154,12 +154,12 @@ func TestAskKeepsEscapesOffTheTerminal(t *testing.T) {
 
 func TestAskReportsErrorsOfAnyShape(t *testing.T) {
 	for body, want := range map[string]string{`{"error":"no such model"}`: "HTTP 404: no such model", "": "HTTP 404: Not Found"} {
-		newDesk(t, sim.Cycle(sim.Reply{Status: http.StatusNotFound, Body: body})).fails(want, "ask", "Hi")
+		newCLI(t, sim.Cycle(sim.Reply{Status: http.StatusNotFound, Body: body})).fails(want, "ask", "Hi")
 	}
 }
 
 func TestAskChecksItsInputBeforeSpending(t *testing.T) {
-	d := newDesk(t, sim.Answers("1"))
+	d := newCLI(t, sim.Answers("1"))
 	d.fails("give a question", "ask")
 	d.fails(`--vote: option "mood"`, "ask", "Hi", "--vote", "5; mood=cheap")
 	d.fails("holds no vote", "ask", "Hi", "--vote", "off")
@@ -186,8 +186,8 @@ func TestTheDefaultUpstreamGetsOnlyAKeyMeantForIt(t *testing.T) {
 
 func TestAskSuggestsInstructOnlyWhereItWouldHelp(t *testing.T) {
 	prose := sim.Reply{Text: strings.Repeat("It depends on many things. ", 20)}
-	wantShown(t, newDesk(t, sim.Cycle(prose)).must("ask", "Why?"), "add instruct")
-	if out := newDesk(t, sim.Cycle(sim.Reply{Refusal: "No."})).must("ask", "Why?"); strings.Contains(out, "instruct") {
+	wantShown(t, newCLI(t, sim.Cycle(prose)).must("ask", "Why?"), "add instruct")
+	if out := newCLI(t, sim.Cycle(sim.Reply{Refusal: "No."})).must("ask", "Why?"); strings.Contains(out, "instruct") {
 		t.Errorf("after refusals, got:\n%s", out)
 	}
 }

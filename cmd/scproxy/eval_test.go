@@ -13,7 +13,7 @@ import (
 	"github.com/scproxy/scproxy/internal/sim"
 )
 
-func (d *desk) problems(n int) string {
+func (d *cli) problems(n int) string {
 	text := "question,answer\n"
 	for _, p := range sim.Problems(1, n) {
 		text += fmt.Sprintf("%q,%s\n", p.Question, p.Answer)
@@ -23,7 +23,7 @@ func (d *desk) problems(n int) string {
 
 func TestEvalRecommendsAHeaderThatWorks(t *testing.T) {
 	for _, api := range []string{"chat", "responses"} {
-		d := newDesk(t, sim.Model{}.Script())
+		d := newCLI(t, sim.Model{}.Script())
 		out := d.must("eval", d.problems(100), "--api", api, "--options", "instruct; as=number;")
 		summary := gjson.Parse(d.read("set-eval", "summary.json"))
 		recommended := summary.Get("recommended").Str
@@ -42,7 +42,7 @@ func TestEvalRecommendsAHeaderThatWorks(t *testing.T) {
 }
 
 func TestEvalReusesOnlySamplesOfTheSameRequest(t *testing.T) {
-	d := newDesk(t, sim.Answers("1"))
+	d := newCLI(t, sim.Answers("1"))
 	set := d.problems(1)
 	for _, step := range []struct {
 		args  []string
@@ -72,7 +72,7 @@ func TestEvalReusesOnlySamplesOfTheSameRequest(t *testing.T) {
 }
 
 func TestEvalChecksItsInputBeforeSpending(t *testing.T) {
-	d := newDesk(t, sim.Answers("1"))
+	d := newCLI(t, sim.Answers("1"))
 	set := d.problems(1)
 	d.fails("bad.jsonl: line 2", "eval", d.file("bad.jsonl", "{\"question\": \"q\"}\n{\"question\":\n"))
 	d.fails("--samples must be", "eval", set, "--samples", "0")
@@ -88,7 +88,7 @@ func TestEvalChecksItsInputBeforeSpending(t *testing.T) {
 }
 
 func TestEvalNeedsAnUpstreamForItsModel(t *testing.T) {
-	d := newDesk(t, sim.Answers("1"))
+	d := newCLI(t, sim.Answers("1"))
 	config := d.file("config.toml", "[[upstream]]\nurl = '"+d.url+"'\nmodels = ['small-*']\n")
 	if _, err := outputOf(t, "eval", d.problems(1), "--config", config, "--model", "large"); err == nil || !strings.Contains(err.Error(), `serves the model "large"`) {
 		t.Errorf("got %v", err)
@@ -101,7 +101,7 @@ func TestEvalStopsAtAnErrorThatWouldRecur(t *testing.T) {
 		"check --model":        sim.Error(http.StatusNotFound, "model_not_found", "No such model."),
 		"Out of credit.":       sim.Error(http.StatusTooManyRequests, "insufficient_quota", "Out of credit."),
 	} {
-		d := newDesk(t, sim.Cycle(reply))
+		d := newCLI(t, sim.Cycle(reply))
 		d.fails(want, "eval", d.problems(50))
 		if d.model.Calls() > 8 || d.read("set-eval", "samples.jsonl") != "" {
 			t.Errorf("%s: %d calls saved %q", want, d.model.Calls(), d.read("set-eval", "samples.jsonl"))
@@ -111,7 +111,7 @@ func TestEvalStopsAtAnErrorThatWouldRecur(t *testing.T) {
 
 func TestEvalKeepsToTheBudget(t *testing.T) {
 	for _, whenSpent := range []string{"reject", "degrade"} {
-		d := newDesk(t, sim.Answers("1"))
+		d := newCLI(t, sim.Answers("1"))
 		config := d.file("config.toml", "[store]\npath = 'budgets'\n[[budget]]\nsamples = 10\nper = 'month'\nwhen_spent = '"+whenSpent+"'")
 		d.fails("budget", "eval", d.problems(5), "--config", config, "--parallel", "1")
 		if saved := strings.Count(d.read("set-eval", "samples.jsonl"), "\n"); saved != 10 || d.model.Calls() > 11 {
@@ -122,7 +122,7 @@ func TestEvalKeepsToTheBudget(t *testing.T) {
 
 func TestEvalReportsOnTheRestWhenAQuestionIsRejected(t *testing.T) {
 	var mended atomic.Bool
-	d := newDesk(t, func(_ context.Context, c sim.Call) sim.Reply {
+	d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
 		if strings.Contains(c.Text, "orchard") && !mended.Load() {
 			return sim.Error(http.StatusBadRequest, "content_filter", "Filtered.")
 		}
@@ -137,7 +137,7 @@ func TestEvalReportsOnTheRestWhenAQuestionIsRejected(t *testing.T) {
 }
 
 func TestEvalReadsTheReviewLogAndAddsNothingToIt(t *testing.T) {
-	d := newDesk(t, func(_ context.Context, c sim.Call) sim.Reply {
+	d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
 		if c.System != "Be brief." {
 			t.Errorf("the system prompt is %q", c.System)
 		}
@@ -154,7 +154,7 @@ func TestEvalReadsTheReviewLogAndAddsNothingToIt(t *testing.T) {
 
 // BenchmarkEval includes the simulated model's own work.
 func BenchmarkEval(b *testing.B) {
-	d := newDesk(b, sim.Model{}.Script())
+	d := newCLI(b, sim.Model{}.Script())
 	set := d.problems(10_000)
 	for b.Loop() {
 		d.must("eval", set, "--samples", "9", "--out", b.TempDir())

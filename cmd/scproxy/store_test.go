@@ -8,7 +8,7 @@ import (
 )
 
 func TestAskAndEvalSpendNothingWhileAServerHasTheStore(t *testing.T) {
-	d := newDesk(t, sim.Answers("4"))
+	d := newCLI(t, sim.Answers("4"))
 	config := d.file("config.toml", "[[budget]]\nsamples = 100\n[store]\npath = 'budgets.db'")
 	questions := d.file("questions.jsonl", `{"question":"What is 2+2?"}`)
 	servers, err := limits.OpenEmbedded("budgets.db")

@@ -49,10 +49,10 @@ type collector struct {
 	store *store
 	bar   *progressbar.ProgressBar
 
-	mu      sync.Mutex
-	worked  bool // this setup has given a sample, now or in an earlier run
-	streak  int
-	failure error // the latest
+	mu             sync.Mutex
+	worked         bool // this setup has given a sample, now or in an earlier run
+	failuresInARow int
+	failure        error // the latest
 }
 
 // collect fills in the items' samples. Failed calls leave gaps, and the last is
@@ -116,7 +116,7 @@ func (c *collector) draw(ctx context.Context, it *item, index int) error {
 		return c.fail(ctx, it, err)
 	}
 	c.mu.Lock()
-	c.worked, c.streak = true, 0
+	c.worked, c.failuresInARow = true, 0
 	c.mu.Unlock()
 	it.samples[index] = &sample
 	return c.store.add(slot{it.key, index}, c.job.Setup.Model, sample)
@@ -136,7 +136,7 @@ func (c *collector) fail(ctx context.Context, it *item, err error) error {
 	if counted || c.worked && errors.Is(err, ErrQuestion) {
 		return nil
 	}
-	if c.streak++; c.streak >= maxFailuresInARow {
+	if c.failuresInARow++; c.failuresInARow >= maxFailuresInARow {
 		return errKeepsFailing
 	}
 	return nil

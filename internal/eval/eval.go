@@ -123,11 +123,11 @@ func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
 	for _, it := range items {
 		byKey[it.key] = it
 	}
-	missing, foreign := len(items)*j.Samples, 0
+	missing, unused := len(items)*j.Samples, 0
 	saved, err := openStore(j.path(SamplesFile), func(at slot, s Sample) {
 		switch it := byKey[at.Key]; {
 		case it == nil:
-			foreign++
+			unused++
 		case at.Index >= 0 && at.Index < j.Samples && it.samples[at.Index] == nil:
 			it.samples[at.Index] = &s
 			missing--
@@ -136,7 +136,7 @@ func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
 	if err != nil {
 		return nil, err
 	}
-	j.announce(items, missing, foreign)
+	j.announce(items, missing, unused)
 	if missing > 0 {
 		failure, err = j.collect(ctx, items, saved, missing)
 	}
@@ -146,7 +146,7 @@ func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
 	return failure, nil
 }
 
-func (j Job) announce(items []*item, missing, foreign int) {
+func (j Job) announce(items []*item, missing, unused int) {
 	if withGold := graded(items); withGold > 0 {
 		fmt.Fprintf(j.Log, "%s, %d with a gold answer.\n", count(len(items), "question"), withGold)
 	} else {
@@ -155,8 +155,8 @@ func (j Job) announce(items []*item, missing, foreign int) {
 	if repeats := len(j.Questions) - len(items); repeats > 0 {
 		fmt.Fprintf(j.Log, "Skipping %s of a question.\n", count(repeats, "repeat"))
 	}
-	if foreign > 0 {
-		fmt.Fprintf(j.Log, "Keeping, but not using, %s from other questions, models or settings.\n", count(foreign, "saved sample"))
+	if unused > 0 {
+		fmt.Fprintf(j.Log, "Keeping, but not using, %s from other questions, models or settings.\n", count(unused, "saved sample"))
 	}
 	fmt.Fprintf(j.Log, "Making %s to %s (%s a question, %d already saved).\n",
 		count(missing, "call"), j.Setup.Model, count(j.Samples, "sample"), len(items)*j.Samples-missing)

@@ -26,16 +26,16 @@ type trial struct {
 	byLevel         [levels]struct{ votes, hits int }
 }
 
-// A bench tries every way of voting on the same orderings of the same samples.
-type bench struct {
+// A replayer tries every way of voting on the same orderings of the same samples.
+type replayer struct {
 	trials   []*trial // the first is a single sample
 	shuffles int
 	// stability scores a vote by whether a second one, on other samples, repeats its answer.
 	stability bool
 }
 
-func newBench(questions, samples int, stability bool) *bench {
-	b := &bench{shuffles: min(max(wantedVotes/(questions*samples), 1), maxShuffles), stability: stability}
+func newReplayer(questions, samples int, stability bool) *replayer {
+	b := &replayer{shuffles: min(max(wantedVotes/(questions*samples), 1), maxShuffles), stability: stability}
 	largest := samples
 	if stability {
 		largest /= 2
@@ -54,7 +54,7 @@ func newBench(questions, samples int, stability bool) *bench {
 
 // add replays one question. Each shuffle is used in all its rotations, so every
 // sample stands in every place equally often and the single-sample score is exact.
-func (b *bench) add(p poll) {
+func (b *replayer) add(p countedItem) {
 	n := len(p.ballots)
 	seed := fnv.New64a()
 	seed.Write([]byte(p.Text))
@@ -68,7 +68,7 @@ func (b *bench) add(p poll) {
 		}
 		for first := range n {
 			for i, t := range b.trials {
-				hits[i] += b.hold(t, ballots[first:first+n], tokens[first:], p.gold)
+				hits[i] += b.replay(t, ballots[first:first+n], tokens[first:], p.gold)
 			}
 		}
 	}
@@ -79,8 +79,8 @@ func (b *bench) add(p poll) {
 	}
 }
 
-// hold holds one vote, and returns 1 if it gave the wanted answer.
-func (b *bench) hold(t *trial, ballots []vote.Ballot, tokens []int, want vote.Ballot) (hit int) {
+// replay holds one vote, and returns 1 if it gave the wanted answer.
+func (b *replayer) replay(t *trial, ballots []vote.Ballot, tokens []int, want vote.Ballot) (hit int) {
 	r := vote.Replay(t.rules, ballots)
 	if b.stability {
 		want = winner(vote.Replay(t.rules, ballots[t.rules.Samples:]))
@@ -136,7 +136,7 @@ func (t *trial) agreementLevels() []Level {
 
 // levelsFor returns the trial whose agreement a min-agreement would be tested
 // against. Fast and cheap accept and refuse exactly as all does.
-func (b *bench) levelsFor(o Option) *trial {
+func (b *replayer) levelsFor(o Option) *trial {
 	mode := vote.All
 	if o.Mode == vote.Adaptive.String() {
 		mode = vote.Adaptive

@@ -27,12 +27,12 @@ type dispute struct {
 	Question, Gold string
 	Verdict        string
 	Wrong          bool
-	Camps          []camp
+	Groups         []answerGroup
 	Unlisted       int // further answers
 }
 
-// A camp is the samples that gave one answer, or none, with the reply of one of them.
-type camp struct {
+// A answerGroup is the samples that gave one answer, or none, with the reply of one of them.
+type answerGroup struct {
 	Answer, Reply string
 	Votes         int
 	Right         bool
@@ -55,21 +55,21 @@ func mostDisputed(items []*item, results []result, options extract.Options) []di
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rank(results[a]), rank(results[b])) })
 	var disputes []dispute
 	for _, i := range order[:min(len(order), maxDisputes)] {
-		disputes = append(disputes, newDispute(newPoll(items[i], options), results[i]))
+		disputes = append(disputes, newDispute(newCountedItem(items[i], options), results[i]))
 	}
 	return disputes
 }
 
 func (r result) wrong() bool { return r.Correct != nil && !*r.Correct }
 
-func newDispute(p poll, r result) dispute {
+func newDispute(p countedItem, r result) dispute {
 	d := dispute{Line: p.Line, Question: excerpt(p.Text), Gold: excerpt(p.Gold), Verdict: string(r.Outcome), Wrong: r.wrong()}
 	for _, c := range r.Tally[:min(len(r.Tally), maxAnswers)] {
-		d.Camps = append(d.Camps, camp{c.Answer, excerpt(p.samples[c.First].Text), c.Votes, p.ballots[c.First].Joins(p.gold)})
+		d.Groups = append(d.Groups, answerGroup{c.Answer, excerpt(p.samples[c.First].Text), c.Votes, p.ballots[c.First].Joins(p.gold)})
 	}
-	d.Unlisted = len(r.Tally) - len(d.Camps)
+	d.Unlisted = len(r.Tally) - len(d.Groups)
 	if i := slices.IndexFunc(p.ballots, func(b vote.Ballot) bool { return b.Status != vote.Answered }); i >= 0 {
-		d.Camps = append(d.Camps, camp{Reply: excerpt(p.samples[i].Text), Votes: r.Failed})
+		d.Groups = append(d.Groups, answerGroup{Reply: excerpt(p.samples[i].Text), Votes: r.Failed})
 	}
 	return d
 }
@@ -89,9 +89,9 @@ func (s *Summary) writeReport(w io.Writer) error {
 	}
 	return page.Execute(w, struct {
 		*Summary
-		Subject                               string
-		CurveChart, CostChart, AgreementChart *chart
-		OptionGrid, LevelGrid, HealthGrid     grid
-		Disputes                              []dispute
-	}{s, s.subject(), s.curveChart(), s.costChart(), s.agreementChart(), s.optionGrid(), s.levelGrid(), grid{Rows: s.healthRows(), Marked: -1}, s.disputes})
+		Subject                                string
+		CurveChart, CostChart, AgreementChart  *chart
+		OptionGrid, LevelGrid, DiagnosticsGrid grid
+		Disputes                               []dispute
+	}{s, s.subject(), s.curveChart(), s.costChart(), s.agreementChart(), s.optionGrid(), s.levelGrid(), grid{Rows: s.diagnosticRows(), Marked: -1}, s.disputes})
 }

@@ -35,16 +35,16 @@ type Count struct {
 	First int `json:"first_sample"`
 }
 
-// A poll is a question's samples as ballots.
-type poll struct {
+// A countedItem is a question's samples as ballots.
+type countedItem struct {
 	*item
 	ballots []vote.Ballot
 	answers []extract.Answer // with no Key where a sample has none
 	gold    vote.Ballot
 }
 
-func newPoll(it *item, options extract.Options) poll {
-	p := poll{item: it, ballots: make([]vote.Ballot, len(it.samples)), answers: make([]extract.Answer, len(it.samples))}
+func newCountedItem(it *item, options extract.Options) countedItem {
+	p := countedItem{item: it, ballots: make([]vote.Ballot, len(it.samples)), answers: make([]extract.Answer, len(it.samples))}
 	if it.Gold != "" {
 		gold, _ := options.Parse(it.Gold) // distinct has checked it
 		p.gold = gold.Ballot()
@@ -77,7 +77,7 @@ func voteOfAll(ballots []vote.Ballot) vote.Result {
 	return vote.Replay(vote.Rules{Samples: len(ballots)}, ballots)
 }
 
-func (p poll) result() result {
+func (p countedItem) result() result {
 	v := voteOfAll(p.ballots)
 	texts := make([]string, len(p.samples))
 	for i, s := range p.samples {
@@ -99,11 +99,11 @@ func (p poll) result() result {
 
 // Tally counts the samples' answers as a vote does, the leader first.
 func Tally(samples []*Sample, options extract.Options) []Count {
-	return newPoll(&item{samples: samples}, options).tally()
+	return newCountedItem(&item{samples: samples}, options).tally()
 }
 
 // tally names the answers behind a vote's counts, the leader first.
-func (p poll) tally() []Count {
+func (p countedItem) tally() []Count {
 	v := voteOfAll(p.ballots)
 	firsts, counts := v.Firsts(), make([]Count, len(v.Votes))
 	for i, first := range firsts {

@@ -38,7 +38,7 @@ type Summary struct {
 	// Agreement describes votes held with the header value AgreementFor.
 	AgreementFor string  `json:"agreement_for"`
 	Agreement    []Level `json:"agreement"`
-	Health
+	Diagnostics
 
 	choice   Option
 	results  []result
@@ -86,7 +86,7 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int) (*Summa
 	if scored == 0 {
 		s.Measure, scored = stability, len(items)
 	}
-	b := newBench(scored, j.Samples, s.Measure == stability)
+	b := newReplayer(scored, j.Samples, s.Measure == stability)
 	if len(b.trials) == 0 {
 		return nil, errors.New("no question with a gold answer has its sample yet: run the same command again")
 	}
@@ -95,7 +95,7 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int) (*Summa
 		if ctx.Err() != nil {
 			return nil, errors.New("interrupted; every sample is saved")
 		}
-		p := newPoll(it, j.Extract)
+		p := newCountedItem(it, j.Extract)
 		if b.stability || it.Gold != "" {
 			b.add(p)
 		}
@@ -110,7 +110,7 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int) (*Summa
 	return s, nil
 }
 
-func (s *Summary) conclude(b *bench, headerOptions string) {
+func (s *Summary) conclude(b *replayer, headerOptions string) {
 	for _, t := range b.trials {
 		o := t.option()
 		s.Options = append(s.Options, o)

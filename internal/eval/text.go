@@ -26,7 +26,7 @@ func (s *Summary) Print(w io.Writer) {
 	fmt.Fprintf(w, "\nAgreement, with %q:\n", s.AgreementFor)
 	s.levelGrid().print(w)
 	fmt.Fprintln(w)
-	grid{Rows: s.healthRows(), Marked: -1}.print(w)
+	grid{Rows: s.diagnosticRows(), Marked: -1}.print(w)
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(w, "\n%s\n", wrap("Warning: "+warning))
 	}
@@ -87,7 +87,7 @@ func (s *Summary) levelGrid() grid {
 	return g
 }
 
-func (s *Summary) healthRows() [][]string {
+func (s *Summary) diagnosticRows() [][]string {
 	total := s.Questions * s.Samples
 	share := func(part, whole int) string { return fmt.Sprintf("%s (%s)", number(part), percent(ratio(part, whole))) }
 	rows := [][]string{

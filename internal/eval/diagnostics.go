@@ -12,8 +12,8 @@ const (
 	notable    = 0.05 // a share of samples or questions that earns a warning
 )
 
-// Health counts what can undermine a vote. Ties are among votes of all a question's samples.
-type Health struct {
+// Diagnostics counts what can undermine a vote. Ties are among votes of all a question's samples.
+type Diagnostics struct {
 	Ties         int     `json:"ties"`
 	NoAnswer     int     `json:"samples_without_answer"`
 	CutOff       int     `json:"samples_cut_off"`
@@ -24,7 +24,7 @@ type Health struct {
 	OutputTokens int     `json:"output_tokens"`
 }
 
-func (h *Health) include(p poll, r result) {
+func (h *Diagnostics) include(p countedItem, r result) {
 	h.Diversity += r.Diversity
 	if r.Tie {
 		h.Ties++

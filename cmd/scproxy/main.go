@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/redis/go-redis/v9/logging"
 )
 
 type commands struct {
@@ -29,6 +30,7 @@ type environment struct {
 }
 
 func main() {
+	logging.Disable() // go-redis would put lines of plain text among the JSON logs
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 	if err := run(ctx, os.Args[1:], &environment{os.Stdin, os.Stdout, os.Stderr}); err != nil {

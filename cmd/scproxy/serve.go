@@ -23,7 +23,6 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, env *environment) (err error) {
-	paceCollector()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)

@@ -67,7 +67,7 @@ func BenchmarkHeldRequest(b *testing.B) {
 			clients = append(clients, c)
 			<-requests
 		}
-		s.awaitWatch(b)
+		s.awaitReadAhead(b)
 		most = max(most, (inUse()-before)/held)
 		for _, c := range clients {
 			c.Close()

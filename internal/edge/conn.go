@@ -6,11 +6,13 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 const (
-	lingerQuiet = time.Second
-	lingerTotal = 10 * time.Second
+	lingerQuiet = time.Second      // a closing connection's wait for the client's next bytes
+	lingerTotal = 10 * time.Second // and for all of them
 )
 
 type connState uint8
@@ -29,13 +31,7 @@ type conn struct {
 	socket   net.Conn // below TLS, so closing it never blocks
 	server   *Server
 	ahead    readAhead
-
 	exchange *exchange // the one in progress
-	recent   *ring     // nil once on the roomy engine
-	moving   bool      // leaving the usual engine, whose parting error is dropped
-
-	postponing bool           // see huge.go
-	postponed  *postponedBody // set if a byte was made up
 
 	mu     sync.Mutex
 	state  connState
@@ -43,32 +39,68 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
-	c := &conn{socket: socket, server: s, recent: &ring{data: make([]byte, usualHeaderBytes)}}
+	c := &conn{socket: socket, server: s}
 	c.Conn = &pacedSocket{socket, newPace(s.options.StallTimeout)}
 	if s.options.TLS != nil {
 		c.Conn = tls.Server(c.Conn, s.options.TLS)
 	}
-	c.ahead.conn, c.ahead.gone = c.Conn, c.cancelRequest
+	c.ahead.conn, c.ahead.onDisconnect = c.Conn, c.cancelRequest
 	return c
 }
 
-func (c *conn) Read(p []byte) (int, error) {
-	if c.postponing {
-		c.postponed = &postponedBody{conn: c}
-		return 1, nil
+// serve runs the connection from its first request to its close.
+func (c *conn) serve() {
+	defer c.closeGracefully()
+	defer c.endExchange()
+	defer c.server.recoverTo(nil)
+
+	// ServeConn's errors are the client's doing, and have been answered.
+	_ = c.server.fast.ServeConn(c)
+	if c.is(upgraded) {
+		c.exchange.tunnel()
 	}
-	n, err := c.ahead.Read(p)
-	if c.recent != nil {
-		c.recent.record(p[:n])
-	}
-	return n, err
 }
+
+// handle answers one request. fasthttp writes the response after it returns.
+func (c *conn) handle(fast *fasthttp.RequestCtx) {
+	ctx, cancel := context.WithCancel(context.Background())
+	c.exchange = &exchange{conn: c, ctx: ctx, cancel: cancel}
+
+	c.mu.Lock()
+	c.cancel = cancel
+	open := c.state != aborted
+	c.mu.Unlock()
+	if !open {
+		fast.SetConnectionClose()
+		return
+	}
+	c.exchange.run(fast)
+}
+
+// stateChanged follows fasthttp's view of the connection.
+func (c *conn) stateChanged(state fasthttp.ConnState) {
+	switch state {
+	case fasthttp.StateActive:
+		c.enter(busy)
+	case fasthttp.StateIdle:
+		c.endExchange()
+		c.enter(idle)
+	case fasthttp.StateHijacked:
+		c.enter(upgraded)
+	}
+}
+
+func (c *conn) endExchange() {
+	if x := c.exchange; x != nil {
+		c.exchange = nil
+		x.close()
+	}
+}
+
+func (c *conn) Read(p []byte) (int, error) { return c.ahead.Read(p) }
 
 // Write cancels the request if the client has gone, or reads too slowly.
 func (c *conn) Write(p []byte) (int, error) {
-	if c.moving || c.postponing {
-		return len(p), nil
-	}
 	n, err := c.Conn.Write(p)
 	if err != nil {
 		c.cancelRequest()
@@ -76,37 +108,30 @@ func (c *conn) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Close does nothing: the connection outlives an engine, and hangUp ends it.
+// Close does nothing, so that fasthttp leaves the closing to closeGracefully.
 func (c *conn) Close() error { return nil }
 
-// hangUp closes the connection without losing the last response.
-func (c *conn) hangUp() {
-	if c.is(busy) || c.is(upgraded) {
-		c.linger()
-	}
-	c.Conn.Close()
-}
-
-// linger discards what the client is still sending. Closing with unread data
-// would reset the connection, and many clients read nothing until their upload
-// is through.
-func (c *conn) linger() {
-	if c.Conn.(halfCloser).CloseWrite() != nil {
+// closeGracefully discards what the client is still sending, and then closes.
+// Closing with unread data would reset the connection and lose the response,
+// since many clients read nothing until their upload is through.
+func (c *conn) closeGracefully() {
+	defer c.Conn.Close()
+	if !c.is(busy) && !c.is(upgraded) || c.Conn.(halfCloser).CloseWrite() != nil {
 		return
 	}
-	buffer := c.server.buffers.large.get()
-	defer c.server.buffers.large.put(buffer)
+	buffer := buffers.Get().(*copyBuffer)
+	defer buffers.Put(buffer)
 	for start := time.Now(); time.Since(start) < lingerTotal; {
 		_ = c.socket.SetReadDeadline(time.Now().Add(lingerQuiet))
-		if _, err := c.socket.Read(*buffer); err != nil {
+		if _, err := c.socket.Read(buffer[:]); err != nil {
 			return
 		}
 	}
 }
 
-// reset aborts the connection in a way that cannot pass for the end of a body.
+// reset aborts with a TCP reset, which a client cannot mistake for the end of a body.
 func (c *conn) reset() {
-	if tcp, ok := c.socket.(*net.TCPConn); ok {
+	if tcp, ok := c.socket.(interface{ SetLinger(int) error }); ok {
 		_ = tcp.SetLinger(0)
 	}
 	c.abort()
@@ -119,8 +144,8 @@ func (c *conn) abort() {
 	c.socket.Close()
 }
 
-// drain closes the connection if it is idle, and reports whether it is busy.
-func (c *conn) drain() bool {
+// closeIfIdle also reports whether a request is in progress.
+func (c *conn) closeIfIdle() (isBusy bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state == idle {
@@ -128,14 +153,6 @@ func (c *conn) drain() bool {
 		c.socket.Close()
 	}
 	return c.state == busy
-}
-
-// begin ties a request's context to the connection, unless that was aborted.
-func (c *conn) begin(cancel context.CancelFunc) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.cancel = cancel
-	return c.state != aborted
 }
 
 func (c *conn) cancelRequest() {

@@ -9,61 +9,71 @@ import (
 	"net/http"
 
 	"github.com/valyala/fasthttp"
-
-	"github.com/scproxy/scproxy/internal/panics"
 )
 
-var errPanic = errors.New("edge: recovered from a panic")
+// maxSmallBody is the largest request body that is read before the handler runs.
+const maxSmallBody = 64 << 10
 
-// exchange is one request and its response. It is never reused, as the handler
-// may keep the request.
+// exchange is one request and its response.
 type exchange struct {
 	conn   *conn
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	request   http.Request
-	content   bytes.Reader // a small request body
-	upload    *upload      // any other request body
-	upgrading bool         // the client asked to switch protocols
+	upload    *upload // nil if the request has no body
+	upgrading bool    // the client asked to switch protocols
 
 	body     io.ReadCloser // the response's
-	buffer   *[]byte       // holds a small response until it is written
+	buffer   *copyBuffer   // holds a small response until it is written
 	complete bool          // the response's body was read to its end
 	hijacked chan net.Conn
 }
 
-// handle answers one request. fasthttp writes the response after it returns.
-func (c *conn) handle(fast *fasthttp.RequestCtx) {
-	x := &exchange{conn: c}
-	x.ctx, x.cancel = context.WithCancel(context.Background())
-	c.exchange, c.postponing = x, false
-	if !c.begin(x.cancel) {
-		fast.SetConnectionClose()
+// run reads the request, calls the handler and tells fasthttp what to send.
+func (x *exchange) run(fast *fasthttp.RequestCtx) {
+	request, err := newRequest(x.ctx, &fast.Request.Header)
+	if err == nil {
+		x.upgrading = request.Header["Upgrade"] != nil
+		err = x.attachBody(request, fast.RequestBodyStream(), int64(fast.Request.Header.ContentLength()))
+	}
+	if err != nil {
+		readError(err).write(fast)
 		return
 	}
-	if err := x.readRequest(fast); err != nil {
-		refusalFor(err).write(fast)
-		return
-	}
-	if err := x.answer(fast); err != nil {
+	if err := x.roundTrip(fast, request); err != nil {
 		x.fail(fast, err)
 	}
-	if c.postponed != nil {
-		c.postponed.answering()
-	}
-	if c.server.draining.Load() || x.upload.unfinished() || c.postponed != nil {
+	if x.conn.server.draining.Load() || x.upload.unfinished() {
 		fast.SetConnectionClose()
 	}
-	// An upstream may answer while it reads, so an upload lasts as long as a relay.
+	// An upstream may answer while it still reads, so a streamed response keeps the upload open.
 	if !fast.Response.IsBodyStream() {
 		x.stopUpload()
 	}
 }
 
-func (x *exchange) answer(fast *fasthttp.RequestCtx) (err error) {
-	defer x.conn.server.contain(&err)
-	response, err := x.conn.server.handler.RoundTrip(&x.request) //nolint:bodyclose // finish closes it
+// attachBody gives the request its body, whose length is -1 if it is chunked.
+func (x *exchange) attachBody(request *http.Request, stream io.Reader, length int64) error {
+	if length > 0 || length == -1 {
+		x.upload = &upload{conn: x.conn, stream: stream, left: length, pace: newPace(x.conn.server.options.StallTimeout)}
+		request.Body, request.ContentLength = x.upload, length
+	}
+	if length > 0 && length <= maxSmallBody {
+		content := make([]byte, length)
+		if _, err := io.ReadFull(x.upload, content); err != nil {
+			return err
+		}
+		// net/http can send a body in memory with the headers, and resend it on a stale connection.
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+		request.Body, _ = request.GetBody()
+	}
+	x.conn.ahead.start()
+	return nil
+}
+
+func (x *exchange) roundTrip(fast *fasthttp.RequestCtx, request *http.Request) (err error) {
+	defer x.conn.server.recoverTo(&err)
+	response, err := x.conn.server.handler.RoundTrip(request) //nolint:bodyclose // close does
 	if err != nil {
 		return err
 	}
@@ -77,36 +87,30 @@ func (x *exchange) fail(fast *fasthttp.RequestCtx, err error) {
 	case errors.Is(err, errPanic), errors.Is(err, errBadSwitch):
 		internalError.write(fast)
 	case x.upload != nil && x.upload.failure != nil:
-		refusalFor(x.upload.failure).write(fast)
+		readError(x.upload.failure).write(fast)
 	default:
 		fast.SetConnectionClose()
 		x.conn.abort()
 	}
 }
 
-// stopUpload takes the request's body back from the handler. It must happen
-// before fasthttp looks at its stream again.
+// stopUpload ends the handler's reading of the request body. It must be called
+// before fasthttp uses that stream again.
 func (x *exchange) stopUpload() {
 	if x.upload != nil {
 		x.upload.Close()
 	}
 }
 
-// finish ends the exchange in progress, if any, once its response is written or
-// has failed.
-func (c *conn) finish() {
-	x := c.exchange
-	if x == nil {
-		return
-	}
-	c.exchange = nil
+// close frees the exchange once its response is written or has failed.
+func (x *exchange) close() {
 	defer x.cancel()
-	defer c.server.contain(nil)
+	defer x.conn.server.recoverTo(nil)
 
 	x.stopUpload()
-	c.ahead.stop()
+	x.conn.ahead.stop()
 	if x.buffer != nil {
-		c.server.buffers.large.put(x.buffer)
+		buffers.Put(x.buffer)
 	}
 	// Closing an HTTP/2 body waits for its stream to end, unless that is cancelled.
 	if !x.complete || x.upload.unfinished() {
@@ -114,17 +118,5 @@ func (c *conn) finish() {
 	}
 	if x.body != nil {
 		x.body.Close()
-	}
-}
-
-// contain, when deferred, logs a panic and turns it into *err, if err is not nil.
-func (s *Server) contain(err *error) {
-	value := recover()
-	if value == nil {
-		return
-	}
-	panics.Log(s.options.Logger, "panic while serving a request", value)
-	if err != nil {
-		*err = errPanic
 	}
 }

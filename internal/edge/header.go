@@ -1,8 +1,8 @@
 package edge
 
 import (
-	"bytes"
 	"errors"
+	"maps"
 	"net/http"
 	"net/textproto"
 	"strings"
@@ -12,71 +12,38 @@ import (
 
 var errField = errors.New("edge: a header is folded or has a space in its name")
 
-// canonicaliseNames recases the names in a block of header lines, in place.
-func canonicaliseNames(fields []byte) {
-	for line := range bytes.Lines(fields) {
-		if colon := bytes.IndexByte(line, ':'); colon > 0 {
-			fasthttp.AppendNormalizedHeaderKeyBytes(line[:0], line[:colon])
-		}
-	}
-}
-
-// parseFields splits header lines that fasthttp has validated. It refuses the
-// two oddities that fasthttp allows and that servers read in different ways.
-func parseFields(fields string) (http.Header, error) {
-	lines := strings.Count(fields, "\n")
-	header := make(http.Header, max(0, lines-3)) // less Host, the length and the blank line
-	values := make([]string, 0, lines)
-	for line := range strings.Lines(fields) {
+// parseHeader splits header lines that fasthttp has validated. It refuses folded
+// lines and spaces in names, which fasthttp allows and servers read in different ways.
+func parseHeader(lines string) (http.Header, error) {
+	header := make(http.Header, strings.Count(lines, "\n"))
+	for line := range strings.Lines(lines) {
 		if line == "\r\n" || line == "\n" {
 			break
 		}
 		name, value, ok := strings.Cut(line, ":")
-		if !ok || line[0] == '\t' || strings.IndexByte(name, ' ') >= 0 {
+		if !ok || line[0] == '\t' || strings.Contains(name, " ") {
 			return nil, errField
 		}
-		if name == "Host" || name == "Content-Length" || name == "Expect" {
-			continue
+		if name = http.CanonicalHeaderKey(name); name != "Host" && name != "Content-Length" && name != "Expect" {
+			header[name] = append(header[name], textproto.TrimString(value))
 		}
-		value = textproto.TrimString(value)
-		if earlier, repeated := header[name]; repeated {
-			header[name] = append(earlier, value)
-			continue
-		}
-		values = append(values, value)
-		n := len(values)
-		header[name] = values[n-1 : n : n]
 	}
 	return header, nil
 }
 
-// keepEndToEnd removes a request's hop-by-hop headers, except those that ask
-// for an upgrade, and reports whether it kept those.
-func keepEndToEnd(header http.Header, mayUpgrade bool) bool {
+// keepEndToEnd removes a request's hop-by-hop headers, except those that ask for an upgrade.
+func keepEndToEnd(header http.Header, mayUpgrade bool) {
 	connection, protocols := header["Connection"], header["Upgrade"]
-	dropHopByHop(header)
-	// Some clients offer h2c on every call. Were the upstream to accept, their
-	// later requests would pass through the tunnel unseen.
-	if !mayUpgrade || len(protocols) == 0 || !hasToken(connection, "upgrade") || hasToken(protocols, "h2c") {
-		return false
-	}
-	header["Connection"], header["Upgrade"] = []string{"Upgrade"}, protocols
-	return true
-}
-
-func dropHopByHop(header http.Header) {
-	for _, list := range header["Connection"] {
-		if list == "keep-alive" {
-			continue // the usual value, which would cost an allocation to recase
-		}
+	for _, list := range connection {
 		for name := range strings.SplitSeq(list, ",") {
 			header.Del(textproto.TrimString(name))
 		}
 	}
-	for name := range header {
-		if isHopByHop(name) {
-			delete(header, name)
-		}
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return isHopByHop(name) })
+	// Some clients offer h2c on every call. If the upstream accepted, their later
+	// requests would pass through the tunnel without a vote or a budget.
+	if mayUpgrade && len(protocols) > 0 && hasToken(connection, "upgrade") && !hasToken(protocols, "h2c") {
+		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, protocols
 	}
 }
 

@@ -25,8 +25,8 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
 }
 
-// patience only turns a hang into a failure.
-const patience = 20 * time.Second
+// testTimeout only turns a hang into a failure.
+const testTimeout = 20 * time.Second
 
 const get = "GET / HTTP/1.1\r\nHost: x\r\n\r\n"
 
@@ -111,7 +111,29 @@ type running struct {
 func listen(t testing.TB) net.Listener {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	return l
+	return observedListener{l}
+}
+
+type observedListener struct{ net.Listener }
+
+func (l observedListener) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &observedConn{TCPConn: c.(*net.TCPConn)}, nil
+}
+
+// observedConn shows whether the server is waiting in a read.
+type observedConn struct {
+	*net.TCPConn
+	reading atomic.Bool
+}
+
+func (c *observedConn) Read(p []byte) (int, error) {
+	c.reading.Store(true)
+	defer c.reading.Store(false)
+	return c.TCPConn.Read(p)
 }
 
 func serve(t testing.TB, handler handlerFunc, o Options) running {
@@ -123,7 +145,7 @@ func serveOn(t testing.TB, l net.Listener, handler handlerFunc, o Options) runni
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(l) }()
 	t.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), testTimeout)
 		defer cancel()
 		must(t, s.Shutdown(ctx))
 		must(t, <-served)
@@ -174,7 +196,7 @@ func pipeTo(t *testing.T, handler handlerFunc) *client {
 
 func newClient(t testing.TB, c net.Conn) *client {
 	t.Cleanup(func() { c.Close() })
-	must(t, c.SetDeadline(time.Now().Add(patience)))
+	must(t, c.SetDeadline(time.Now().Add(testTimeout)))
 	return &client{Conn: c, in: bufio.NewReader(c), t: t}
 }
 
@@ -246,7 +268,7 @@ func await[T any](t testing.TB, from <-chan T) T {
 	select {
 	case value := <-from:
 		return value
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("gave up waiting")
 		panic("unreachable")
 	}

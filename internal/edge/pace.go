@@ -11,17 +11,17 @@ import (
 const minRate = 512
 
 // A pace is how much longer a client may keep one direction of its connection
-// waiting. Waiting uses the time up and bytes earn it back, so a stall and a
-// trickle both run out, and a slow but steady transfer never does. Time that is
-// not spent waiting for the client, as between a stream's events, is free.
+// waiting. Waiting uses the time up, and each byte earns some back. So a stalled
+// or trickling client runs out, and a slow but steady one does not. Only time
+// spent waiting for the client counts, and not the gaps between a stream's events.
 type pace struct {
 	left, most time.Duration
 }
 
 func newPace(stallTimeout time.Duration) pace { return pace{stallTimeout, stallTimeout} }
 
-// moved notes that n bytes have moved in a wait that began at start.
-func (p *pace) moved(n int, start time.Time) {
+// record notes that n bytes moved during a wait that began at start.
+func (p *pace) record(n int, start time.Time) {
 	p.left = min(p.left-time.Since(start)+time.Duration(n)*(time.Second/minRate), p.most)
 }
 
@@ -41,7 +41,7 @@ func (s *pacedSocket) Write(p []byte) (written int, err error) {
 		_ = s.SetWriteDeadline(start.Add(s.pace.most / tries))
 		n, err := s.Conn.Write(p[written:])
 		written += n
-		if s.pace.moved(n, start); !errors.Is(err, os.ErrDeadlineExceeded) {
+		if s.pace.record(n, start); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return written, err
 		}
 	}

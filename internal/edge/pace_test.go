@@ -66,10 +66,10 @@ func TestABodyMustKeepPace(t *testing.T) {
 				go client.move(far, strings.NewReader(strings.Repeat("a", slowBytes)))
 				c := newConn(&Server{options: Options{StallTimeout: time.Minute}}, near)
 				defer c.ahead.stop()
-				x := &exchange{conn: c}
-				err := x.attachBody(io.LimitReader(c, slowBytes), length)
+				x, request := &exchange{conn: c}, new(http.Request)
+				err := x.attachBody(request, io.LimitReader(c, slowBytes), length)
 				if err == nil {
-					_, err = io.ReadAll(x.request.Body)
+					_, err = io.ReadAll(request.Body)
 				}
 				return err
 			})

@@ -10,26 +10,24 @@ import (
 )
 
 const (
-	watchDelay    = 50 * time.Millisecond
-	maxAheadBytes = 64 << 10
+	readAheadDelay = 50 * time.Millisecond // so that a quick request needs no goroutine
+	maxAheadBytes  = 64 << 10
 )
 
-// readAhead notices a client leaving, which fasthttp does not. While a request
-// is being answered it reads the connection, and keeps any pipelined bytes for
-// later. A client that has closed only its sending side counts as gone.
+// readAhead notices a client disconnecting, which fasthttp does not. While a
+// request is being answered it reads the connection, and keeps any pipelined
+// bytes for later. A client that closes only its sending side counts as gone.
 type readAhead struct {
-	conn    net.Conn
-	gone    func()
-	pending []byte
+	conn         net.Conn
+	onDisconnect func()
+	pending      []byte
 
 	mu      sync.Mutex
-	timer   *time.Timer
-	armed   bool          // the timer is running
-	wanted  bool          // between watch and stop
-	stopped chan struct{} // closed when the reading ends; nil if it has not begun
+	timer   *time.Timer // nil when stopped
+	running sync.WaitGroup
 }
 
-// Read must not be called between watch and stop.
+// Read must not be called between start and stop.
 func (a *readAhead) Read(p []byte) (int, error) {
 	if len(a.pending) == 0 {
 		return a.conn.Read(p)
@@ -41,65 +39,43 @@ func (a *readAhead) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// unread puts p in front of whatever Read would return next.
-func (a *readAhead) unread(p []byte) {
-	a.pending = append(p, a.pending...)
+// start begins reading ahead after readAheadDelay, unless it is started already.
+func (a *readAhead) start() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.timer == nil {
+		_ = a.conn.SetReadDeadline(time.Time{})
+		a.running.Add(1)
+		a.timer = time.AfterFunc(readAheadDelay, a.run)
+	}
 }
 
-// watch starts reading within watchDelay. A run of quick requests shares one
-// timer, so most of them pay for neither a timer nor a goroutine.
-func (a *readAhead) watch() {
+// stop ends the reading ahead. The caller must set a read deadline before it reads.
+func (a *readAhead) stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
 	case a.timer == nil:
-		a.timer = time.AfterFunc(watchDelay, a.run)
-	case !a.armed:
-		a.timer.Reset(watchDelay)
-	}
-	a.armed, a.wanted = true, true
-}
-
-// stop ends the watch. The caller must set a read deadline before it reads.
-func (a *readAhead) stop() {
-	a.mu.Lock()
-	stopped := a.stopped
-	a.wanted, a.stopped = false, nil
-	a.mu.Unlock()
-	if stopped != nil {
+	case a.timer.Stop():
+		a.running.Done()
+	default:
 		interruptRead(a.conn)
-		<-stopped
+		a.running.Wait()
 	}
+	a.timer = nil
 }
 
 func (a *readAhead) run() {
-	stopped := a.claim()
-	if stopped == nil {
-		return
-	}
-	defer close(stopped)
+	defer a.running.Done()
 	for len(a.pending) < maxAheadBytes {
 		a.pending = slices.Grow(a.pending, 1)
 		n, err := a.conn.Read(a.pending[len(a.pending):cap(a.pending)])
 		a.pending = a.pending[:len(a.pending)+n]
 		if err != nil {
 			if !errors.Is(err, os.ErrDeadlineExceeded) {
-				a.gone()
+				a.onDisconnect()
 			}
 			return
 		}
 	}
-}
-
-// claim takes over the connection's reading side, if a watch is still wanted.
-func (a *readAhead) claim() chan struct{} {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.armed = false
-	if !a.wanted || a.stopped != nil {
-		return nil
-	}
-	_ = a.conn.SetReadDeadline(time.Time{})
-	a.stopped = make(chan struct{})
-	return a.stopped
 }

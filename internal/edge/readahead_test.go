@@ -41,13 +41,9 @@ func eachSecurity(t *testing.T, test func(t *testing.T, start func(handlerFunc, 
 	})
 }
 
-// awaitWatch returns once the read-ahead of every connection is reading.
-func (s running) awaitWatch(t testing.TB) {
-	must(t, s.sweep(t.Context(), func(c *conn) bool {
-		c.ahead.mu.Lock()
-		defer c.ahead.mu.Unlock()
-		return c.ahead.stopped == nil
-	}))
+// awaitReadAhead returns once the read-ahead of every connection is reading.
+func (s running) awaitReadAhead(t testing.TB) {
+	must(t, s.waitForConns(t.Context(), func(c *conn) bool { return !c.socket.(*observedConn).reading.Load() }))
 }
 
 func TestALeavingClientCancelsItsRequest(t *testing.T) {
@@ -94,7 +90,7 @@ func TestLeavingAQuietStreamReachesTheUpstream(t *testing.T) {
 	})
 }
 
-func TestPipeliningSurvivesTheWatch(t *testing.T) {
+func TestPipeliningSurvivesTheReadAhead(t *testing.T) {
 	eachSecurity(t, func(t *testing.T, start func(handlerFunc, Options) (running, *client)) {
 		arrived, release := make(chan struct{}), make(chan struct{})
 		s, c := start(func(r *http.Request) (*http.Response, error) {
@@ -108,7 +104,7 @@ func TestPipeliningSurvivesTheWatch(t *testing.T) {
 			// The first answer must not wait for the second.
 			c.send(get+post("/slow", "")).answer().is(http.StatusOK, "/")
 			await(t, arrived)
-			s.awaitWatch(t)
+			s.awaitReadAhead(t)
 			body := strings.Repeat("b", size)
 			c.send(post("/next", body))
 			release <- struct{}{}

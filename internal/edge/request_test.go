@@ -106,7 +106,7 @@ func TestARequestOutlivesTheNextOnItsConnection(t *testing.T) {
 
 func TestBodiesOfEverySize(t *testing.T) {
 	c := serve(t, echo, Options{}).dial(t)
-	for _, size := range []int{0, 1, 2, 4096, largeBufferBytes - 2, largeBufferBytes - 1, maxSmallBody, maxSmallBody + 1, 5 << 20} {
+	for _, size := range []int{0, 1, 2, 4096, copyBufferBytes - 2, copyBufferBytes - 1, maxSmallBody, maxSmallBody + 1, 5 << 20} {
 		body := strings.Repeat("0123456", size)[:size]
 		same(t, c.send(post("/", body)).answer().is(http.StatusOK, "/"+body).Close, false)
 	}
@@ -131,7 +131,7 @@ func TestLargeHeaders(t *testing.T) {
 		r.URL.Path += r.Header.Get("Pad")
 		return echo(r)
 	}, Options{})
-	for _, size := range []int{usualHeaderBytes - 1, usualHeaderBytes, usualHeaderBytes + 1, 12000, maxHeaderBytes} {
+	for _, size := range []int{4097, 12000, maxHeaderBytes} {
 		_, pad, _ := strings.Cut(strings.TrimSuffix(padded(size), "\r\n\r\nhi"), "Pad: ")
 		s.dial(t).send(padded(size)).answer().is(http.StatusOK, "/big"+pad+"hi")
 

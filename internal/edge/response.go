@@ -27,7 +27,7 @@ func (x *exchange) respond(fast *fasthttp.RequestCtx, response *http.Response) e
 			fast.Response.Header.SetContentLength(int(length))
 		}
 		x.complete = true
-	case length >= 0 && length < largeBufferBytes && !isEventStream(response.Header):
+	case length >= 0 && length < copyBufferBytes && !isEventStream(response.Header):
 		x.sendWhole(fast, length)
 	default:
 		x.sendStream(fast, x.body, length)
@@ -35,8 +35,8 @@ func (x *exchange) respond(fast *fasthttp.RequestCtx, response *http.Response) e
 	return nil
 }
 
-// bodyLength is -1 if the length is unknown. As in an [http.Request], that
-// includes a zero that was merely never set.
+// bodyLength is -1 if the length is unknown. As in an [http.Request], a zero
+// beside a body means unknown too.
 func bodyLength(r *http.Response) int64 {
 	if r.ContentLength == 0 && r.Body != nil && r.Body != http.NoBody && r.Header["Content-Length"] == nil {
 		return -1
@@ -50,14 +50,14 @@ func isEventStream(header http.Header) bool {
 	return len(types) > 0 && len(types[0]) >= len(want) && strings.EqualFold(types[0][:len(want)], want)
 }
 
-// sendWhole reads a small body first, so that it leaves with the headers.
+// sendWhole reads a small body first, so that it is sent in one write with the headers.
 func (x *exchange) sendWhole(fast *fasthttp.RequestCtx, length int64) {
-	x.buffer = x.conn.server.buffers.large.get()
+	x.buffer = buffers.Get().(*copyBuffer)
 	// The spare byte makes the read reach the end, or shows a body that is too long.
-	n, _ := io.ReadFull(x.body, (*x.buffer)[:length+1])
-	content := (*x.buffer)[:n]
+	n, _ := io.ReadFull(x.body, x.buffer[:length+1])
+	content := x.buffer[:n]
 	if int64(n) != length {
-		x.sendStream(fast, bytes.NewReader(content), length) // which breaks off as the body did
+		x.sendStream(fast, bytes.NewReader(content), length) // so that the client sees it cut
 		return
 	}
 	fast.Response.SetBodyRaw(content)
@@ -66,19 +66,19 @@ func (x *exchange) sendWhole(fast *fasthttp.RequestCtx, length int64) {
 
 // sendStream has the headers sent at once and the body as it arrives.
 func (x *exchange) sendStream(fast *fasthttp.RequestCtx, body io.Reader, length int64) {
-	r := &relay{Reader: body, exchange: x, length: length}
+	stream := &bodyStream{Reader: body, exchange: x, length: length}
 	fast.Response.ImmediateHeaderFlush = true
 	switch {
 	case length >= 0:
-		r.framing = counted
-		fast.SetBodyStream(r, int(length))
+		stream.framing = contentLength
+		fast.SetBodyStream(stream, int(length))
 	case fast.Request.Header.IsHTTP11():
-		r.framing = chunked
-		fast.SetBodyStream(r, -1)
+		stream.framing = chunked
+		fast.SetBodyStream(stream, -1)
 	default:
 		// fasthttp would send chunks, which HTTP/1.0 does not have.
-		r.framing = untilClose
-		fast.SetBodyStream(r, 0)
+		stream.framing = untilClose
+		fast.SetBodyStream(stream, 0)
 		fast.Response.Header.Del("Content-Length")
 		fast.SetConnectionClose()
 	}

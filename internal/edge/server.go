@@ -5,7 +5,7 @@
 // hop-by-hop headers, scheme or host, and its context ends when the client
 // leaves or the exchange is over.
 //
-// The response is relayed as it arrives, and its body is closed exactly once,
+// The response is sent on as it arrives, and its body is closed exactly once,
 // after the last byte has been written or the transfer has failed. A read of
 // that body must return once the request's context has ended. If the handler
 // returns an error, the connection is closed with no answer.
@@ -16,15 +16,23 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/scproxy/scproxy/internal/panics"
 )
 
 const (
+	maxHeaderBytes = 64 << 10
+
 	headerTimeout       = 10 * time.Second // to send a request's headers
 	idleTimeout         = 11 * time.Minute // between requests; a load balancer should be the first to close
 	defaultStallTimeout = time.Minute
@@ -33,6 +41,8 @@ const (
 	shutdownPoll = 5 * time.Millisecond
 	handlerGrace = 2 * time.Second // for cancelled handlers to return
 )
+
+var errPanic = errors.New("edge: recovered from a panic")
 
 // Options configure a [Server]. The zero value is ready to use. Nothing limits
 // the wait for the handler or the total time of a stream.
@@ -51,8 +61,7 @@ type Options struct {
 type Server struct {
 	handler  http.RoundTripper
 	options  Options
-	engines  engines
-	buffers  buffers
+	fast     *fasthttp.Server
 	draining atomic.Bool
 
 	mu        sync.Mutex
@@ -68,12 +77,38 @@ func New(handler http.RoundTripper, o Options) *Server {
 		o.TLS = o.TLS.Clone()
 		o.TLS.NextProtos = []string{"http/1.1"}
 	}
-	return &Server{
-		handler: handler,
-		options: o,
-		engines: newEngines(o),
-		buffers: newBuffers(),
-		conns:   make(map[*conn]struct{}),
+	return &Server{handler: handler, options: o, fast: newFastServer(o), conns: make(map[*conn]struct{})}
+}
+
+// newFastServer returns a server that passes each event to the [conn] it concerns.
+func newFastServer(o Options) *fasthttp.Server {
+	return &fasthttp.Server{
+		Handler:      func(fast *fasthttp.RequestCtx) { fast.Conn().(*conn).handle(fast) },
+		ErrorHandler: func(fast *fasthttp.RequestCtx, err error) { readError(err).write(fast) },
+		ConnState:    func(c net.Conn, state fasthttp.ConnState) { c.(*conn).stateChanged(state) },
+
+		ReadTimeout: headerTimeout,
+		IdleTimeout: idleTimeout,
+		HeaderReceived: func(*fasthttp.RequestHeader) fasthttp.RequestConfig {
+			return fasthttp.RequestConfig{ReadTimeout: o.StallTimeout}
+		},
+
+		ReadBufferSize:  maxHeaderBytes,
+		WriteBufferSize: copyBufferBytes + 4<<10, // a full buffer and its headers or framing, in one write
+		// This also stops a response from waiting for the next pipelined one.
+		ReduceMemoryUsage: true,
+		StreamRequestBody: true,
+		// With streaming, this only limits how much is read before the handler runs.
+		MaxRequestBodySize: 1,
+		KeepHijackedConns:  true,
+
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		NoDefaultContentType:         true,
+
+		// fasthttp's messages can quote a request, with its key and prompt.
+		Logger:                log.New(io.Discard, "", 0),
+		SecureErrorLogMessage: true,
 	}
 }
 
@@ -136,18 +171,18 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 
-	err := s.sweep(ctx, (*conn).drain)
+	err := s.waitForConns(ctx, (*conn).closeIfIdle)
 
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), handlerGrace)
 	defer cancel()
-	return cmp.Or(err, s.sweep(grace, func(c *conn) bool {
+	return cmp.Or(err, s.waitForConns(grace, func(c *conn) bool {
 		c.abort()
 		return true
 	}))
 }
 
-// sweep visits every connection, again and again, until none is busy.
-func (s *Server) sweep(ctx context.Context, visit func(*conn) (busy bool)) error {
+// waitForConns calls visit on every connection, repeatedly, until none is busy.
+func (s *Server) waitForConns(ctx context.Context, visit func(*conn) (busy bool)) error {
 	for {
 		busy := false
 		s.mu.Lock()
@@ -163,5 +198,17 @@ func (s *Server) sweep(ctx context.Context, visit func(*conn) (busy bool)) error
 			return ctx.Err()
 		case <-time.After(shutdownPoll):
 		}
+	}
+}
+
+// recoverTo, when deferred, logs a panic and sets *err, if err is not nil.
+func (s *Server) recoverTo(err *error) {
+	value := recover()
+	if value == nil {
+		return
+	}
+	panics.Log(s.options.Logger, "panic while serving a request", value)
+	if err != nil {
+		*err = errPanic
 	}
 }

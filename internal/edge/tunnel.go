@@ -26,25 +26,26 @@ func (x *exchange) switchProtocols(fast *fasthttp.RequestCtx, protocols []string
 	return nil
 }
 
-// tunnel copies both ways until either side ends. client yields the bytes that
-// fasthttp had buffered first.
-func (x *exchange) tunnel(client io.Reader) {
+// tunnel copies both ways until either side ends.
+func (x *exchange) tunnel() {
 	c, upstream := x.conn, x.body.(io.ReadWriter)
+	client := <-x.hijacked // reading this yields first what fasthttp had buffered
 	c.ahead.stop()
 	_ = c.SetReadDeadline(time.Time{})
 
-	var pumps sync.WaitGroup
+	var copies sync.WaitGroup
 	start := func(to io.Writer, from io.Reader) {
-		pumps.Go(func() {
+		copies.Go(func() {
 			defer x.cancel()
-			_ = c.server.pump(to, from, -1) // however it ends, the tunnel is over
+			defer c.server.recoverTo(nil)
+			_, _ = io.Copy(to, from) // however it ends, the tunnel is over
 		})
 	}
 	start(upstream, client)
 	start(c, upstream)
 
 	<-x.ctx.Done()
-	c.finish()
+	c.endExchange()
 	interruptRead(c)
-	pumps.Wait()
+	copies.Wait()
 }

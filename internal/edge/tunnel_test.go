@@ -53,7 +53,7 @@ func TestATunnelKeepsEarlyBytesAndEndsWithItsUpstream(t *testing.T) {
 		}, Options{})
 		c.send(upgrade + "buffered ")
 		await(t, arrived)
-		s.awaitWatch(t)
+		s.awaitReadAhead(t)
 		c.send("watched ")
 		close(release)
 		a := c.answer()

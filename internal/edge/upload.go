@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// upload is a request body that streams from the client. net/http may go on
-// reading one after an early response, when fasthttp has reused its stream, so
-// Close is a barrier: once it returns, nothing touches the stream or connection.
+// upload is a request body as it arrives from the client. After an early response
+// net/http may go on reading one, while fasthttp reuses its stream. So once Close
+// has returned, no Read touches the stream or the connection.
 type upload struct {
 	conn    *conn
 	ended   atomic.Bool // read to its end
 	closing sync.Once
 
-	deadline sync.Mutex // stops Read from renewing a deadline that Close has cut
+	deadline sync.Mutex // stops Read from moving the deadline after Close has interrupted it
 	closed   bool
 
 	reading sync.Mutex
@@ -35,13 +35,13 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	case u.failure != nil:
 		return 0, u.failure
-	case !u.renew():
+	case !u.prepareRead():
 		return 0, http.ErrBodyReadAfterClose
 	}
 
 	start := time.Now()
 	n, err := u.stream.Read(p)
-	u.pace.moved(n, start)
+	u.pace.record(n, start)
 	u.left -= int64(n)
 	// fasthttp reports a cut body of fixed length as a clean end.
 	if errors.Is(err, io.EOF) && u.left > 0 {
@@ -50,9 +50,9 @@ func (u *upload) Read(p []byte) (int, error) {
 	switch {
 	case err == nil:
 	case err == io.EOF: // a wrapped EOF is a cut chunk
-		u.conn.ahead.watch()
+		u.conn.ahead.start()
 		u.ended.Store(true)
-	case !u.renew():
+	case !u.prepareRead():
 		err = http.ErrBodyReadAfterClose
 	default:
 		u.failure = err
@@ -61,9 +61,9 @@ func (u *upload) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// renew takes the connection back from the watch and sets the deadline for a read,
-// unless the upload is closed.
-func (u *upload) renew() bool {
+// prepareRead stops the read-ahead and sets the deadline for a read. It reports
+// false if the upload is closed.
+func (u *upload) prepareRead() bool {
 	u.deadline.Lock()
 	defer u.deadline.Unlock()
 	if !u.closed {
@@ -85,9 +85,9 @@ func (u *upload) Close() error {
 		interruptRead(u.conn)
 		u.reading.Lock()
 		defer u.reading.Unlock()
-		// The interruption may have cut a watch short.
+		// The interruption may have ended the read-ahead.
 		u.conn.ahead.stop()
-		u.conn.ahead.watch()
+		u.conn.ahead.start()
 	})
 	return nil
 }

@@ -108,6 +108,15 @@ func TestAnAnswerThatIgnoresTheUploadArrives(t *testing.T) {
 	}
 }
 
+func TestAnUploadIsRejectedAtItsFirstByteAfter100Continue(t *testing.T) {
+	c := serve(t, func(*http.Request) (*http.Response, error) {
+		return reply(http.StatusRequestEntityTooLarge, "too large"), nil
+	}, Options{}).dial(t)
+	c.send(strings.Replace(gigabytePost, "Host", "Expect: 100-continue\r\nHost", 1)).answer().is(http.StatusContinue, "")
+	c.send("{").answer().is(http.StatusRequestEntityTooLarge, "too large")
+	c.expectEnd()
+}
+
 func TestAnUpstreamRejectsAnUploadEarly(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, http2 bool) {
 		s := serve(t, forward(t, http2, func(w http.ResponseWriter, r *http.Request) {

@@ -12,9 +12,6 @@ import (
 	"time"
 )
 
-// bodies are small enough for package direct, and too large for it.
-var bodies = map[string]string{"small": "{}", "large": strings.Repeat(" ", 1<<20)}
-
 func post(t *testing.T, transport *Transport, url, body string) (string, error) {
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
@@ -38,12 +35,10 @@ func TestSilentUpstreamTimesOut(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	defer server.Close()
-	for size, body := range bodies {
-		for _, path := range []string{"/at-once", "/midway"} {
-			_, err := post(t, newTransport(t, 50*time.Millisecond), server.URL+path, body)
-			if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() {
-				t.Errorf("%s request, silent %s: got %v", size, path, err)
-			}
+	for _, path := range []string{"/at-once", "/midway"} {
+		_, err := post(t, newTransport(t, 50*time.Millisecond), server.URL+path, "{}")
+		if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() {
+			t.Errorf("silent %s: got %v", path, err)
 		}
 	}
 }

@@ -1,8 +1,10 @@
-// Package redistest runs a real Redis or Valkey server on loopback for a test.
+// Package redistest runs real Redis or Valkey servers, clusters and sentinels on loopback for a test.
 package redistest
 
 import (
 	"bufio"
+	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -10,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 const startTimeout = 30 * time.Second
@@ -20,10 +24,11 @@ type Server struct {
 	URL string
 	// Addr is the server's host and port.
 	Addr string
+	// Dir is where the server saves its files.
+	Dir string
 
 	t       testing.TB
 	program string
-	dir     string
 	options func(port string) []string
 	process *exec.Cmd
 }
@@ -37,7 +42,7 @@ func Start(t testing.TB, options ...string) *Server {
 
 func start(t testing.TB, options func(port string) []string) *Server {
 	t.Helper()
-	s := &Server{t: t, program: findProgram(t), dir: t.TempDir(), options: options}
+	s := &Server{t: t, program: findProgram(t), Dir: t.TempDir(), options: options}
 	t.Cleanup(s.Stop)
 	var log string
 	for range 3 { // Another process may take the port first.
@@ -71,11 +76,28 @@ func (s *Server) Restart() {
 	}
 }
 
+// Do runs a command on a server without TLS or a password, and returns its reply as text.
+func (s *Server) Do(command ...any) string {
+	s.t.Helper()
+	reply, err := s.do(command)
+	if err != nil {
+		s.t.Fatalf("%v: %v", command, err)
+	}
+	return reply
+}
+
+func (s *Server) do(command []any) (string, error) {
+	client := redis.NewClient(&redis.Options{Addr: s.Addr, Protocol: 2, ReadTimeout: startTimeout})
+	defer client.Close()
+	reply, err := client.Do(context.Background(), command...).Result()
+	return fmt.Sprint(reply), err
+}
+
 // launch waits until the server is ready. If it never is, process stays nil and the log is returned.
 func (s *Server) launch() string {
 	_, port, _ := net.SplitHostPort(s.Addr)
-	process := exec.Command(s.program, append([]string{"--bind", "127.0.0.1", "--save", ""}, s.options(port)...)...)
-	process.Dir = s.dir
+	process := exec.Command(s.program, append(s.options(port), "--bind", "127.0.0.1", "--save", "", "--repl-diskless-sync-delay", "0")...)
+	process.Dir = s.Dir
 	output, err := process.StdoutPipe()
 	if err != nil {
 		return err.Error()
@@ -89,7 +111,7 @@ func (s *Server) launch() string {
 
 	var log strings.Builder
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if strings.Contains(lines.Text(), "Ready to accept connections") {
+		if strings.Contains(lines.Text(), "Ready to accept connections") || strings.Contains(lines.Text(), "+monitor master") {
 			go func() { _, _ = io.Copy(io.Discard, output) }()
 			return ""
 		}

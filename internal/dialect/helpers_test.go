@@ -16,6 +16,7 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/chat"
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/messages"
 	"github.com/scproxy/scproxy/internal/dialect/responses"
 	_ "github.com/scproxy/scproxy/internal/seeded"
 )
@@ -25,6 +26,9 @@ const endOfStream = "[DONE]"
 var (
 	chatAPI      dialect.Dialect = chat.Dialect{}
 	responsesAPI dialect.Dialect = responses.Dialect{}
+	messagesAPI  dialect.Dialect = messages.Dialect{}
+
+	allAPIs = []dialect.Dialect{responsesAPI, chatAPI, messagesAPI}
 )
 
 // tester is what *testing.T and *rapid.T share.

@@ -52,7 +52,7 @@ func FuzzProblem(f *testing.F) {
 		if status := dialect.ReadProblem(body).Status(); status < 400 || status > 599 {
 			t.Fatalf("status %d is no error", status)
 		}
-		for _, api := range []dialect.Dialect{responsesAPI, chatAPI} {
+		for _, api := range allAPIs {
 			all := slices.Collect(sse.Events(mustParse(t, api, "{}").ErrorEvent(500, body, "{}")))
 			same(t, len(all), 1)
 			_, raised := decode(t, all[0].Data)["error"].(map[string]any)

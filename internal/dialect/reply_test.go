@@ -201,7 +201,7 @@ func TestStreamedAndWholeRepliesReadAndWriteAlike(t *testing.T) {
 
 // checkReply checks that whatever reads without an error is written as its winner, with the verdict.
 func checkReply(t *testing.T, body string) {
-	for _, api := range []dialect.Dialect{responsesAPI, chatAPI} {
+	for _, api := range allAPIs {
 		r := mustParse(t, api, `{"stream":true}`)
 		reply := r.Read(body)
 		same(t, reply.Err == nil, len(reply.Samples) > 0)

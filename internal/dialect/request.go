@@ -36,6 +36,8 @@ type Traits struct {
 	HidesUsage bool
 	// Follows is the id of the stored response that this one continues.
 	Follows string
+	// Prefill is the start of the reply, where the request writes that itself.
+	Prefill string
 }
 
 // Parse reads a request's body. It refuses whatever a server might read

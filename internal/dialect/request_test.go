@@ -150,7 +150,7 @@ func TestPrompt(t *testing.T) {
 }
 
 func TestAskKeepsOnlyTheModelAndStreaming(t *testing.T) {
-	for _, d := range []dialect.Dialect{responsesAPI, chatAPI} {
+	for _, d := range allAPIs {
 		want := dialect.Prompt{System: `Say "which".`, Question: "<a>\n<b>"}
 		r := mustParse(t, d, `{"model":"m","stream":true,"tools":[{}],"store":true}`).Ask(want)
 		r = mustParse(t, d, r.Vary(dialect.Variation{}).String())
@@ -162,7 +162,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(`{"model":"m","seed":1,"stream":true,"stream_options":{},"messages":[ {"role":"system","content":[{"text":"a"}]}]}`)
 	f.Add(`{"top_p":1 , "instructions":"\\","input":[{"role":"user","content":"x"}],"tools":[{"type":"shell"}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, d := range []dialect.Dialect{responsesAPI, chatAPI} {
+		for _, d := range allAPIs {
 			r, err := dialect.Parse(d, body)
 			if err != nil {
 				return

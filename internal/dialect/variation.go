@@ -115,3 +115,13 @@ func Inherit(body jsonedit.Object, names ...string) (changes []jsonedit.Change) 
 	}
 	return changes
 }
+
+// Privacy returns the changes that copy a request's privacy settings: where it
+// may run, what may be kept of it, and whose it is.
+func Privacy(body jsonedit.Object) []jsonedit.Change {
+	changes := Inherit(body, "provider", "inference_geo", "prompt_cache_retention", "cache_salt", "safety_identifier", "user")
+	if body.Get("store") == "false" {
+		changes = append(changes, jsonedit.Set("store", "false"))
+	}
+	return changes
+}

@@ -76,10 +76,6 @@ func Effort(body jsonedit.Object) string {
 // Ask completes the body of a judge's request with the model, the streaming and
 // the privacy settings of the original.
 func Ask(original jsonedit.Object, body string) dialect.Body {
-	changes := dialect.Inherit(original, "model", "stream", "stream_options",
-		"provider", "safety_identifier", "user", "cache_salt", "inference_geo", "prompt_cache_retention")
-	if original.Get("store") == "false" {
-		changes = append(changes, jsonedit.Set("store", "false"))
-	}
+	changes := append(dialect.Inherit(original, "model", "stream", "stream_options"), dialect.Privacy(original)...)
 	return jsonedit.Index(jsonedit.Value(body)).Edit(changes...)
 }

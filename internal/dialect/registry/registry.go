@@ -11,17 +11,20 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/chat"
+	"github.com/scproxy/scproxy/internal/dialect/messages"
 	"github.com/scproxy/scproxy/internal/dialect/openai"
 	"github.com/scproxy/scproxy/internal/dialect/responses"
 )
 
 // For returns the dialect that is spoken on a POST to path, or nil.
-func For(path string, _ http.Header) dialect.Dialect {
+func For(path string, h http.Header) dialect.Dialect {
 	switch {
 	case strings.HasSuffix(path, "/responses"):
 		return responses.Dialect{}
 	case strings.HasSuffix(path, "/chat/completions"):
 		return chat.Dialect{}
+	case strings.HasSuffix(path, "/v1/messages"), strings.HasSuffix(path, "/messages") && h.Get(messages.VersionHeader) != "":
+		return messages.Dialect{}
 	}
 	return nil
 }
@@ -31,6 +34,9 @@ func For(path string, _ http.Header) dialect.Dialect {
 func ProviderFor(path string, h http.Header) dialect.Provider {
 	if d := For(path, h); d != nil {
 		return d
+	}
+	if base, _, found := strings.Cut(path, "/messages/"); found && For(base+"/messages", h) != nil {
+		return messages.Dialect{} // count_tokens and batches
 	}
 	return openai.API{}
 }

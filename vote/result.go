@@ -66,7 +66,7 @@ func (r Result) Candidates() []int {
 	for i, b := range r.Ballots {
 		switch {
 		case b.finished() && (!b.Tool || callers[b] >= t.decliners(true)),
-			b.Status == Refused && len(r.Votes) > 0 && t.refusals.count >= r.Votes[0]:
+			b.Status == Refused && len(r.Votes) > 0 && t.refusals.n >= r.Votes[0]:
 			candidates = append(candidates, i)
 		}
 	}
@@ -95,8 +95,8 @@ func (t *tally) result(ballots []Ballot, stopped Stop) Result {
 	groups := t.groups()
 	r := Result{Samples: t.ended, Failed: t.ended, Stopped: stopped, Ballots: ballots, Votes: make([]int, len(groups))}
 	for i, g := range groups {
-		r.Votes[i] = g.count
-		r.Failed -= g.count
+		r.Votes[i] = g.n
+		r.Failed -= g.n
 	}
 	top, second, decliners := t.standing(groups)
 	switch {
@@ -106,7 +106,7 @@ func (t *tally) result(ballots []Ballot, stopped Stop) Result {
 		return r
 	case decliners > top:
 		r.Outcome, r.Declined, r.Winner = NoAnswer, true, t.refusals.first
-		if prose := decliners - t.refusals.count; prose > t.refusals.count {
+		if prose := decliners - t.refusals.n; prose > t.refusals.n {
 			r.Winner = t.prose.first
 		}
 		return r
@@ -123,8 +123,8 @@ func (t *tally) result(ballots []Ballot, stopped Stop) Result {
 	r.Winner = groups[0].first
 	r.Overruled = r.Winner > 0 && ballots[0].Status != Cancelled
 	if stopped == StopDecided {
-		// Only the core is sure to have won had the rest arrived.
-		r.Winner = groups[0].core.first
+		// Only the largestVariant is sure to have won had the rest arrived.
+		r.Winner = groups[0].largestVariant.first
 	}
 	return r
 }
@@ -132,11 +132,11 @@ func (t *tally) result(ballots []Ballot, stopped Stop) Result {
 // bestReply chooses among samples of which none has an answer.
 func (t *tally) bestReply() (index int, declined bool) {
 	switch {
-	case t.calls.count > t.decliners(true):
+	case t.calls.n > t.decliners(true):
 		return t.calls.first, false
-	case t.refusals.count > t.prose.count:
+	case t.refusals.n > t.prose.n:
 		return t.refusals.first, true
-	case t.prose.count > 0:
+	case t.prose.n > 0:
 		return t.prose.first, false
 	}
 	return -1, false

@@ -104,11 +104,11 @@ func (r Rules) needed(t *tally, limit int) int {
 	}
 	front, rival := frontRunner(t.groups())
 	rival = max(rival, t.decliners(front.tool))
-	doomed := float64(front.count+open)/float64(limit) < r.MinAgreement
+	doomed := float64(front.n+open)/float64(limit) < r.MinAgreement
 	for k := least; k < open; k++ {
-		votes, rest := front.core.count+k, open-k
+		votes, rest := front.largestVariant.n+k, open-k
 		won := votes > rival+rest && (doomed || float64(votes)/float64(limit) >= r.MinAgreement)
-		refused := t.refusals.count+k > t.prose.count+t.calls.count+rest
+		refused := t.refusals.n+k > t.prose.n+t.calls.n+rest
 		if won || refused {
 			return k
 		}
@@ -116,16 +116,16 @@ func (r Rules) needed(t *tally, limit int) int {
 	return open
 }
 
-// frontRunner returns the group with the largest core, and the most votes that
-// could stand against that core without any new ballot for them.
+// frontRunner returns the group with the largest largestVariant, and the most votes that
+// could stand against that largestVariant without any new ballot for them.
 func frontRunner(groups []group) (front group, rival int) {
 	for _, g := range groups {
-		if g.core.count > front.core.count {
+		if g.largestVariant.n > front.largestVariant.n {
 			front, g = g, front
 		}
-		rival = max(rival, g.count)
+		rival = max(rival, g.n)
 	}
-	return front, max(rival, front.count-front.core.count)
+	return front, max(rival, front.n-front.largestVariant.n)
 }
 
 // adaptiveBatch returns the size of the next round, or 0 to stop. The round is

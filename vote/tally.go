@@ -5,49 +5,49 @@ import (
 	"slices"
 )
 
-// A bloc is some samples counted together.
-type bloc struct {
-	count int
+// A count is some samples counted together.
+type count struct {
+	n     int
 	first int // the earliest-started of them
 }
 
-func (b bloc) plus(other bloc) bloc {
+func (b count) plus(other count) count {
 	switch {
-	case b.count == 0:
+	case b.n == 0:
 		return other
-	case other.count == 0:
+	case other.n == 0:
 		return b
 	}
-	return bloc{b.count + other.count, min(b.first, other.first)}
+	return count{b.n + other.n, min(b.first, other.first)}
 }
 
-// compareBlocs orders the larger bloc first, and of equal ones the earlier.
-func compareBlocs(a, b bloc) int {
-	return cmp.Or(b.count-a.count, a.first-b.first)
+// compareCounts orders the larger count first, and of equal ones the earlier.
+func compareCounts(a, b count) int {
+	return cmp.Or(b.n-a.n, a.first-b.first)
 }
 
 // qualifiers are what a ballot says of its value. Either may be empty.
 type qualifiers struct{ unit, subject string }
 
-// A form is the ballots that are identical.
-type form struct {
+// A variant is the ballots that are identical.
+type variant struct {
 	qualifiers
-	bloc
+	count
 }
 
 // A value is the ballots that share a key.
 type value struct {
-	key   string
-	tool  bool
-	forms []form
+	key      string
+	tool     bool
+	variants []variant
 }
 
 // disputes says which qualifiers a value was given in more than one way. Only
 // those keep its ballots apart.
 type disputes struct{ unit, subject bool }
 
-func disputesAmong(forms []form, seen qualifiers) (d disputes) {
-	for _, f := range forms {
+func disputesAmong(variants []variant, seen qualifiers) (d disputes) {
+	for _, f := range variants {
 		d.unit = d.unit || conflict(seen.unit, f.unit)
 		d.subject = d.subject || conflict(seen.subject, f.subject)
 		seen = qualifiers{cmp.Or(seen.unit, f.unit), cmp.Or(seen.subject, f.subject)}
@@ -62,25 +62,25 @@ func (d disputes) join(a, b qualifiers) bool {
 }
 
 // A group is the ballots that vote together as things stand. A later ballot with
-// another qualifier can split it, but can never split its core, the largest form.
+// another qualifier can split it, but can never split its largestVariant, the largest variant.
 type group struct {
-	bloc
-	core form
-	tool bool
+	count
+	largestVariant variant
+	tool           bool
 }
 
 // A tally counts ballots in whatever order they arrive.
 type tally struct {
 	values   []value
 	ended    int
-	refusals bloc
-	prose    bloc // finished replies that call no tool, answered or not
-	calls    bloc // finished replies that call one
+	refusals count
+	prose    count // finished replies that call no tool, answered or not
+	calls    count // finished replies that call one
 }
 
 func (t *tally) add(index int, b Ballot) {
 	t.ended++
-	one := bloc{1, index}
+	one := count{1, index}
 	switch {
 	case b.Status == Refused:
 		t.refusals = t.refusals.plus(one)
@@ -98,10 +98,10 @@ func (t *tally) add(index int, b Ballot) {
 		t.values = append(t.values, value{key: b.Key, tool: b.Tool})
 	}
 	v := &t.values[at]
-	if f := slices.IndexFunc(v.forms, func(f form) bool { return f.qualifiers == b.qualifiers() }); f >= 0 {
-		v.forms[f].bloc = v.forms[f].plus(one)
+	if f := slices.IndexFunc(v.variants, func(f variant) bool { return f.qualifiers == b.qualifiers() }); f >= 0 {
+		v.variants[f].count = v.variants[f].plus(one)
 	} else {
-		v.forms = append(v.forms, form{b.qualifiers(), one})
+		v.variants = append(v.variants, variant{b.qualifiers(), one})
 	}
 }
 
@@ -109,41 +109,41 @@ func (t *tally) add(index int, b Ballot) {
 func (t *tally) groups() []group {
 	groups := make([]group, 0, len(t.values))
 	for _, v := range t.values {
-		d, start := disputesAmong(v.forms, qualifiers{}), len(groups)
-		for _, f := range v.forms {
-			at := slices.IndexFunc(groups[start:], func(g group) bool { return d.join(g.core.qualifiers, f.qualifiers) })
+		d, start := disputesAmong(v.variants, qualifiers{}), len(groups)
+		for _, f := range v.variants {
+			at := slices.IndexFunc(groups[start:], func(g group) bool { return d.join(g.largestVariant.qualifiers, f.qualifiers) })
 			if at < 0 {
-				groups = append(groups, group{f.bloc, f, v.tool})
+				groups = append(groups, group{f.count, f, v.tool})
 				continue
 			}
 			g := &groups[start+at]
-			if g.bloc = g.plus(f.bloc); compareBlocs(f.bloc, g.core.bloc) < 0 {
-				g.core = f
+			if g.count = g.plus(f.count); compareCounts(f.count, g.largestVariant.count) < 0 {
+				g.largestVariant = f
 			}
 		}
 	}
-	slices.SortFunc(groups, func(a, b group) int { return compareBlocs(a.bloc, b.bloc) })
+	slices.SortFunc(groups, func(a, b group) int { return compareCounts(a.count, b.count) })
 	return groups
 }
 
 // decliners counts the samples that stand against an answer by not giving one.
 func (t *tally) decliners(tool bool) int {
 	if tool {
-		return t.refusals.count + t.prose.count
+		return t.refusals.n + t.prose.n
 	}
-	return t.refusals.count
+	return t.refusals.n
 }
 
 // standing returns the leader's votes, the runner-up's, and the samples that
 // decline to go along with the leader.
 func (t *tally) standing(groups []group) (top, second, decliners int) {
 	if len(groups) > 0 {
-		top = groups[0].count
+		top = groups[0].n
 	}
 	if len(groups) > 1 {
-		second = groups[1].count
+		second = groups[1].n
 	}
-	toolLeads := slices.ContainsFunc(groups, func(g group) bool { return g.tool && g.count == top })
+	toolLeads := slices.ContainsFunc(groups, func(g group) bool { return g.tool && g.n == top })
 	return top, second, t.decliners(toolLeads)
 }
 
@@ -154,13 +154,13 @@ func (t *tally) votesFor(want Ballot) (votes, certain int) {
 		if v.key != want.Key {
 			continue
 		}
-		d := disputesAmong(v.forms, want.qualifiers())
-		for _, f := range v.forms {
+		d := disputesAmong(v.variants, want.qualifiers())
+		for _, f := range v.variants {
 			if d.join(f.qualifiers, want.qualifiers()) {
-				votes += f.count
+				votes += f.n
 			}
 			if f.qualifiers == want.qualifiers() {
-				certain += f.count
+				certain += f.n
 			}
 		}
 	}

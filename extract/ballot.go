@@ -1,20 +1,120 @@
 package extract
 
-import "github.com/scproxy/scproxy/vote"
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/value"
+	"github.com/scproxy/scproxy/vote"
+)
 
 // Ballot returns what a finished reply contributes to a vote, and the answer
-// behind that, which is zero if the reply has none.
+// behind that, which is zero if the reply has none. A reply that is empty, or calls
+// a function with broken JSON, has failed.
 func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
-	answer, found := o.Find(r)
-	b := vote.Ballot{Status: vote.Unanswered}
-	if found {
-		b = answer.Ballot()
+	v, rule, found := o.find(r)
+	calls := r.Calls
+	if rule != RuleJSON { // in JSON, a <tool_call> element is data
+		calls = callsOf(r)
 	}
-	b.Tool = len(r.Calls) > 0
+	parsed, ok := o.parseCalls(calls)
+	if !ok || !found && len(calls) == 0 && Visible(r.Text) == "" {
+		return vote.Ballot{Status: vote.Failed}, Answer{}
+	}
+
+	b, answer := vote.Ballot{Status: vote.Unanswered}, Answer{}
+	if found {
+		answer = foundAnswer(v, rule)
+		b = answer.Ballot()
+		b.Number, b.Numeric = o.numberOf(v, parsed)
+	}
+	b.Tools = toolSet(parsed)
+	switch {
+	case !found || rule != RuleTool:
+		b.Details = callFields(parsed)
+		if found {
+			b.Fields = o.documentFields(v, rule)
+		}
+	case o.From.kind == fromToolName:
+		b.Details = callFields(parsed)
+	case o.From.kind == fromArgs:
+		b.Fields, b.Details = o.chosenCallFields(parsed), callFields(parsed)
+	default:
+		b.Fields = callFields(parsed)
+	}
 	return b, answer
 }
 
-// Ballot returns the vote that the answer casts.
+// Ballot returns a ballot to compare others with, such as an expected answer's.
+// It has no kind and no fields: a reply's ballot comes from [Options.Ballot].
 func (a Answer) Ballot() vote.Ballot {
 	return vote.Ballot{Status: vote.Answered, Key: a.Key, Unit: a.Unit, Subject: a.Subject}
+}
+
+// toolSet returns a key for the set of tools that are called.
+func toolSet(calls []parsedCall) string {
+	names := make([]string, len(calls))
+	for i, call := range calls {
+		names[i] = call.name
+	}
+	slices.Sort(names)
+	return bounded(value.Join(slices.Compact(names)))
+}
+
+// numberOf returns the number of an answer that is a bare number, an object of
+// one number, or the one argument that from=args: names.
+func (o Options) numberOf(v value.Value, calls []parsedCall) (float64, bool) {
+	switch {
+	case o.From.kind == fromArgs && len(calls) == 1 && len(o.From.paths) == 1:
+		return o.jsonNumber(o.From.paths[0].in(calls[0].arguments))
+	case v.Document != "" && !v.Plain && o.From.kind != fromJSON:
+		return o.jsonNumber(gjson.Parse(v.Document))
+	case v.Unit != "" || v.Kind != value.Number && v.Kind != value.Formula:
+		return 0, false
+	}
+	numerator, denominator, isFraction := strings.Cut(v.Text, "/")
+	x, ok := parseFloat(numerator)
+	if isFraction {
+		y, _ := parseFloat(denominator)
+		if y == 0 {
+			return 0, false
+		}
+		x /= y
+	}
+	return x, ok
+}
+
+// jsonNumber reads a number, alone or as the only member of an object.
+func (o Options) jsonNumber(v gjson.Result) (float64, bool) {
+	if v.IsObject() {
+		var only gjson.Result
+		members := 0
+		v.ForEach(func(_, member gjson.Result) bool {
+			only, members = member, members+1
+			return members == 1
+		})
+		if v = only; members != 1 {
+			return 0, false
+		}
+	}
+	if v.Type != gjson.Number {
+		return 0, false
+	}
+	return parseFloat(o.writer().Value(v))
+}
+
+// parseFloat reads only decimals, where strconv would also read "inf" and "0x10".
+func parseFloat(s string) (float64, bool) {
+	if _, ok := canon.ParseDecimal(s); !ok {
+		return 0, false
+	}
+	x, err := strconv.ParseFloat(s, 64)
+	if err != nil {
+		return 0, false
+	}
+	return x, true
 }

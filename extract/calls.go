@@ -13,40 +13,78 @@ import (
 )
 
 func callsOf(r Reply) []Call {
-	if len(r.Calls) > 0 {
+	if _, _, written := nextTag(r.Text, "tool_call"); len(r.Calls) > 0 || !written {
 		return r.Calls
 	}
 	return writtenCalls(Visible(r.Text))
 }
 
 // writtenCalls reads the <tool_call> elements that open models write when the
-// server has no parser for them. If one is cut short, none counts.
+// server has no parser for them.
 func writtenCalls(text string) []Call {
 	var calls []Call
 	for element := range elements(text, "tool_call") {
-		content := element.content
-		if isBrokenJSON(content) {
-			return nil
-		}
-		call := Call{Name: "tool_call", Arguments: content}
-		if v, ok := canon.Parse(content); ok && v.IsObject() && len(canon.Members(v)) == 2 {
-			name, arguments := child(v, "name"), cmp.Or(child(v, "arguments").String(), child(v, "parameters").String())
-			if name.Str != "" && arguments != "" {
-				call = Call{Name: name.Str, Arguments: arguments}
-			}
-		}
-		if content != "" {
-			calls = append(calls, call)
+		if element.content != "" {
+			calls = append(calls, writtenCall(element.content))
 		}
 	}
 	return calls
 }
 
+// writtenCall reads {"name": ..., "arguments": ...}. Any other content is kept
+// whole as the arguments, so that no part of it goes uncompared.
+func writtenCall(content string) Call {
+	call := Call{Name: "tool_call", Arguments: content, Custom: content[0] != '{' && !isBrokenJSON(content)}
+	v, ok := canon.Parse(content)
+	if !ok || child(v, "name").Str == "" {
+		return call
+	}
+	call.Name = child(v, "name").Str
+	arguments := cmp.Or(child(v, "arguments").String(), child(v, "parameters").String())
+	if members := len(canon.Members(v)); members == 1 || members == 2 && arguments != "" {
+		call.Arguments = arguments
+	}
+	return call
+}
+
+// A parsedCall is a call with its arguments read, less the ignored ones.
+type parsedCall struct {
+	name      string
+	arguments gjson.Result // does not exist for free-form input
+	input     string       // a custom tool's input that is not JSON
+}
+
+// parseCalls returns false if a function's arguments are not valid JSON. No
+// client could run such a call.
+func (o Options) parseCalls(calls []Call) ([]parsedCall, bool) {
+	parsed := make([]parsedCall, len(calls))
+	for i, call := range calls {
+		ignore, text := o.Ignore.forTool(call.Name), call.Arguments
+		if strings.TrimSpace(text) == "" {
+			text = "{}"
+		}
+		v, ok := canon.Parse(text)
+		switch {
+		case !ok && !call.Custom:
+			return nil, false
+		case ignore.coversAll():
+			parsed[i] = parsedCall{name: call.Name, arguments: gjson.Parse("{}")}
+		case !ok:
+			parsed[i] = parsedCall{name: call.Name, input: text}
+		default:
+			v, _ = ignore.apply(v)
+			parsed[i] = parsedCall{name: call.Name, arguments: v}
+		}
+	}
+	return parsed, true
+}
+
 // calls compares tool calls, in any order.
 func (o Options) calls(calls []Call) (value.Value, bool) {
-	compared := make([]Call, len(calls))
-	for i, call := range calls {
-		compared[i] = Call{Name: call.Name, Arguments: o.arguments(call.Arguments)}
+	parsed, ok := o.parseCalls(calls)
+	compared := make([]Call, len(parsed))
+	for i, call := range parsed {
+		compared[i] = Call{Name: call.name, Arguments: o.arguments(call)}
 	}
 	slices.SortFunc(compared, func(a, b Call) int {
 		return cmp.Or(strings.Compare(a.Arguments, b.Arguments), strings.Compare(a.Name, b.Name))
@@ -66,27 +104,22 @@ func (o Options) calls(calls []Call) (value.Value, bool) {
 	}
 	slices.Sort(names)
 	v.Text = strings.Join(names, ",")
-	return v, len(calls) > 0
+	return v, ok && len(calls) > 0
 }
 
 // arguments returns the part of a call's arguments that is compared.
-func (o Options) arguments(text string) string {
-	if o.From.kind == fromToolName {
+func (o Options) arguments(call parsedCall) string {
+	switch {
+	case o.From.kind == fromToolName:
 		return ""
-	}
-	if strings.TrimSpace(text) == "" {
-		text = "{}"
-	}
-	v, ok := canon.Parse(text)
-	if !ok {
-		return "raw:" + text
-	}
-	if o.From.kind != fromArgs {
-		return canon.Writer{}.Value(v)
+	case !call.arguments.Exists():
+		return "raw:" + call.input
+	case o.From.kind != fromArgs:
+		return canon.Writer{}.Value(call.arguments)
 	}
 	chosen := make([]string, len(o.From.paths))
 	for i, p := range o.From.paths {
-		chosen[i] = o.argument(p.in(v))
+		chosen[i] = o.argument(p.in(call.arguments))
 	}
 	return value.Join(chosen)
 }

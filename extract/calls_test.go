@@ -8,11 +8,12 @@ import (
 )
 
 // calling makes a reply from calls written as "name arguments", with " + " between them.
+// The tool sh is a custom one.
 func calling(calls string) extract.Reply {
 	r := extract.Reply{Text: "<answer>ignored</answer>"}
 	for call := range strings.SplitSeq(calls, " + ") {
 		name, arguments, _ := strings.Cut(call, " ")
-		r.Calls = append(r.Calls, extract.Call{Name: name, Arguments: arguments})
+		r.Calls = append(r.Calls, extract.Call{Name: name, Arguments: arguments, Custom: name == "sh"})
 	}
 	return r
 }

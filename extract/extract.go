@@ -85,8 +85,12 @@ func (o Options) Find(r Reply) (Answer, bool) {
 	if !ok {
 		return Answer{}, false
 	}
+	return foundAnswer(v, rule), true
+}
+
+func foundAnswer(v value.Value, rule Rule) Answer {
 	v.Unit = cmp.Or(v.Unit, v.Spelling)
-	return newAnswer(v, rule), true
+	return newAnswer(v, rule)
 }
 
 // Parse reads text that is itself an answer, such as an expected one. It gives

@@ -18,6 +18,7 @@ type Options struct {
 	// from zero. By default they are exact.
 	Round    *int
 	Synonyms Synonyms
+	Ignore   Ignore
 }
 
 // Comparison is how answers compare. The zero value is AsAuto.
@@ -60,6 +61,9 @@ func (c Comparison) String() string {
 
 // Validate reports a combination of options that makes no sense.
 func (o Options) Validate() error {
+	if err := o.Ignore.validate(o.From); err != nil {
+		return err
+	}
 	switch {
 	case o.As > AsExact:
 		return fmt.Errorf("as=%s is not a comparison", o.As)

@@ -12,13 +12,18 @@ import (
 // offered to callers, because their modifiers can multiply a reply's size.
 type path []string
 
+// wildcard is a step that matches any one name or index. Only ignore= takes it.
+const wildcard = "*"
+
+func (p path) String() string { return strings.Join(p, ".") }
+
 var bracketsToDots = strings.NewReplacer("[", ".", "]", "")
 
 // parsePath reads a.b.0, or the same as $.a.b[0].
 func parsePath(s string) (path, bool) {
 	s = bracketsToDots.Replace(s)
 	p := path(strings.Split(strings.TrimPrefix(strings.TrimPrefix(s, "$."), "."), "."))
-	return p, len(p) <= maxPaths && !slices.Contains(p, "") && !slices.Contains(p, "*") && !slices.Contains(p, "#")
+	return p, len(p) <= maxPaths && !slices.Contains(p, "") && !slices.Contains(p, "#")
 }
 
 // in returns the value at the path, which does not exist if the path is absent.

@@ -79,6 +79,19 @@ func ParseSource(s string) (Source, error) {
 // IsNone reports whether the source is none, which finds no answer.
 func (s Source) IsNone() bool { return s.kind == fromNone }
 
+// ReadsJSON reports whether the source can find its answer in a JSON reply.
+func (s Source) ReadsJSON() bool {
+	return s.kind == fromAuto || s.kind == fromJSON || s.kind == fromTag
+}
+
+// ReadsCalls reports whether the source looks only at tool calls.
+func (s Source) ReadsCalls() bool {
+	return s.kind == fromTool || s.kind == fromToolName || s.kind == fromArgs
+}
+
+// Keyword returns the source's name, without what follows it: "json" for json:a.b.
+func (s Source) Keyword() string { return sourceNames[s.kind] }
+
 // Tag returns the NAME of a tag:NAME source.
 func (s Source) Tag() (name string, ok bool) { return s.tag, s.kind == fromTag }
 
@@ -94,7 +107,7 @@ func parsePaths(keyword, s string) ([]path, error) {
 	var paths []path
 	for text := range strings.SplitSeq(s, ",") {
 		p, ok := parsePath(strings.TrimSpace(text))
-		if !ok {
+		if !ok || slices.Contains(p, wildcard) {
 			return nil, fmt.Errorf("%s needs paths of names and indexes, as in %[1]s:label,items.0.id, not %.40q", keyword, s)
 		}
 		paths = append(paths, p)

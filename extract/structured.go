@@ -40,16 +40,19 @@ func wholeJSON(text string) (gjson.Result, bool) {
 	return canon.Parse(text)
 }
 
-// structured compares a JSON reply, less the fields that only explain it.
+// structured compares a JSON reply, less the fields that do not count.
 func (o Options) structured(v gjson.Result) (value.Value, bool) {
-	if !v.IsObject() {
-		return o.field(v)
-	}
-	members := essentialMembers(v)
-	if len(members) == 1 && (isAnswerField(members[0]) || o.As == AsNumber) {
-		return o.field(members[0].Value())
+	v, members, ok := o.counted(v)
+	switch {
+	case !ok:
+		return value.Value{}, false
+	case !v.IsObject():
+		return o.document(v, v)
+	case len(members) == 1 && (isAnswerField(members[0]) || o.As == AsNumber):
+		return o.document(v, members[0].Value())
 	}
 	whole := value.JSON(o.writer().Object(members))
+	whole.Document = v.Raw
 	if len(members) == 1 && members[0].Value().Type != gjson.JSON {
 		// {"label": "spam"} is spam, with the exact object as its unit. Objects
 		// still compare whole, and expect="spam" matches.
@@ -57,15 +60,37 @@ func (o Options) structured(v gjson.Result) (value.Value, bool) {
 			if o.As == AsAuto && !only.Renamed {
 				only.Unit = whole.Text
 			}
-			only.Subject, only.Text = members[0].Name+":"+only.Subject, whole.Text
+			only.Subject, only.Text, only.Document = members[0].Name+":"+only.Subject, whole.Text, v.Raw
 			return only, true
 		}
 	}
 	return whole, o.As != AsNumber
 }
 
-func essentialMembers(object gjson.Result) []canon.Member {
-	all := canon.Members(object)
+// document compares the part of a JSON reply that is its answer.
+func (o Options) document(reply, part gjson.Result) (value.Value, bool) {
+	v, ok := o.field(part)
+	v.Document, v.Plain = reply.Raw, part.Type != gjson.JSON
+	return v, ok
+}
+
+// counted returns a JSON reply without its ignored paths and the fields that
+// only explain it, and the members of that. It returns false if nothing is left.
+func (o Options) counted(v gjson.Result) (rest gjson.Result, members []canon.Member, ok bool) {
+	if v.IsObject() {
+		members = canon.Members(v)
+		all := len(members)
+		if members = essentialMembers(members); len(members) < all {
+			v = canon.Join(members)
+		}
+	}
+	if rest, ok = o.Ignore.apply(v); ok && rest.IsObject() && rest.Raw != v.Raw {
+		members = canon.Members(rest)
+	}
+	return rest, members, ok
+}
+
+func essentialMembers(all []canon.Member) []canon.Member {
 	answered := slices.ContainsFunc(all, isAnswerField)
 	explains := func(m canon.Member) bool {
 		if name := fieldName(m); !explaining[name] && (!answered || !supporting[name]) {
@@ -139,7 +164,13 @@ func (o Options) fields(text string) (value.Value, bool) {
 			return value.Value{}, false
 		}
 	}
-	return o.fieldList(o.From.choose(object))
+	if object, ok = o.Ignore.apply(object); !ok {
+		return value.Value{}, false
+	}
+	chosen := o.From.choose(object)
+	v, ok := o.fieldList(chosen)
+	v.Document, v.Plain = object.Raw, len(chosen) == 1 && chosen[0].Type != gjson.JSON
+	return v, ok
 }
 
 // embeddedJSON reads an object that has prose around it.
@@ -172,17 +203,37 @@ func (s Source) choose(object gjson.Result) []gjson.Result {
 	return values
 }
 
-// fieldList compares chosen fields, which must all be there. A null, an empty
-// string or "unknown" is a value here: the caller's schema allowed it.
+// chosenField compares a field that from=json: names. A null, an empty string or
+// "unknown" is a value here: the caller's schema allowed it.
+func (o Options) chosenField(raw gjson.Result) (value.Value, bool) {
+	v, ok := o.field(raw)
+	switch {
+	case !raw.Exists() || o.As == AsNumber:
+	case !ok:
+		if v, ok = o.compare(raw.Str); !ok {
+			v, ok = value.JSON(raw.Raw), true
+		}
+	case raw.Type == gjson.String && o.As == AsAuto && o.Round == nil && isReread(raw.Str, v):
+		return o.reader().Text(raw.Str)
+	}
+	return v, ok
+}
+
+// isReread reports a string that was read as a number with another spelling. The
+// schema made it a string, so clause "3.10" is not clause "3.1".
+func isReread(s string, v value.Value) bool {
+	if v.Renamed || v.Kind != value.Number && v.Kind != value.Formula {
+		return false
+	}
+	d, ok := canon.ParseDecimal(s)
+	return !ok || d.String() != s
+}
+
+// fieldList compares chosen fields, which must all be there.
 func (o Options) fieldList(values []gjson.Result) (value.Value, bool) {
 	keys, texts := make([]string, len(values)), make([]string, len(values))
 	for i, raw := range values {
-		v, ok := o.field(raw)
-		if !ok && raw.Exists() && o.As != AsNumber {
-			if v, ok = o.compare(raw.Str); !ok {
-				v, ok = value.JSON(raw.Raw), true
-			}
-		}
+		v, ok := o.chosenField(raw)
 		if !ok || len(values) == 1 {
 			return v, ok
 		}
@@ -203,6 +254,7 @@ func (o Options) expectedFields(text string) (value.Value, bool) {
 // the values themselves with commas between them.
 func (o Options) expectedValues(text string) ([]gjson.Result, bool) {
 	if object, ok := wholeJSON(text); ok {
+		object, _ = o.Ignore.apply(object)
 		if values := o.From.choose(object); slices.ContainsFunc(values, gjson.Result.Exists) {
 			return values, true
 		}

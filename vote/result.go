@@ -1,5 +1,10 @@
 package vote
 
+import (
+	"math"
+	"slices"
+)
+
 // Outcome says how clear a vote was.
 type Outcome string
 
@@ -8,8 +13,9 @@ const (
 	Unanimous Outcome = "unanimous" // every sample that ended
 	Majority  Outcome = "majority"  // over half of them
 	Plurality Outcome = "plurality" // more than any other answer
+	Closest   Outcome = "closest"   // whole answers were tied or favoured another, and fields chose
 	Tie       Outcome = "tie"
-	NoAnswer  Outcome = "no-answer" // none was found, or more samples declined
+	NoAnswer  Outcome = "no-answer" // replies without an answer won, or every sample failed
 )
 
 // Stop says why a vote ended short. It is empty for one that did not.
@@ -27,117 +33,151 @@ const (
 // Result is the count of a finished vote.
 type Result struct {
 	Outcome Outcome
-	// Winner is the sample to return: the leading answer's earliest-started
-	// one, or with NoAnswer the best reply. It is -1 if every sample failed.
+	// Winner is the sample to return, or -1 if every sample failed. It has no
+	// answer with NoAnswer, and may have none with Tie.
 	Winner int
-	// Agreement is the leader's votes divided by Samples, and 0 with NoAnswer.
+	// Agreement is the votes for the winner's answer divided by Samples.
 	Agreement float64
-	// Declined is set when refusals, or replies that call no tool, prevailed.
+	// Tie is set when kinds are level, or the winner's answer is not the sole
+	// leader of Votes. It is always set with the outcomes Tie and Closest.
+	Tie bool
+	// Declined is set when replies without an answer won, and they are mostly
+	// refusals or stand against a tool call.
 	Declined bool
-	// Overruled is set when the first sample ended and did not win.
+	// Overruled is set when the first sample ended, and its answer or its lack of
+	// one is not the winner's.
 	Overruled bool
-	Votes     []int // for each answer, in falling order
+	Votes     []int // for each whole answer of every kind, in falling order
 	Samples   int   // those that ended
 	Failed    int   // those of Samples that cast no vote
 	Expected  int   // the votes for Rules.Expect
 	Stopped   Stop
 	// Ballots has an entry for each sample started, in that order.
 	Ballots []Ballot
+
+	answers []count // behind Votes
+	expect  *Ballot
+}
+
+// newResult counts a vote as it stands.
+func newResult(t *tally, ballots []Ballot, expect *Ballot, stopped Stop) Result {
+	groups := t.groups()
+	kind, level := t.kinds.leader()
+	chosen := chooser{t, groups, ballots, kind, stopped == StopDecided}.choose()
+
+	r := Result{Samples: t.ended, Stopped: stopped, Ballots: ballots, expect: expect}
+	r.describe(ranked(groups), chosen, level)
+	r.Declined = kind.answered == 0 && kind.tools == "" && !level &&
+		(t.kinds.refusals.n > t.kinds.unanswered.n || t.kinds.toolAnswers > 0)
+	if expect != nil {
+		matches := t.matcher(*expect)
+		for _, b := range ballots {
+			if matches(b) {
+				r.Expected++
+			}
+		}
+	}
+	return r
+}
+
+// describe sets the figures that follow from the answers and the choice among them.
+func (r *Result) describe(answers []count, chosen choice, levelKinds bool) {
+	r.answers, r.Votes, r.Failed = answers, make([]int, len(answers)), r.Samples
+	for i, a := range answers {
+		r.Votes[i] = a.n
+		r.Failed -= a.n
+	}
+	votes := chosen.answer.n
+	r.Winner, r.Agreement = chosen.sample, float64(votes)/float64(max(r.Samples, 1))
+	r.Tie = levelKinds || votes > 0 && len(answers) > 1 && answers[1].n >= votes
+	if votes > 0 {
+		r.Overruled = chosen.answer.first > 0 && r.Ballots[0].Status != Cancelled
+	} else {
+		r.Overruled = len(r.Ballots) > 0 && r.Ballots[0].Status == Answered
+	}
+	switch {
+	case len(answers) == 0, votes == 0 && !levelKinds:
+		r.Outcome = NoAnswer
+	case r.Tie && chosen.byFields && !levelKinds:
+		r.Outcome = Closest
+	case r.Tie:
+		r.Outcome = Tie
+	case votes == r.Samples:
+		r.Outcome = Unanimous
+	case 2*votes > r.Samples:
+		r.Outcome = Majority
+	default:
+		r.Outcome = Plurality
+	}
 }
 
 // Cancelled returns how many samples were started but not waited for.
 func (r Result) Cancelled() int { return len(r.Ballots) - r.Samples }
 
-// Undecided reports whether the count left the choice open, so that a judge
-// could make it. Declining is a choice.
-func (r Result) Undecided() bool {
-	return r.Outcome == Tie || r.Outcome == NoAnswer && !r.Declined
-}
-
-// Candidates lists the samples that a judge may choose from: finished replies,
-// less tool calls that more samples declined, and refusals if they are level
-// with the leader.
-func (r Result) Candidates() []int {
-	t, callers := r.recount(), map[Ballot]int{}
-	for _, b := range r.Ballots {
-		callers[b]++
-	}
-	var candidates []int
-	for i, b := range r.Ballots {
-		switch {
-		case b.finished() && (!b.Tool || callers[b] >= t.decliners(true)),
-			b.Status == Refused && len(r.Votes) > 0 && t.refusals.n >= r.Votes[0]:
-			candidates = append(candidates, i)
-		}
-	}
-	return candidates
-}
-
 // Firsts returns, for each entry of Votes, that answer's earliest-started sample.
 func (r Result) Firsts() []int {
-	firsts := make([]int, len(r.Votes))
-	for i, g := range r.recount().groups() {
-		firsts[i] = g.first
+	firsts := make([]int, len(r.answers))
+	for i, a := range r.answers {
+		firsts[i] = a.first
 	}
 	return firsts
 }
 
-func (r Result) recount() *tally {
-	var t tally
-	for i, b := range r.Ballots {
-		t.add(i, b)
+// Counted lists the samples that the winner was chosen from: those of its kind
+// that have an answer. It is empty if the winner has none.
+func (r Result) Counted() []int {
+	if !r.answered() {
+		return nil
 	}
-	return &t
+	tools := r.Ballots[r.Winner].Tools
+	return r.samples(func(b Ballot) bool { return b.Status == Answered && b.Tools == tools })
 }
 
-// result counts the vote as it stands.
-func (t *tally) result(ballots []Ballot, stopped Stop) Result {
-	groups := t.groups()
-	r := Result{Samples: t.ended, Failed: t.ended, Stopped: stopped, Ballots: ballots, Votes: make([]int, len(groups))}
-	for i, g := range groups {
-		r.Votes[i] = g.n
-		r.Failed -= g.n
+// Mean returns the mean of the answers, or nil unless the winner has one and
+// every answer is a number.
+func (r Result) Mean() *float64 {
+	if !r.answered() || slices.ContainsFunc(r.Ballots, func(b Ballot) bool { return b.Status == Answered && !b.Numeric }) {
+		return nil
 	}
-	top, second, decliners := t.standing(groups)
-	switch {
-	case top == 0:
-		r.Outcome = NoAnswer
-		r.Winner, r.Declined = t.bestReply()
-		return r
-	case decliners > top:
-		r.Outcome, r.Declined, r.Winner = NoAnswer, true, t.refusals.first
-		if prose := decliners - t.refusals.n; prose > t.refusals.n {
-			r.Winner = t.prose.first
+	var sum, n float64
+	for _, b := range r.Ballots {
+		if b.Status == Answered {
+			sum, n = sum+b.Number, n+1
 		}
-		return r
-	case second == top || decliners == top:
-		r.Outcome = Tie
-	case top == t.ended:
-		r.Outcome = Unanimous
-	case 2*top > t.ended:
-		r.Outcome = Majority
-	default:
-		r.Outcome = Plurality
 	}
-	r.Agreement = float64(top) / float64(t.ended)
-	r.Winner = groups[0].first
-	r.Overruled = r.Winner > 0 && ballots[0].Status != Cancelled
-	if stopped == StopDecided {
-		// Only the largestVariant is sure to have won had the rest arrived.
-		r.Winner = groups[0].largestVariant.first
+	if math.IsInf(sum, 0) || math.IsNaN(sum) {
+		return nil
 	}
-	return r
+	return new(sum / n)
 }
 
-// bestReply chooses among samples of which none has an answer.
-func (t *tally) bestReply() (index int, declined bool) {
-	switch {
-	case t.calls.n > t.decliners(true):
-		return t.calls.first, false
-	case t.refusals.n > t.prose.n:
-		return t.refusals.first, true
-	case t.prose.n > 0:
-		return t.prose.first, false
+// Disputed returns the fields of the winner's answer on which the samples of
+// Counted differ: at most [MaxDisputes], the weakest first. It compares the
+// samples anew on each call.
+func (r Result) Disputed() []Dispute {
+	if !r.answered() || r.Ballots[r.Winner].Fields == nil {
+		return nil
 	}
-	return -1, false
+	winner, counted := r.Ballots[r.Winner], r.Counted()
+	c := newComparison(winner.Fields)
+	for _, i := range counted {
+		if b := r.Ballots[i]; !b.Joins(winner) {
+			c.add(b.Fields)
+		}
+	}
+	return c.disputes(len(counted), r.Samples)
+}
+
+func (r Result) answered() bool {
+	return r.Winner >= 0 && r.Winner < len(r.Ballots) && r.Ballots[r.Winner].Status == Answered
+}
+
+func (r Result) samples(test func(Ballot) bool) []int {
+	var samples []int
+	for i, b := range r.Ballots {
+		if test(b) {
+			samples = append(samples, i)
+		}
+	}
+	return samples
 }

@@ -1,168 +1,158 @@
 package vote
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
-// A count is some samples counted together.
-type count struct {
-	n     int
-	first int // the earliest-started of them
-}
+// An answer is all that tells two ballots' answers apart.
+type answer struct{ key, unit, subject, tools string }
 
-func (b count) plus(other count) count {
-	switch {
-	case b.n == 0:
-		return other
-	case other.n == 0:
-		return b
-	}
-	return count{b.n + other.n, min(b.first, other.first)}
-}
+func (b Ballot) answer() answer { return answer{b.Key, b.Unit, b.Subject, b.Tools} }
 
-// compareCounts orders the larger count first, and of equal ones the earlier.
-func compareCounts(a, b count) int {
-	return cmp.Or(b.n-a.n, a.first-b.first)
-}
-
-// qualifiers are what a ballot says of its value. Either may be empty.
-type qualifiers struct{ unit, subject string }
-
-// A variant is the ballots that are identical.
+// A variant is the ballots whose answers are identical.
 type variant struct {
-	qualifiers
+	answer
 	count
+	structured bool
+	value      int // its place in tally.values
+	group      int // its place in the latest result of tally.groups
 }
 
 // A value is the ballots that share a key.
 type value struct {
-	key      string
-	tool     bool
-	variants []variant
+	n, variants   int
+	unit, subject qualifier
 }
 
-// disputes says which qualifiers a value was given in more than one way. Only
-// those keep its ballots apart.
-type disputes struct{ unit, subject bool }
+// A qualifier is a value's unit or its subject. It keeps ballots apart only once
+// the vote has shown it in two ways.
+type qualifier struct {
+	seen     string
+	disputed bool
+}
 
-func disputesAmong(variants []variant, seen qualifiers) (d disputes) {
-	for _, f := range variants {
-		d.unit = d.unit || conflict(seen.unit, f.unit)
-		d.subject = d.subject || conflict(seen.subject, f.subject)
-		seen = qualifiers{cmp.Or(seen.unit, f.unit), cmp.Or(seen.subject, f.subject)}
+func (q qualifier) with(s string) qualifier {
+	return qualifier{cmp.Or(q.seen, s), q.disputed || conflict(q.seen, s)}
+}
+
+func (v value) with(a answer) value {
+	v.variants++
+	v.unit, v.subject = v.unit.with(a.unit), v.subject.with(a.subject)
+	return v
+}
+
+// reduce drops the qualifiers that keep nothing apart.
+func (v value) reduce(a answer) answer {
+	if !v.unit.disputed {
+		a.unit = ""
 	}
-	return d
-}
-
-func conflict(a, b string) bool { return a != "" && b != "" && a != b }
-
-func (d disputes) join(a, b qualifiers) bool {
-	return (!d.unit || a.unit == b.unit) && (!d.subject || a.subject == b.subject)
+	if !v.subject.disputed {
+		a.subject = ""
+	}
+	return a
 }
 
 // A group is the ballots that vote together as things stand. A later ballot with
-// another qualifier can split it, but can never split its largestVariant, the largest variant.
+// another unit or subject can split a group, but never a variant.
 type group struct {
 	count
-	largestVariant variant
-	tool           bool
+	tools          string
+	largestVariant count
 }
 
-// A tally counts ballots in whatever order they arrive.
+// A tally counts ballots in whatever order they arrive, each in constant time.
 type tally struct {
-	values   []value
-	ended    int
-	refusals count
-	prose    count // finished replies that call no tool, answered or not
-	calls    count // finished replies that call one
+	ended int
+	kinds kinds
+
+	variants  []variant
+	variantAt map[answer]int
+	values    []value
+	valueAt   map[string]int
+
+	topVariants, topValues topTwo[int]
 }
+
+func newTally() tally { return tally{variantAt: map[answer]int{}, valueAt: map[string]int{}} }
 
 func (t *tally) add(index int, b Ballot) {
 	t.ended++
-	one := count{1, index}
-	switch {
-	case b.Status == Refused:
-		t.refusals = t.refusals.plus(one)
-	case b.finished() && b.Tool:
-		t.calls = t.calls.plus(one)
-	case b.finished():
-		t.prose = t.prose.plus(one)
-	}
+	t.kinds.add(index, b)
 	if b.Status != Answered {
 		return
 	}
-	at := slices.IndexFunc(t.values, func(v value) bool { return v.key == b.Key && v.tool == b.Tool })
-	if at < 0 {
-		at = len(t.values)
-		t.values = append(t.values, value{key: b.Key, tool: b.Tool})
+	at, known := t.variantAt[b.answer()]
+	if !known {
+		at = t.addVariant(b)
 	}
-	v := &t.values[at]
-	if f := slices.IndexFunc(v.variants, func(f variant) bool { return f.qualifiers == b.qualifiers() }); f >= 0 {
-		v.variants[f].count = v.variants[f].plus(one)
-	} else {
-		v.variants = append(v.variants, variant{b.qualifiers(), one})
-	}
+	v := &t.variants[at]
+	v.count = v.plus(count{1, index})
+	t.values[v.value].n++
+	t.topVariants.update(at, v.n)
+	t.topValues.update(v.value, t.values[v.value].n)
 }
 
-// groups returns the answers, the leader first.
+func (t *tally) addVariant(b Ballot) int {
+	at, known := t.valueAt[b.Key]
+	if !known {
+		at = len(t.values)
+		t.values, t.valueAt[b.Key] = append(t.values, value{}), at
+	}
+	t.values[at] = t.values[at].with(b.answer())
+	t.variantAt[b.answer()] = len(t.variants)
+	t.variants = append(t.variants, variant{answer: b.answer(), structured: b.Fields != nil, value: at})
+	return len(t.variants) - 1
+}
+
+// groups returns the answers, in no particular order.
 func (t *tally) groups() []group {
-	groups := make([]group, 0, len(t.values))
-	for _, v := range t.values {
-		d, start := disputesAmong(v.variants, qualifiers{}), len(groups)
-		for _, f := range v.variants {
-			at := slices.IndexFunc(groups[start:], func(g group) bool { return d.join(g.largestVariant.qualifiers, f.qualifiers) })
-			if at < 0 {
-				groups = append(groups, group{f.count, f, v.tool})
-				continue
+	groups, groupAt := make([]group, 0, len(t.variants)), map[answer]int{}
+	for i := range t.variants {
+		v := &t.variants[i]
+		v.group = len(groups)
+		if value := t.values[v.value]; value.variants > 1 {
+			reduced := value.reduce(v.answer)
+			if at, known := groupAt[reduced]; known {
+				v.group = at
 			}
-			g := &groups[start+at]
-			if g.count = g.plus(f.count); compareCounts(f.count, g.largestVariant.count) < 0 {
-				g.largestVariant = f
-			}
+			groupAt[reduced] = v.group
+		}
+		if v.group == len(groups) {
+			groups = append(groups, group{tools: v.tools})
+		}
+		g := &groups[v.group]
+		if g.count = g.plus(v.count); compareCounts(v.count, g.largestVariant) < 0 {
+			g.largestVariant = v.count
 		}
 	}
-	slices.SortFunc(groups, func(a, b group) int { return compareCounts(a.count, b.count) })
 	return groups
 }
 
-// decliners counts the samples that stand against an answer by not giving one.
-func (t *tally) decliners(tool bool) int {
-	if tool {
-		return t.refusals.n + t.prose.n
+// groupOf returns the place of an answered ballot in the latest result of groups.
+func (t *tally) groupOf(b Ballot) int { return t.variants[t.variantAt[b.answer()]].group }
+
+// matcher returns a test of whether a ballot would vote with want, were that cast too.
+func (t *tally) matcher(want Ballot) func(Ballot) bool {
+	var v value
+	if at, known := t.valueAt[want.Key]; known {
+		v = t.values[at].with(want.answer())
 	}
-	return t.refusals.n
+	return func(b Ballot) bool {
+		b.Tools = want.Tools
+		return b.Status == Answered && v.reduce(b.answer()) == v.reduce(want.answer())
+	}
 }
 
-// standing returns the leader's votes, the runner-up's, and the samples that
-// decline to go along with the leader.
-func (t *tally) standing(groups []group) (top, second, decliners int) {
-	if len(groups) > 0 {
-		top = groups[0].n
-	}
-	if len(groups) > 1 {
-		second = groups[1].n
-	}
-	toolLeads := slices.ContainsFunc(groups, func(g group) bool { return g.tool && g.n == top })
-	return top, second, t.decliners(toolLeads)
-}
-
-// votesFor counts the ballots that want would vote with if it were cast too,
-// and how many of those no later ballot could take away.
-func (t *tally) votesFor(want Ballot) (votes, certain int) {
-	for _, v := range t.values {
-		if v.key != want.Key {
-			continue
-		}
-		d := disputesAmong(v.variants, want.qualifiers())
-		for _, f := range v.variants {
-			if d.join(f.qualifiers, want.qualifiers()) {
-				votes += f.n
-			}
-			if f.qualifiers == want.qualifiers() {
-				certain += f.n
-			}
+// leadingAnswer returns the place of the largest group that comes with these
+// tools, and its contest with the next. The place is -1 if there is none.
+func leadingAnswer(groups []group, tools string) (at int, c contest) {
+	at = -1
+	for i, g := range groups {
+		switch {
+		case g.tools != tools:
+		case at < 0 || compareCounts(g.count, groups[at].count) < 0:
+			at, c = i, contest{g.n, c.votes}
+		default:
+			c.rival = max(c.rival, g.n)
 		}
 	}
-	return votes, certain
+	return at, c
 }

@@ -11,19 +11,24 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
-var errUnknownOption = errors.New("there is no such option: use mode, tiebreak, judge, tie, min-agreement, " +
-	"expect, from, as, round, instruct, vary, temperature, models, usage, unsafe or detail")
+var errUnknownOption = errors.New("there is no such option: use mode, lead, probe, tiebreak, judge, tie, " +
+	"min-agreement, expect, from, as, round, ignore, consensus, instruct, vary, temperature, models, usage, unsafe, " +
+	"detail, shadow or share")
 
 // set applies one option. The value is empty if none was given.
 func (p *Plan) set(name, value string) (err error) {
 	switch name {
 	case "mode":
 		p.Mode, err = vote.ParseMode(value)
+	case "lead":
+		p.Lead, err = count(value, 1)
+	case "probe":
+		p.Probe, err = flag(value)
 	case "tiebreak":
 		p.Tiebreak, err = count(value, 1)
 	case "judge":
-		p.Judge = Judge(strings.ToLower(value))
-		_, err = either(value, string(Pick), string(Merge))
+		p.Judge, err = judge(value)
+		p.JudgePicks, p.JudgeGroups = p.Judge != Group, p.Judge == Group
 	case "tie":
 		p.RefuseTies, err = either(value, "flag", "error")
 	case "min-agreement":
@@ -33,14 +38,16 @@ func (p *Plan) set(name, value string) (err error) {
 			err = errors.New(`it needs the expected answer, as in expect="4"`)
 		}
 	case "from":
-		keyword, _, _ := strings.Cut(value, ":")
-		p.source = strings.ToLower(strings.TrimSpace(keyword))
 		p.Extract.From, err = extract.ParseSource(value)
 	case "as":
 		p.Extract.As, err = extract.ParseComparison(value)
 	case "round":
 		p.Extract.Round = new(int)
 		*p.Extract.Round, err = count(value, 0)
+	case "ignore":
+		p.Extract.Ignore, err = extract.ParseIgnore(value)
+	case "consensus":
+		p.Consensus, err = flag(value)
 	case "instruct":
 		p.Instruct, err = flag(value)
 	case "vary":
@@ -57,10 +64,23 @@ func (p *Plan) set(name, value string) (err error) {
 		p.SkipUnsafe, err = either(value, "error", "skip")
 	case "detail":
 		p.Detail, err = flag(value)
+	case "shadow":
+		p.Shadow, err = flag(value)
+	case "share":
+		p.Share = new(float64)
+		*p.Share, err = number(value, 1)
 	default:
 		err = errUnknownOption
 	}
 	return err
+}
+
+func judge(value string) (Judge, error) {
+	j := Judge(strings.ToLower(value))
+	if j != Pick && j != Merge && j != Group {
+		return NoJudge, fmt.Errorf("%.40q is not a kind of judge: use pick, merge or group", value)
+	}
+	return j, nil
 }
 
 // either reads one of two keywords, and reports whether it is the second.
@@ -106,8 +126,13 @@ func models(value string) ([]string, error) {
 
 // check refuses options that contradict each other or could have no effect.
 func (p *Plan) check() error {
-	tag, tagged := p.Extract.From.Tag()
-	switch source := p.source; {
+	from := p.Extract.From
+	tag, tagged := from.Tag()
+	switch source := from.Keyword(); {
+	case p.Lead > p.Samples:
+		return fmt.Errorf("lead=%d cannot be reached with %d samples: lower it, or ask for more", p.Lead, p.Samples)
+	case p.Consensus && !from.ReadsJSON():
+		return fmt.Errorf("consensus is built from JSON replies, which from=%s does not read", source)
 	case p.Tiebreak != 0 && p.Tiebreak < p.Samples:
 		return fmt.Errorf("tiebreak=%d is the most samples in all, so it cannot be under the %d asked for", p.Tiebreak, p.Samples)
 	case p.Samples == 1 && p.Tiebreak > 1:
@@ -118,10 +143,9 @@ func (p *Plan) check() error {
 		return fmt.Errorf("models lists %d models, more than the %d samples", len(p.Models), p.Cap())
 	case p.Temperature == "0" && p.Samples > 1 && !p.Vary && len(p.Models) < 2:
 		return errors.New("temperature=0 would make the samples copies of each other: raise it, or add vary or models")
-	case p.Instruct && (tagged && !strings.EqualFold(tag, "answer") ||
-		source == "json" || source == "tool" || source == "tool-name" || source == "args"):
+	case p.Instruct && (tagged && !strings.EqualFold(tag, "answer") || source == "json" || from.ReadsCalls()):
 		return fmt.Errorf("instruct asks for the answer in <answer> tags, where from=%s does not look", source)
-	case p.Extract.From.IsNone():
+	case from.IsNone():
 		if err := p.checkWithoutAnswers(); err != nil {
 			return err
 		}
@@ -133,12 +157,16 @@ func (p *Plan) checkWithoutAnswers() error {
 	var option string
 	switch {
 	case p.Judge == NoJudge:
-		return errors.New("from=none finds no answers, so it needs judge=pick or judge=merge")
+		return errors.New("from=none finds no answers, so it needs judge=pick, judge=merge or judge=group")
+	case p.Lead != 0:
+		option = "lead"
+	case p.Probe:
+		option = "probe"
 	case p.Mode != vote.All:
 		option = "mode=" + p.Mode.String()
 	case p.Tiebreak != 0:
 		option = "tiebreak"
-	case p.MinAgreement != 0:
+	case p.MinAgreement != 0 && p.Judge != Group:
 		option = "min-agreement"
 	case p.expect != "":
 		option = "expect"

@@ -16,7 +16,7 @@ import (
 // maxLength is the longest header value, in bytes.
 const maxLength = 4096
 
-// Judge says what a judge does with a vote that could not decide.
+// Judge says what a judge does with a vote that the count did not settle.
 type Judge string
 
 // The kinds of judge.
@@ -24,6 +24,7 @@ const (
 	NoJudge Judge = ""
 	Pick    Judge = "pick"  // names one of the samples
 	Merge   Judge = "merge" // writes a new reply from them
+	Group   Judge = "group" // sorts the samples by meaning, and the groups are counted
 )
 
 // A Plan is the vote that a header asks for. The zero value asks for none.
@@ -41,10 +42,21 @@ type Plan struct {
 	WinnerUsage bool // usage=winner
 	SkipUnsafe  bool // unsafe=skip
 	Detail      bool
+	Consensus   bool
 
-	source string // the keyword of from=
+	// Probe sends the first sample alone, and skips the vote if that is prose.
+	Probe bool
+	// Shadow returns the plain call, and holds the vote in the background.
+	Shadow bool
+	// Share is the share of calls to vote on, from 0 to 1. Nil means all of them.
+	Share *float64
+
 	expect string
 }
+
+// Guarded reports whether the caller wants an error in place of a doubtful
+// answer: tie=error, min-agreement or expect.
+func (p Plan) Guarded() bool { return p.RefuseTies || p.MinAgreement > 0 || p.Expect != nil }
 
 // Off reports whether the plan is to make one plain call.
 func (p Plan) Off() bool { return p.Samples == 0 }
@@ -130,6 +142,21 @@ func (p *Plan) setOptions(text string) error {
 			return fmt.Errorf("option %.40q: %w", name, err)
 		}
 		seen = append(seen, name)
+	}
+	return p.settleLead(slices.Contains(seen, "lead"), slices.Contains(seen, "mode"))
+}
+
+// settleLead makes a vote with a lead adaptive. Of lead and mode, the one that
+// the header gives replaces the other where that only came with "auto".
+func (p *Plan) settleLead(leadGiven, modeGiven bool) error {
+	switch {
+	case p.Mode == vote.Adaptive:
+	case leadGiven && modeGiven:
+		return fmt.Errorf("lead is a rule for an adaptive vote, so it cannot go with mode=%s: drop one of them", p.Mode)
+	case leadGiven:
+		p.Mode = vote.Adaptive
+	default:
+		p.Lead = 0
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxDepth bounds recursion, and how often gjson reads the same bytes.
-const maxDepth = 32
+// MaxDepth bounds recursion, and how often gjson reads the same bytes.
+const MaxDepth = 32
 
 // Parse returns the JSON value that is the whole of s.
 func Parse(s string) (gjson.Result, bool) {
@@ -48,6 +48,18 @@ func Members(object gjson.Result) []Member {
 	return members
 }
 
+// Join returns an object of these members, as they were written.
+func Join(members []Member) gjson.Result {
+	out := []byte{'{'}
+	for i, m := range members {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, m.rawName...), ':'), m.rawValue...)
+	}
+	return gjson.Parse(string(append(out, '}')))
+}
+
 // Writer writes JSON so that member order, spacing, escapes and the spelling
 // of numbers make no difference. The zero value keeps everything else.
 type Writer struct {
@@ -60,6 +72,9 @@ type Writer struct {
 // Value returns the canonical form of v.
 func (w Writer) Value(v gjson.Result) string { return string(w.value(nil, v, 0)) }
 
+// Append appends the canonical form of v to out.
+func (w Writer) Append(out []byte, v gjson.Result) []byte { return w.value(out, v, 0) }
+
 // Object returns the canonical form of an object with these members.
 func (w Writer) Object(members []Member) string { return string(w.object(nil, members, 0)) }
 
@@ -69,7 +84,7 @@ func (w Writer) value(out []byte, v gjson.Result, depth int) []byte {
 		return appendString(out, v.Str, v.Raw)
 	case v.Type == gjson.Number:
 		return append(out, w.number(v.Raw)...)
-	case v.Type != gjson.JSON || depth >= maxDepth:
+	case v.Type != gjson.JSON || depth >= MaxDepth:
 		return append(out, v.Raw...)
 	case v.IsObject():
 		return w.object(out, Members(v), depth)

@@ -34,6 +34,11 @@ type Value struct {
 	Spelling string
 	// Renamed is set when a synonym replaced the value.
 	Renamed bool
+	// Document is the JSON object or array that the value was read from, less
+	// what does not count. Its fields are compared one by one, unless Plain says
+	// that the answer is a single value in it.
+	Document string
+	Plain    bool
 }
 
 // Whole returns the key and what qualifies it as one string, for a value inside another.

@@ -1,0 +1,163 @@
+package extract
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/value"
+	"github.com/scproxy/scproxy/vote"
+)
+
+// documentFields returns the fields of an answer that was read from JSON, or nil
+// for a plain answer.
+func (o Options) documentFields(v value.Value, rule Rule) *vote.Fields {
+	// In a tag or a box, [1, 2] is an interval or a vector.
+	if v.Document == "" || v.Plain || rule != RuleJSON && v.Document[0] == '[' && v.Kind > value.Code {
+		return nil
+	}
+	f, document := flattener{writer: o.writer()}, gjson.Parse(v.Document)
+	if o.From.kind != fromJSON {
+		f.add("", document, 0)
+		return f.Fields()
+	}
+	f.Object("")
+	f.addChosen(document, o.From.paths, func(raw gjson.Result) string {
+		field, _ := o.chosenField(raw)
+		return field.Whole()
+	})
+	f.End()
+	return f.Fields()
+}
+
+// callFields returns the fields of all the calls' arguments, or nil for no calls.
+func callFields(calls []parsedCall) *vote.Fields {
+	if len(calls) == 0 {
+		return nil
+	}
+	var f flattener
+	f.addCalls(calls, func(name string, arguments gjson.Result) { f.add(name, arguments, 0) })
+	return f.Fields()
+}
+
+// chosenCallFields returns the fields of the arguments that from=args: names.
+func (o Options) chosenCallFields(calls []parsedCall) *vote.Fields {
+	f := flattener{writer: o.writer()}
+	f.addCalls(calls, func(name string, arguments gjson.Result) {
+		f.Object(name)
+		f.addChosen(arguments, o.From.paths, o.argument)
+		f.End()
+	})
+	return f.Fields()
+}
+
+// A flattener turns JSON into fields. Null, "", [] and {} give none.
+type flattener struct {
+	vote.FieldsBuilder
+	writer       canon.Writer
+	exact, loose []byte // reused for each value
+}
+
+// addCalls adds a list for each tool, with an item for each call of it. Only a
+// tool that is called more than once has indexes in its paths.
+func (f *flattener) addCalls(calls []parsedCall, addArguments func(name string, arguments gjson.Result)) {
+	var tools []string
+	byTool := map[string][]parsedCall{}
+	for _, call := range calls {
+		if byTool[call.name] == nil {
+			tools = append(tools, call.name)
+		}
+		byTool[call.name] = append(byTool[call.name], call)
+	}
+	f.Object("")
+	for _, tool := range tools {
+		f.List(tool)
+		for i, call := range byTool[tool] {
+			index := ""
+			if len(byTool[tool]) > 1 {
+				index = strconv.Itoa(i)
+			}
+			if call.arguments.Exists() {
+				addArguments(index, call.arguments)
+			} else {
+				f.addText(index, call.input)
+			}
+		}
+		f.End()
+	}
+	f.End()
+}
+
+// addChosen adds the values at some paths. A value that is not an object or an
+// array compares by its key, as it does in the whole answer.
+func (f *flattener) addChosen(document gjson.Result, paths []path, key func(gjson.Result) string) {
+	for _, p := range paths {
+		switch v := p.in(document); {
+		case v.Type == gjson.JSON:
+			f.add(p.String(), v, 0)
+		case !isBlank(v):
+			f.exact = append(f.exact[:0], key(v)...)
+			f.loose = appendLoose(f.loose[:0], string(f.exact))
+			f.Value(p.String(), vote.Value{Exact: f.exact, Loose: f.loose, Number: v.Type == gjson.Number})
+		}
+	}
+}
+
+func (f *flattener) add(name string, v gjson.Result, depth int) {
+	switch {
+	case isBlank(v):
+	case v.Type == gjson.String:
+		f.addText(name, v.Str)
+	case v.Type != gjson.JSON || depth >= canon.MaxDepth:
+		f.exact = f.writer.Append(f.exact[:0], v)
+		f.Value(name, vote.Value{Exact: f.exact, Loose: f.exact, Number: v.Type == gjson.Number})
+	case v.IsObject():
+		f.Object(name)
+		v.ForEach(func(name, member gjson.Result) bool {
+			f.add(name.Str, member, depth+1)
+			return !f.Full()
+		})
+		f.End()
+	default:
+		f.List(name)
+		v.ForEach(func(index, item gjson.Result) bool {
+			f.add(strconv.Itoa(int(index.Num)), item, depth+1)
+			return !f.Full()
+		})
+		f.End()
+	}
+}
+
+// addText starts the text with a quote, so that "1" is not 1.
+func (f *flattener) addText(name, text string) {
+	f.exact = append(append(f.exact[:0], '"'), text...)
+	f.loose = appendLoose(append(f.loose[:0], '"'), text)
+	f.Value(name, vote.Value{Exact: f.exact, Loose: f.loose})
+}
+
+// isBlank reports a value that is missing, null or "".
+func isBlank(v gjson.Result) bool {
+	return v.Type == gjson.Null || v.Type == gjson.String && v.Str == ""
+}
+
+// appendLoose appends text in lower case, with single spaces and no last full stop.
+func appendLoose(out []byte, text string) []byte {
+	text = strings.TrimSpace(text)
+	text = strings.TrimSuffix(strings.TrimSuffix(text, "."), "。")
+	inSpace := false
+	for _, r := range text {
+		if unicode.IsSpace(r) {
+			inSpace = true
+			continue
+		}
+		if inSpace {
+			out, inSpace = append(out, ' '), false
+		}
+		out = utf8.AppendRune(out, unicode.ToLower(r))
+	}
+	return out
+}

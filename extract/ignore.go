@@ -1,0 +1,125 @@
+package extract
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Ignored paths come from a caller, and each is tried on every member of a reply.
+const (
+	maxIgnoreBytes = 1024
+	maxIgnorePaths = 32
+)
+
+// Ignore is paths that are left out of JSON replies and tool arguments. The zero
+// value leaves out nothing.
+type Ignore struct{ paths []path }
+
+// ParseIgnore reads the value of the ignore= option: paths with commas between
+// them, such as "summary,items.*.note". A * is any one name or index. The path
+// of an argument may start with its tool's name.
+func ParseIgnore(s string) (Ignore, error) {
+	if len(s) > maxIgnoreBytes {
+		return Ignore{}, fmt.Errorf("the paths take %d bytes, and the limit is %d", len(s), maxIgnoreBytes)
+	}
+	var ig Ignore
+	for text := range strings.SplitSeq(s, ",") {
+		p, ok := parsePath(strings.TrimSpace(text))
+		if !ok || slices.ContainsFunc(p, func(step string) bool { return step != wildcard && strings.Contains(step, wildcard) }) {
+			return Ignore{}, fmt.Errorf(`it needs paths of up to %d names, indexes or *, as in "summary,items.*.note", not %.40q`, maxPaths, text)
+		}
+		ig.paths = append(ig.paths, p)
+	}
+	if len(ig.paths) > maxIgnorePaths {
+		return Ignore{}, fmt.Errorf("there are %d paths, and the limit is %d", len(ig.paths), maxIgnorePaths)
+	}
+	return ig, nil
+}
+
+func (ig Ignore) validate(from Source) error {
+	if len(ig.paths) > 0 && !from.ReadsJSON() && !from.ReadsCalls() {
+		return fmt.Errorf("ignore leaves out parts of JSON and tool calls, which from=%s does not read: drop one of them", from.Keyword())
+	}
+	for _, p := range from.paths {
+		inside := ig
+		for _, step := range p {
+			if inside = inside.inside(step); inside.coversAll() {
+				return fmt.Errorf("ignore leaves out %.40q, which from=%s compares: drop one of them", p.String(), from.Keyword())
+			}
+		}
+	}
+	return nil
+}
+
+// inside returns the rest of each path that starts with this name or index.
+func (ig Ignore) inside(step string) Ignore {
+	var rest Ignore
+	for _, p := range ig.paths {
+		if len(p) > 0 && (p[0] == step || p[0] == wildcard) {
+			rest.paths = append(rest.paths, p[1:])
+		}
+	}
+	return rest
+}
+
+// coversAll reports whether a path ends here, so that the whole value is left out.
+func (ig Ignore) coversAll() bool {
+	return slices.ContainsFunc(ig.paths, func(p path) bool { return len(p) == 0 })
+}
+
+// forTool returns the paths within the arguments of one tool.
+func (ig Ignore) forTool(name string) Ignore {
+	return Ignore{append(ig.inside(name).paths, ig.paths...)}
+}
+
+// apply returns v without the ignored paths, and whether anything is left besides
+// the objects and arrays that held them.
+func (ig Ignore) apply(v gjson.Result) (rest gjson.Result, left bool) {
+	if len(ig.paths) == 0 {
+		return v, true
+	}
+	out, left := ig.appendRest(make([]byte, 0, len(v.Raw)), v)
+	return gjson.Parse(string(out)), left
+}
+
+func (ig Ignore) appendRest(out []byte, v gjson.Result) (_ []byte, left bool) {
+	if len(ig.paths) == 0 || v.Type != gjson.JSON {
+		return append(out, v.Raw...), true
+	}
+	isArray, empty := v.IsArray(), true
+	out = append(out, v.Raw[0])
+	start := len(out)
+	v.ForEach(func(key, member gjson.Result) bool {
+		step := key.Str
+		if empty = false; isArray {
+			step = strconv.Itoa(int(key.Num))
+		}
+		inside := ig.inside(step)
+		// An item that is named by its index becomes null, so that the others keep theirs.
+		if inside.coversAll() && (!isArray || ig.inside(wildcard).coversAll()) {
+			return true
+		}
+		if len(out) > start {
+			out = append(out, ',')
+		}
+		if !isArray {
+			out = append(append(out, key.Raw...), ':')
+		}
+		if inside.coversAll() {
+			out = append(out, "null"...)
+			return true
+		}
+		var some bool
+		out, some = inside.appendRest(out, member)
+		left = left || some
+		return true
+	})
+	if isArray {
+		return append(out, ']'), left || empty
+	}
+	return append(out, '}'), left || empty
+}

@@ -1,0 +1,167 @@
+package vote
+
+import (
+	"iter"
+	"math"
+	"slices"
+)
+
+// maxCompared is how many samples, the earliest first, each finalist's similarity
+// is measured against. It keeps a very large vote from comparing all pairs.
+const maxCompared = 64
+
+// An entrant is a sample that may be chosen for its fields.
+type entrant struct {
+	*Fields
+	sample int
+	votes  int // for its whole answer
+}
+
+// closest returns the entrants that are closest to the majority, in their order.
+// Each step only breaks the ties that those before it left. Free text needs no
+// special treatment, because no majority holds it.
+func closest(entrants []entrant) []entrant {
+	n := len(entrants)
+	facts := countHolders(entrants, func(f *Fields) []uint64 { return f.facts })
+
+	// The most of the values that over half hold.
+	best := keepBest(slices.Clone(entrants), func(e entrant) int {
+		return facts.count(e.facts, func(holders int) bool { return 2*holders > n })
+	})
+	if len(best) == 1 {
+		return best
+	}
+
+	// The fewest values where over half have none, or a shorter list. Otherwise two
+	// samples that invent a value would beat three that leave it empty.
+	paths := countHolders(entrants, func(f *Fields) []uint64 { return f.paths })
+	best = keepBest(best, func(e entrant) int {
+		return -paths.count(e.paths, func(holders int) bool { return 2*holders < n })
+	})
+
+	// The most of the fields that over half fill, in whatever words.
+	best = keepBest(best, func(e entrant) int {
+		return paths.count(slices.Compact(slices.Clone(e.paths)), func(holders int) bool { return 2*holders > n })
+	})
+
+	if len(best) > 1 {
+		best = keepBest(best, similarityTo(entrants, facts))
+	}
+	best = keepBest(best, func(e entrant) int { return e.votes })
+	if len(best) == 1 {
+		return best
+	}
+
+	// The commonest spellings and order of items, which the steps above ignore.
+	placed := countHolders(entrants, func(f *Fields) []uint64 { return f.placed })
+	return keepBest(best, func(e entrant) (shared int) {
+		for _, hash := range numbered(e.placed) {
+			shared += placed[hash] - 1
+		}
+		return shared
+	})
+}
+
+// keepBest keeps the entrants with the highest score, in place.
+func keepBest(entrants []entrant, score func(entrant) int) []entrant {
+	if len(entrants) == 1 {
+		return entrants
+	}
+	best, highest := entrants[:0], math.MinInt
+	for _, e := range entrants {
+		switch s := score(e); {
+		case s > highest:
+			best, highest = append(best[:0], e), s
+		case s == highest:
+			best = append(best, e)
+		}
+	}
+	return best
+}
+
+// numbered yields each hash, and a hash of it that differs for each repeat in a row.
+func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
+	return func(yield func(hash, numbered uint64) bool) {
+		var repeat uint64
+		for i, hash := range hashes {
+			if repeat++; i == 0 || hash != hashes[i-1] {
+				repeat = 0
+			}
+			if !yield(hash, hash+repeat) {
+				return
+			}
+		}
+	}
+}
+
+// holders says how many samples have each numbered hash.
+type holders map[uint64]int
+
+func countHolders(entrants []entrant, hashes func(*Fields) []uint64) holders {
+	h := make(holders, 2*len(entrants[0].facts))
+	for _, e := range entrants {
+		for _, hash := range numbered(hashes(e.Fields)) {
+			h[hash]++
+		}
+	}
+	return h
+}
+
+// count returns how many of the hashes have a number of holders that passes the test.
+func (h holders) count(hashes []uint64, test func(holders int) bool) (n int) {
+	for _, hash := range numbered(hashes) {
+		if test(h[hash]) {
+			n++
+		}
+	}
+	return n
+}
+
+// similarityTo returns a score: the summed Jaccard similarity of an entrant's
+// facts to those of each of all, in millionths.
+func similarityTo(all []entrant, facts holders) func(entrant) int {
+	// Most facts are held by every sample or by one, and need no comparing.
+	split := func(e entrant) (common int, contested []uint64) {
+		for fact, hash := range numbered(e.facts) {
+			if n := facts[hash]; n == len(all) {
+				common++
+			} else if n > 1 {
+				contested = append(contested, fact)
+			}
+		}
+		return common, contested
+	}
+	others := all[:min(len(all), maxCompared)]
+	theirs := make([][]uint64, len(others))
+	for i, other := range others {
+		_, theirs[i] = split(other)
+	}
+	return func(e entrant) (sum int) {
+		const whole = 1_000_000
+		common, mine := split(e)
+		for i, other := range others {
+			shared := common + overlap(mine, theirs[i])
+			if union := len(e.facts) + len(other.facts) - shared; union > 0 && other.sample != e.sample {
+				sum += int(whole * int64(shared) / int64(union))
+			} else {
+				sum += whole
+			}
+		}
+		return sum
+	}
+}
+
+// overlap counts what two sorted lists share.
+func overlap(a, b []uint64) (shared int) {
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0] < b[0]:
+			a = a[1:]
+		case a[0] > b[0]:
+			b = b[1:]
+		default:
+			a, b, shared = a[1:], b[1:], shared+1
+		}
+	}
+	return shared
+}

@@ -1,0 +1,166 @@
+package vote
+
+import "cmp"
+
+// A count is some samples counted together.
+type count struct {
+	n     int
+	first int // the earliest-started of them
+}
+
+func (c count) plus(other count) count {
+	switch {
+	case c.n == 0:
+		return other
+	case other.n == 0:
+		return c
+	}
+	return count{c.n + other.n, min(c.first, other.first)}
+}
+
+// compareCounts orders the larger count first, and of equal ones the earlier.
+func compareCounts(a, b count) int { return cmp.Or(b.n-a.n, a.first-b.first) }
+
+// A contest is the votes for something, and for its strongest rival.
+type contest struct{ votes, rival int }
+
+func (c contest) lead() int { return c.votes - c.rival }
+
+// topTwo follows the two largest of some counts that only grow.
+type topTwo[K comparable] struct {
+	leader K
+	contest
+}
+
+func (t *topTwo[K]) update(key K, n int) {
+	switch {
+	case key == t.leader:
+		t.votes = n
+	case n > t.votes:
+		t.leader, t.contest = key, contest{n, t.votes}
+	default:
+		t.rival = max(t.rival, n)
+	}
+}
+
+// besides returns the largest count that is not key's.
+func (t *topTwo[K]) besides(key K) int {
+	if key == t.leader {
+		return t.rival
+	}
+	return t.votes
+}
+
+// A kind is the replies that call one set of tools, or those that call none and
+// give an answer, or those that do neither.
+type kind struct {
+	count
+	tools      string
+	answered   int
+	structured int // answers that have fields
+}
+
+// structuredMajority reports whether fields decide among the kind's answers.
+func (k kind) structuredMajority() bool { return 2*k.structured > k.answered }
+
+func (k kind) holds(b Ballot) bool {
+	return b.finished() && b.Tools == k.tools && (k.tools != "" || (b.Status == Answered) == (k.answered > 0))
+}
+
+// kinds counts the samples that have a kind.
+type kinds struct {
+	answer               kind
+	unanswered, refusals count // together, the kind that gives no answer
+	tools                map[string]kind
+	topTools             topTwo[string]
+	toolAnswers          int
+}
+
+func (k *kinds) add(index int, b Ballot) {
+	one := count{1, index}
+	switch {
+	case b.Status == Refused:
+		k.refusals = k.refusals.plus(one)
+	case !b.finished():
+	case b.Tools != "":
+		if k.tools == nil {
+			k.tools = map[string]kind{}
+		}
+		k.tools[b.Tools] = k.tools[b.Tools].with(one, b)
+		k.topTools.update(b.Tools, k.tools[b.Tools].n)
+		if b.Status == Answered {
+			k.toolAnswers++
+		}
+	case b.Status == Answered:
+		k.answer = k.answer.with(one, b)
+	default:
+		k.unanswered = k.unanswered.plus(one)
+	}
+}
+
+func (k kind) with(one count, b Ballot) kind {
+	k.count, k.tools = k.plus(one), b.Tools
+	if b.Status == Answered {
+		k.answered++
+		if b.Fields != nil {
+			k.structured++
+		}
+	}
+	return k
+}
+
+func (k *kinds) noAnswer() count { return k.unanswered.plus(k.refusals) }
+
+func (k *kinds) noTool() count { return k.answer.plus(k.noAnswer()) }
+
+// of returns the kind of an answer that comes with these tools.
+func (k *kinds) of(tools string) kind {
+	if tools == "" {
+		return k.answer
+	}
+	return k.tools[tools]
+}
+
+// leader returns the winning kind, and whether another is level with it. A
+// client will act on a tool call, so that stands against all the replies that
+// call no tool together. The earliest-started sample breaks a tie.
+func (k *kinds) leader() (winner kind, level bool) {
+	var tool kind
+	for _, t := range k.tools {
+		if compareCounts(t.count, tool.count) < 0 {
+			tool = t
+		}
+	}
+	switch {
+	case compareCounts(tool.count, k.noTool()) < 0:
+		winner = tool
+	case compareCounts(k.answer.count, k.noAnswer()) < 0:
+		winner = k.answer
+	default:
+		winner = kind{count: k.noAnswer()}
+	}
+	contests := k.contests(winner)
+	return winner, winner.n > 0 && (contests[0].lead() == 0 || contests[1].lead() == 0)
+}
+
+// contests returns the two contests that a kind must win.
+func (k *kinds) contests(of kind) [2]contest {
+	if of.tools == "" && of.answered == 0 {
+		return k.noAnswerContests()
+	}
+	return k.answerContests(of.tools)
+}
+
+func (k *kinds) answerContests(tools string) [2]contest {
+	if tools == "" {
+		return [2]contest{{k.answer.n, k.noAnswer().n}, k.againstTools()}
+	}
+	n := k.tools[tools].n
+	return [2]contest{{n, k.noTool().n}, {n, k.topTools.besides(tools)}}
+}
+
+func (k *kinds) noAnswerContests() [2]contest {
+	return [2]contest{{k.noAnswer().n, k.answer.n}, k.againstTools()}
+}
+
+func (k *kinds) againstTools() contest { return contest{k.noTool().n, k.topTools.votes} }

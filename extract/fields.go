@@ -13,6 +13,9 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
+// bytesPerField is the usual length of a name and its value in JSON.
+const bytesPerField = 12
+
 // documentFields returns the fields of an answer that was read from JSON, or nil
 // for a plain answer.
 func (o Options) documentFields(v value.Value, rule Rule) *vote.Fields {
@@ -22,6 +25,7 @@ func (o Options) documentFields(v value.Value, rule Rule) *vote.Fields {
 	}
 	f, document := flattener{writer: o.writer()}, gjson.Parse(v.Document)
 	if o.From.kind != fromJSON {
+		f.Grow(len(v.Document) / bytesPerField)
 		f.add("", document, 0)
 		return f.Fields()
 	}

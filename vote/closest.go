@@ -22,12 +22,11 @@ type entrant struct {
 // special treatment, because no majority holds it.
 func closest(entrants []entrant) []entrant {
 	n := len(entrants)
+	overHalf := func(holders int) bool { return 2*holders > n }
 	facts := countHolders(entrants, func(f *Fields) []uint64 { return f.facts })
 
 	// The most of the values that over half hold.
-	best := keepBest(slices.Clone(entrants), func(e entrant) int {
-		return facts.count(e.facts, func(holders int) bool { return 2*holders > n })
-	})
+	best := keepBest(slices.Clone(entrants), func(e entrant) int { return facts.count(e.facts, overHalf) })
 	if len(best) == 1 {
 		return best
 	}
@@ -41,9 +40,15 @@ func closest(entrants []entrant) []entrant {
 
 	// The most of the fields that over half fill, in whatever words.
 	best = keepBest(best, func(e entrant) int {
-		return paths.count(slices.Compact(slices.Clone(e.paths)), func(holders int) bool { return 2*holders > n })
+		return paths.count(slices.Compact(slices.Clone(e.paths)), overHalf)
 	})
 
+	// The most of the list items that over half hold whole. The steps above cannot
+	// see two items that have swapped their values.
+	if len(best) > 1 {
+		items := countHolders(entrants, func(f *Fields) []uint64 { return f.items })
+		best = keepBest(best, func(e entrant) int { return items.count(e.items, overHalf) })
+	}
 	if len(best) > 1 {
 		best = keepBest(best, similarityTo(entrants, facts))
 	}
@@ -98,7 +103,7 @@ func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
 type holders map[uint64]int
 
 func countHolders(entrants []entrant, hashes func(*Fields) []uint64) holders {
-	h := make(holders, 2*len(entrants[0].facts))
+	h := make(holders, 2*len(hashes(entrants[0].Fields)))
 	for _, e := range entrants {
 		for _, hash := range numbered(hashes(e.Fields)) {
 			h[hash]++

@@ -28,6 +28,7 @@ type Fields struct {
 	paths  []uint64 // its path, sorted
 	placed []uint64 // its path with list indexes, and its exact form
 
+	items      []uint64 // the content of each object or list that is in a list, sorted
 	loneNumber bool
 }
 
@@ -55,8 +56,8 @@ func (f *Fields) size() int {
 	if f == nil {
 		return 0
 	}
-	const header, nodeSize, hashSize = 128, 40, 8
-	return header + nodeSize*cap(f.nodes) + cap(f.names) + hashSize*(cap(f.facts)+cap(f.paths)+cap(f.placed))
+	const header, nodeSize, hashSize = 160, 40, 8
+	return header + nodeSize*cap(f.nodes) + cap(f.names) + hashSize*(cap(f.facts)+cap(f.paths)+cap(f.placed)+cap(f.items))
 }
 
 func (f *Fields) name(at int) []byte { return f.names[f.nodes[at].nameStart:f.nodes[at].nameEnd] }
@@ -97,6 +98,12 @@ type parent struct {
 	place uint64 // the hash of its path with list indexes
 }
 
+// Grow makes room for about this many values.
+func (b *FieldsBuilder) Grow(values int) {
+	f, values := &b.fields, min(values, MaxFields)
+	f.nodes, f.placed, f.names = slices.Grow(f.nodes, values), slices.Grow(f.placed, values), slices.Grow(f.names, 8*values)
+}
+
 // Object adds an object. Its members follow, and then a call of End.
 func (b *FieldsBuilder) Object(name string) { b.begin(name, object) }
 
@@ -127,6 +134,9 @@ func (b *FieldsBuilder) End() {
 		sum += f.nodes[child].content
 	}
 	n.content = mix(n.path, sum)
+	if at > 0 && f.nodes[b.parents[len(b.parents)-1].at].shape == list {
+		f.items = append(f.items, n.content)
+	}
 }
 
 // Value adds a value to the latest object or list.
@@ -179,6 +189,7 @@ func (b *FieldsBuilder) Fields() *Fields {
 	}
 	slices.Sort(f.facts)
 	slices.Sort(f.paths)
+	slices.Sort(f.items)
 	f.loneNumber = len(f.facts) == 1 && b.numbers == 1
 	return &f
 }

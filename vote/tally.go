@@ -71,7 +71,14 @@ type tally struct {
 	topVariants, topValues topTwo[int]
 }
 
-func newTally() tally { return tally{variantAt: map[answer]int{}, valueAt: map[string]int{}} }
+// newTally makes room for a few different answers, which is all that most votes have.
+func newTally() tally {
+	const few = 5
+	return tally{
+		variants: make([]variant, 0, few), variantAt: map[answer]int{},
+		values: make([]value, 0, few), valueAt: map[string]int{},
+	}
+}
 
 func (t *tally) add(index int, b Ballot) {
 	t.ended++

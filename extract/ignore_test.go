@@ -1,0 +1,94 @@
+package extract_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/vote"
+)
+
+func ignoring(tb testing.TB, header, paths string) extract.Options {
+	tb.Helper()
+	o := options(tb, header)
+	var err error
+	if o.Ignore, err = extract.ParseIgnore(paths); err != nil {
+		tb.Fatal(err)
+	}
+	return o
+}
+
+func TestIgnoredPathsMakeNoDifference(t *testing.T) {
+	for _, c := range []struct {
+		header, paths, a, b string
+		same                bool
+	}{
+		{"", "s", `{"n": 1, "m": 1, "s": "a"}`, `{"m": 1, "n": 1}`, true},
+		{"", "s", `{"n": 1, "s": "a"}`, `{"n": 2, "s": "a"}`, false},
+		{"", "s", `{"n": {"s": 1}}`, `{"n": {"s": 2}}`, false},
+		{"", "S", `{"n": 1, "s": "a"}`, `{"n": 1, "s": "b"}`, false},
+		{"", "$.l[*].s, t", `{"l": [{"n": 1, "s": "a"}], "t": 1}`, `{"l": [{"s": "b", "n": 1}], "t": 2}`, true},
+		{"", "l.*.s", `{"l": [{"n": 1, "s": "a"}]}`, `{"l": [{"n": 1}, {"s": "b"}]}`, false},
+		{"", "*.s", `[{"n": 1, "s": "a"}]`, `[{"n": 1, "s": "b"}]`, true},
+		{"", "*.s", `{"x": {"n": 1, "s": "a"}}`, `{"x": {"n": 1, "s": "b"}}`, true},
+		{"", "l.0", `{"l": ["a", "x"]}`, `{"l": ["b", "x"]}`, true},
+		{"", "l.0", `{"l": ["a", "x"]}`, `{"l": ["a", "y"]}`, false},
+		{"", "l.*", `{"l": [1], "n": 1}`, `{"l": [2, 3], "n": 1}`, true},
+		{"", "confidence", `{"answer": "7.0", "confidence": 0.9}`, "<answer>7</answer>", true},
+		{"from=json:x", "x.s", `{"x": {"n": 1, "s": "a"}}`, `{"x": {"n": 1, "s": "b"}}`, true},
+		{"", "s", `@f {"n": 1, "s": "a"}`, `@f {"n": 1, "s": "b"}`, true},
+		{"", "s", `@f {"s": "a"}`, `@f {"s": "b"}`, true},
+		{"", "f.s", `@f {"s": "a"}`, `@f {"s": "b"}`, true},
+		{"", "g.s", `@f {"s": "a"}`, `@f {"s": "b"}`, false},
+		{"", "sh", "@sh ls", "@sh pwd", true},
+	} {
+		r := voteOn(ignoring(t, c.header, c.paths), c.a, c.b)
+		if r.Failed > 0 || (r.Outcome == vote.Unanimous) != c.same {
+			t.Errorf("ignore=%s on %s and %s: got %s with %v", c.paths, c.a, c.b, r.Outcome, r.Votes)
+		}
+	}
+}
+
+func TestAReplyWithNothingLeftHasNoAnswer(t *testing.T) {
+	o := ignoring(t, "", "s,l.*.s")
+	for reply, want := range map[string]bool{
+		`{"s": "a"}`: false, `{"s": "a", "reasoning": "b"}`: false, `{"l": [{"s": "a"}]}`: false,
+		`{"s": "a", "l": []}`: true, `{"s": "a", "n": null}`: true, `{}`: true,
+	} {
+		if _, found := o.Find(replyOf(reply)); found != want {
+			t.Errorf("%s: found is %v", reply, found)
+		}
+	}
+}
+
+func TestBadIgnoredPathsNameTheirCause(t *testing.T) {
+	for paths, cause := range map[string]string{
+		"": "needs paths", "a,": "needs paths", "a..b": "needs paths", "note*": "needs paths",
+		"a" + strings.Repeat(".a", 16): "up to 16",
+		"a" + strings.Repeat(",a", 32): "33 paths",
+		strings.Repeat("a", 1025):      "limit is 1024",
+	} {
+		_, err := extract.ParseIgnore(paths)
+		wantError(t, paths, err, cause)
+	}
+	for header, cause := range map[string]string{
+		"from=tool-name": "", "from=json:b": "", "from=json:a.b": `"a.b"`, "from=args:a": "from=args", "from=text": "from=text",
+	} {
+		wantError(t, header, ignoring(t, header, "a").Validate(), cause)
+	}
+}
+
+func FuzzIgnore(f *testing.F) {
+	f.Add("a.*.b,c[1]", `{"a": [{"b": 1, "d": 2}], "c": [1, 2, 3]}`)
+	f.Add("*.*", `[ {"a": {}}, [ ], 1 ]`)
+	f.Fuzz(func(t *testing.T, paths, text string) {
+		ignore, err := extract.ParseIgnore(paths)
+		if err != nil {
+			return
+		}
+		o, r := extract.Options{Ignore: ignore}, replyOf(text)
+		answer, found := o.Find(r)
+		checkBounds(t, answer, found)
+		checkJSON(t, o.Consensus([]extract.Reply{r}, r))
+	})
+}

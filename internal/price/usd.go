@@ -1,0 +1,30 @@
+package price
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// maxDollars keeps every amount and rate well inside an int64.
+const maxDollars = 1e9
+
+// USD is an amount in nanodollars.
+type USD int64
+
+// FromDollars rounds to the nearest nanodollar. It refuses what is negative, not a number or over a billion.
+func FromDollars(dollars float64) (USD, error) {
+	if dollars >= 0 && dollars <= maxDollars {
+		return USD(math.Round(dollars * 1e9)), nil
+	}
+	return 0, fmt.Errorf("must be from 0 to %d dollars, not %v", int64(maxDollars), dollars)
+}
+
+// Dollars returns the amount for display. Add amounts as USD, which is exact.
+func (u USD) Dollars() float64 { return float64(u) / 1e9 }
+
+// String returns the dollars in decimal, with no exponent or currency sign.
+func (u USD) String() string { return strconv.FormatFloat(u.Dollars(), 'f', -1, 64) }
+
+// Plus adds two amounts that are not negative, stopping at the largest.
+func (u USD) Plus(other USD) USD { return u + min(other, math.MaxInt64-u) }

@@ -214,3 +214,25 @@ func TestTargetsAreBounded(t *testing.T) {
 		t.Errorf("%d targets, want %d", n, maxTargets)
 	}
 }
+
+func TestLargeOutputLimitCountsOnlyAgainstTheConfiguredRate(t *testing.T) {
+	for name, c := range map[string]struct {
+		rates  Rates
+		prompt int
+		want   string
+	}{
+		"a quota":           {Rates{}, 50, "a*7@0s b*7@0s"},
+		"a long prompt":     {Rates{}, 10_000 - quotaOutputTokens, "a*7@0s b*7@30s"},
+		"a configured rate": {Rates{TokensPerMinute: 700_000}, 0, "a*7@0s b*7@1m0s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, c.rates, func(_ *testing.T, r *rig) {
+				r.teach(busyTarget(), Feedback{Tokens: Quota{true, 90_000, 80_000, 5 * time.Second}})
+				for _, label := range []string{"a", "b"} {
+					r.send(label, Request{Target: busyTarget(), Calls: 7, PromptTokens: c.prompt, MaxOutputTokens: 100_000}, time.Second, Feedback{})
+				}
+				r.expect(c.want)
+			})
+		})
+	}
+}

@@ -12,16 +12,19 @@ func ExampleLimiter() {
 	limiter := ratelimit.New("openai", ratelimit.Rates{RequestsPerMinute: 600, MaxConcurrent: 64}, nil)
 
 	call := func(model string, result ratelimit.Feedback) {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-
-		target := ratelimit.Target{Key: "fingerprint", Model: model}
-		ticket, err := limiter.Join(ratelimit.Request{Caller: "search", Target: target, Calls: 1, PromptTokens: 500})
+		ticket, err := limiter.Join(ratelimit.Request{
+			Caller:          "search",
+			Target:          ratelimit.Target{Key: "fingerprint", Model: model},
+			Calls:           1,
+			PromptTokens:    300,
+			MaxOutputTokens: 200,
+			StartBy:         time.Now().Add(50 * time.Millisecond),
+		})
 		if err == nil {
-			err = ticket.Wait(ctx)
+			err = ticket.Wait(context.Background())
 		}
 		if err != nil {
-			fmt.Println(model, "was held back:", err)
+			fmt.Println(model, "was refused:", err)
 			return
 		}
 		fmt.Println(model, "was called")
@@ -34,5 +37,5 @@ func ExampleLimiter() {
 	// Output:
 	// large was called
 	// small was called
-	// large was held back: context deadline exceeded
+	// large was refused: too many calls are waiting for the upstream's rate limit
 }

@@ -7,18 +7,22 @@ import (
 
 // A fairQueue orders tickets: those that have started first, then one from each caller in
 // rotation. Operations take amortised constant time. The zero value is empty.
+//
+// A ticket is late once it has used half of the time that it may wait. It then yields to its
+// caller's other tickets and to callers that are new to the rotation, which have more time left
+// to finish. It never yields to a caller that has been served, so flooding gains nothing.
 type fairQueue struct {
-	len      int
-	started  list.List // of *Ticket
-	rotation list.List // of *callerQueue, none empty
-	byCaller map[string]*callerQueue
+	len       int
+	started   list.List // of *Ticket
+	rotation  list.List // of *callerQueue, none empty
+	newcomers list.List // of *callerQueue, those not yet served
+	byCaller  map[string]*callerQueue
 }
 
-// A callerQueue holds one caller's tickets, oldest first. Late ones have used half of the time
-// that they may wait, and are served only when there are no others.
+// A callerQueue holds one caller's tickets, oldest first.
 type callerQueue struct {
-	onTime, late list.List // of *Ticket
-	place        *list.Element
+	onTime, late      list.List // of *Ticket
+	place, asNewcomer *list.Element
 }
 
 // front returns the ticket to serve next, or nil.
@@ -26,10 +30,17 @@ func (q *fairQueue) front(now time.Time) *Ticket {
 	if e := q.started.Front(); e != nil {
 		return e.Value.(*Ticket)
 	}
-	if e := q.rotation.Front(); e != nil {
-		return e.Value.(*callerQueue).front(now)
+	if q.len == 0 {
+		return nil
 	}
-	return nil
+	next := q.rotation.Front().Value.(*callerQueue).front(now)
+	for e := q.newcomers.Front(); next.late && e != nil; e = q.newcomers.Front() {
+		if t := e.Value.(*callerQueue).front(now); !t.late {
+			return t
+		}
+		q.newcomers.Remove(e)
+	}
+	return next
 }
 
 func (c *callerQueue) front(now time.Time) *Ticket {
@@ -61,14 +72,16 @@ func (q *fairQueue) remove(t *Ticket) {
 	t.queue, t.place = nil, nil
 	if c := q.byCaller[t.caller]; c != nil && c.onTime.Len()+c.late.Len() == 0 {
 		q.rotation.Remove(c.place)
+		q.newcomers.Remove(c.asNewcomer)
 		delete(q.byCaller, t.caller)
 	}
 }
 
 // pop removes t to serve it, which sends its caller to the back of the rotation.
 func (q *fairQueue) pop(t *Ticket) {
-	if !t.started {
-		q.rotation.MoveToBack(q.byCaller[t.caller].place)
+	if c := q.byCaller[t.caller]; !t.started {
+		q.rotation.MoveToBack(c.place)
+		q.newcomers.Remove(c.asNewcomer)
 	}
 	q.remove(t)
 }
@@ -91,7 +104,7 @@ func (q *fairQueue) listFor(t *Ticket) *list.List {
 			q.byCaller = map[string]*callerQueue{}
 		}
 		c = &callerQueue{}
-		c.place = q.rotation.PushBack(c)
+		c.place, c.asNewcomer = q.rotation.PushBack(c), q.newcomers.PushBack(c)
 		q.byCaller[t.caller] = c
 	}
 	if t.late {

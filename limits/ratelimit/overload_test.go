@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -60,17 +61,19 @@ func TestStartByDoesNotApplyOnceStarted(t *testing.T) {
 	})
 }
 
-func TestLateTicketYieldsOnlyToItsOwnCaller(t *testing.T) {
+func TestLateTicketYieldsExceptToACallerThatWasServed(t *testing.T) {
 	withRig(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *rig) {
 		send := func(label string) {
-			r.send(label, Request{Caller: label[:1], Calls: 1, StartBy: time.Now().Add(10 * time.Second)}, time.Second, Feedback{})
+			r.send(label, Request{Caller: label[:1], Calls: 1, StartBy: time.Now().Add(11 * time.Second)}, time.Second, Feedback{})
 		}
 		r.send("first", Request{Calls: 1}, 6*time.Second, Feedback{})
 		send("a-old")
 		send("b-old")
 		time.Sleep(4 * time.Second)
 		send("a-new")
-		r.expect("first@0s a-new@6s b-old@7s a-old@8s")
+		send("a-newer")
+		send("c-new")
+		r.expect("first@0s a-new@6s c-new@7s b-old@8s a-newer@9s a-old@10s")
 	})
 }
 
@@ -144,34 +147,48 @@ func (p *provider) vote(l *Limiter, caller string, timeout time.Duration) (start
 	return sent.Load() > 0, succeeded.Load() == 5 && ctx.Err() == nil
 }
 
-// Each limit allows 20 calls a second, or 4 votes. One caller sends 12 a second, and another 1.
-func TestOverloadIsServedAtCapacityAndEveryStartedVoteFinishes(t *testing.T) {
-	const seconds, capacity = 60, 4
+func TestOverloadByOneCaller(t *testing.T) {
+	checkOverload(t, overloadSeconds, func(vote int) string {
+		if vote%13 == 0 {
+			return "light"
+		}
+		return "heavy"
+	})
+}
+
+func TestOverloadByManyCallers(t *testing.T) { checkOverload(t, 0, strconv.Itoa) }
+
+const overloadSeconds = 60
+
+// checkOverload sends 13 votes a second at each kind of limit, which allows 20 calls a second,
+// or 4 votes. That many must be served, wantLight of them for the caller "light", and every
+// vote that starts must finish.
+func checkOverload(t *testing.T, wantLight int, callerOf func(vote int) string) {
+	const capacity = 4 * overloadSeconds
 	for name, c := range map[string]struct {
 		rates    Rates
 		provider *provider
+		timeout  time.Duration
 	}{
-		"slots":     {Rates{MaxConcurrent: 8}, &provider{}},
-		"requests":  {Rates{RequestsPerMinute: 1200}, &provider{}},
-		"tokens":    {Rates{TokensPerMinute: 120_000}, &provider{}},
-		"headers":   {Rates{}, &provider{perSecond: 20, headers: true}},
-		"429s only": {Rates{}, &provider{perSecond: 20}},
+		"slots":     {Rates{MaxConcurrent: 8}, &provider{}, 2 * time.Second},
+		"requests":  {Rates{RequestsPerMinute: 1200}, &provider{}, 2 * time.Second},
+		"tokens":    {Rates{TokensPerMinute: 120_000}, &provider{}, 2 * time.Second},
+		"headers":   {Rates{}, &provider{perSecond: 20, headers: true}, 2 * time.Second},
+		"429s only": {Rates{}, &provider{perSecond: 20}, 4 * time.Second}, // a vote may have to sit out several pauses
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, c.rates, func(t *testing.T, r *rig) {
-				var killed int
+				var killed, total int
 				served := map[string]int{}
-				for i := range 13 * seconds {
-					caller := "heavy"
-					if i%13 == 0 {
-						caller = "light"
-					}
+				for i := range 13 * overloadSeconds {
+					caller := callerOf(i)
 					r.calls.Go(func() {
-						started, finished := c.provider.vote(r.Limiter, caller, 6*time.Second)
+						started, finished := c.provider.vote(r.Limiter, caller, c.timeout)
 						r.mu.Lock()
 						defer r.mu.Unlock()
 						if finished {
 							served[caller]++
+							total++
 						} else if started {
 							killed++
 						}
@@ -179,8 +196,8 @@ func TestOverloadIsServedAtCapacityAndEveryStartedVoteFinishes(t *testing.T) {
 					time.Sleep(time.Second / 13)
 				}
 				r.expect("")
-				outcome := fmt.Sprintf("served %v, killed %d", served, killed)
-				if t.Log(outcome); killed > 0 || served["light"] < seconds || served["light"]+served["heavy"] < capacity*seconds*95/100 {
+				outcome := fmt.Sprintf("%d served, %d of them light; %d killed", total, served["light"], killed)
+				if t.Log(outcome); killed > 0 || served["light"] < wantLight || total < capacity*95/100 {
 					t.Error(outcome)
 				}
 			})

@@ -101,6 +101,13 @@ func TestReplicasShareEachLimit(t *testing.T) {
 	}
 }
 
+func TestReplicasShareOnACluster(t *testing.T) {
+	seed := connect(t, redistest.StartCluster(t, 2)[0].URL)
+	client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{seed.Options().Addr}, ReadTimeout: time.Minute})
+	defer client.Close()
+	checkSharing(t, client, Rates{RequestsPerMinute: 1, TokensPerMinute: 100, MaxConcurrent: 5})
+}
+
 func TestReplicasShareRealUsage(t *testing.T) {
 	client, rates := connect(t, redistest.Start(t).URL), Rates{TokensPerMinute: 6000}
 	a, b := newReplica(client, rates), newReplica(client, rates)
@@ -283,15 +290,12 @@ func TestStateWrittenBy261fce1IsUnderstood(t *testing.T) {
 		t.Fatal("unreadable fixture:", err)
 	}
 	client := connect(t, redistest.Start(t).URL)
-	restore := func() {
-		client.Set(t.Context(), stored.Key, shiftTimes(stored.Value, time.Since(time.UnixMilli(state.At))), 0)
-	}
 	for name, rates := range eachLimit() {
 		t.Run(name, func(t *testing.T) {
-			for _, background := range []bool{false, true} {
-				restore()
+			for _, age := range []time.Duration{0, 2 * time.Second} { // with the claim, and after it has lapsed
+				client.Set(t.Context(), stored.Key, shiftTimes(stored.Value, time.Since(time.UnixMilli(state.At))-age), 0)
 				l := newReplica(client, rates)
-				abandon(t, heldByRedis(t, l, Request{Calls: 1, PromptTokens: 1, Background: background}), 1)
+				abandon(t, heldByRedis(t, l, Request{Calls: 1, PromptTokens: 1}), 1)
 				awaitIdle(t, l)
 			}
 		})

@@ -44,7 +44,7 @@ func TestTargetFollowsWhatTheUpstreamSays(t *testing.T) {
 	}
 }
 
-func TestHeldTargetHoldsBackNothingElse(t *testing.T) {
+func TestBlockedTargetHoldsBackNothingElse(t *testing.T) {
 	withRig(t, Rates{MaxWaiting: 1}, func(_ *testing.T, r *rig) {
 		r.teach(busyTarget(), Feedback{Pause: 5 * time.Second})
 		r.teach(Target{}, Feedback{Pause: time.Minute})
@@ -56,7 +56,7 @@ func TestHeldTargetHoldsBackNothingElse(t *testing.T) {
 	})
 }
 
-func TestHeldTargetKeepsItsOrder(t *testing.T) {
+func TestBlockedTargetKeepsItsOrder(t *testing.T) {
 	withRig(t, Rates{}, func(_ *testing.T, r *rig) {
 		r.teach(busyTarget(), requestsLeft(60, 0, time.Minute))
 		for _, label := range []string{"a1", "a2", "a3", "b1"} {
@@ -67,13 +67,13 @@ func TestHeldTargetKeepsItsOrder(t *testing.T) {
 	})
 }
 
-func TestTargetReadings(t *testing.T) {
+func TestTargetReports(t *testing.T) {
 	call := Request{Target: busyTarget(), Calls: 1}
 	for name, c := range map[string]struct {
 		history func(t *testing.T, l *Limiter)
 		want    string
 	}{
-		"an older reading is ignored": {func(t *testing.T, l *Limiter) {
+		"an older report is ignored": {func(t *testing.T, l *Limiter) {
 			older := pass(t, l, call)
 			time.Sleep(time.Second)
 			pass(t, l, call).Done(requestsLeft(60, 0, time.Minute))
@@ -86,7 +86,7 @@ func TestTargetReadings(t *testing.T) {
 			pass(t, l, call).Done(requestsLeft(60, 2, 58*time.Second))
 			first.Done(requestsLeft(60, 1, 59*time.Second))
 		}, "a*2@2s"},
-		"the least of one ticket's readings counts": {func(t *testing.T, l *Limiter) {
+		"the least of one ticket's reports counts": {func(t *testing.T, l *Limiter) {
 			ticket := pass(t, l, Request{Target: busyTarget(), Calls: 2})
 			ticket.Done(requestsLeft(60, 0, time.Minute))
 			ticket.Done(requestsLeft(60, 1, 59*time.Second))
@@ -97,7 +97,7 @@ func TestTargetReadings(t *testing.T) {
 			ticket.Done(Feedback{})
 			ticket.Done(Feedback{})
 		}, "a*2@2s"},
-		"a reading may be from a ticket's first calls": {func(t *testing.T, l *Limiter) {
+		"a report may be from a ticket's first calls": {func(t *testing.T, l *Limiter) {
 			pass(t, l, call).Done(requestsLeft(60, 2, 58*time.Second))
 			ticket := pass(t, l, Request{Target: busyTarget(), Calls: 3, Resumed: true})
 			ticket.Done(Feedback{})
@@ -114,7 +114,7 @@ func TestTargetReadings(t *testing.T) {
 			pass(t, l, call).Done(requestsLeft(60, 2, 58*time.Second))
 			pass(t, l, call).Done(Feedback{Unsent: true})
 		}, "a*2@0s"},
-		"a long call's reading has refilled": {func(t *testing.T, l *Limiter) {
+		"a long call's report has refilled": {func(t *testing.T, l *Limiter) {
 			ticket := pass(t, l, call)
 			time.Sleep(30 * time.Second)
 			ticket.Done(requestsLeft(60, 0, time.Minute))
@@ -139,7 +139,7 @@ func TestTargetReadings(t *testing.T) {
 	}
 }
 
-func TestGoodNewsWakesAHeldTarget(t *testing.T) {
+func TestGoodNewsWakesABlockedTarget(t *testing.T) {
 	withRig(t, Rates{}, func(t *testing.T, r *rig) {
 		call := Request{Target: busyTarget(), Calls: 1}
 		older := pass(t, r.Limiter, call)

@@ -25,8 +25,8 @@ type Request struct {
 	// StartBy is when to give up, if no call has started: every [Ticket.Wait] then returns
 	// [ErrOverloaded]. With the zero time the calls wait for as long as their contexts allow.
 	//
-	// A ticket that has used half of its time goes behind its caller's newer ones. Under lasting
-	// overload, the votes that are served are then those with the most time left to finish.
+	// A ticket that has used half of its time may be passed by newer ones, so that under
+	// lasting overload the votes that are served still have time to finish.
 	StartBy time.Time
 	// Resumed marks a retry, or a later round of a vote that has started. It goes ahead of tickets
 	// that have not started, and Join never refuses it. StartBy applies to it only in the background.

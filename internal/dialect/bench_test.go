@@ -2,7 +2,11 @@ package dialect_test
 
 import (
 	"fmt"
+	"io"
+	"iter"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -28,17 +32,52 @@ func benchResponse(more string) string {
 		`"parallel_tool_calls":true,"tool_choice":"auto","tools":[],"usage":` + benchUsage + `}`
 }
 
+// benchTokens yields words and random padding like OpenAI's, which is what
+// limits how well a stream compresses.
+func benchTokens(count int) iter.Seq2[string, string] {
+	return func(yield func(word, padding string) bool) {
+		const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+		random := rand.New(rand.NewPCG(1, 2))
+		for range count {
+			word, padding := " "+strconv.Itoa(random.IntN(2000)), make([]byte, random.IntN(16))
+			for i := range padding {
+				padding[i] = letters[random.IntN(len(letters))]
+			}
+			if !yield(word, string(padding)) {
+				return
+			}
+		}
+	}
+}
+
 func benchChatStream(events int) string {
-	const head = `data: {"id":"chatcmpl-0123456789abcdefghijklmnopqrs","object":"chat.completion.chunk","created":1800000000,"model":"gpt-4o-mini","choices":`
-	return strings.Repeat(head+`[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}],"usage":null}`+"\n\n", events-2) +
-		head + `[{"index":0,"delta":{},"finish_reason":"stop"}]}` + "\n\n" + head + `[],"usage":` + benchUsage + "}\n\ndata: [DONE]\n\n"
+	const head = `data: {"id":"chatcmpl-0123456789abcdefghijklmnopqrs","object":"chat.completion.chunk","created":1800000000,` +
+		`"model":"gpt-4o-mini","service_tier":"default","system_fingerprint":"fp_0123456789","choices":`
+	var out strings.Builder
+	for word, padding := range benchTokens(events - 2) {
+		fmt.Fprintf(&out, head+`[{"index":0,"delta":{"content":%q},"logprobs":null,"finish_reason":null}],"usage":null,"obfuscation":%q}`+"\n\n", word, padding)
+	}
+	return out.String() + head + `[{"index":0,"delta":{},"finish_reason":"stop"}]}` + "\n\n" + head + `[],"usage":` + benchUsage + "}\n\ndata: [DONE]\n\n"
 }
 
 func benchResponsesStream(events int) string {
-	const delta = "event: response.output_text.delta\n" +
-		`data: {"type":"response.output_text.delta","sequence_number":4,"item_id":"msg_1","output_index":0,"content_index":0,"delta":" word"}` + "\n\n"
-	return strings.Repeat(delta, events-1) + "event: response.completed\n" +
-		`data: {"type":"response.completed","response":` + benchResponse(settings) + "}\n\n"
+	var out strings.Builder
+	number := 0
+	for word, padding := range benchTokens(events - 1) {
+		number++
+		fmt.Fprintf(&out, "event: response.output_text.delta\n"+`data: {"type":"response.output_text.delta","content_index":0,"delta":%q,`+
+			`"item_id":"msg_0123456789abcdef0123456789abcdef0123456789abcdef01","logprobs":[],"obfuscation":%q,"output_index":0,"sequence_number":%d}`+"\n\n", word, padding, number)
+	}
+	return out.String() + terminal("completed", benchResponse(settings))
+}
+
+func benchMessagesStream(events int) string {
+	var out strings.Builder
+	for word, padding := range benchTokens(events - 4) {
+		fmt.Fprintf(&out, "event: content_block_delta\n"+
+			`data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":%q}%*s}`+"\n\n", word, len(padding), "")
+	}
+	return messageStream("end_turn", blockStart(0, `{"type":"text","text":""}`), out.String())
 }
 
 // eachReply runs a benchmark on replies of every shape.
@@ -54,6 +93,8 @@ func eachReply(b *testing.B, run func(b *testing.B, r *dialect.Request, body str
 		{"responses/10000 events", responsesAPI, benchResponsesStream(10000)},
 		{"chat/10 events", chatAPI, benchChatStream(10)},
 		{"chat/10000 events", chatAPI, benchChatStream(10000)},
+		{"messages/10 events", messagesAPI, benchMessagesStream(10)},
+		{"messages/10000 events", messagesAPI, benchMessagesStream(10000)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			r, _ := dialect.Parse(c.api, `{"model":"m"}`)
@@ -65,19 +106,27 @@ func eachReply(b *testing.B, run func(b *testing.B, r *dialect.Request, body str
 
 func BenchmarkRead(b *testing.B) {
 	eachReply(b, func(b *testing.B, r *dialect.Request, body string) {
+		var held int
+		events := strings.SplitAfter(body, "\n\n") // as they arrive from a model
 		for b.Loop() {
-			if err := r.Read(body).Err; err != nil {
+			held = 0
+			reader := r.NewReader(func(bytes int) error { held += bytes; return nil })
+			for _, event := range events {
+				_, _ = reader.WriteString(event)
+			}
+			if err := reader.Finish().Err; err != nil {
 				b.Fatal(err)
 			}
 		}
+		b.ReportMetric(float64(held), "held-B")
 	})
 }
 
-func BenchmarkWrite(b *testing.B) {
+func BenchmarkResponse(b *testing.B) {
 	eachReply(b, func(b *testing.B, r *dialect.Request, body string) {
 		reply := r.Read(body)
 		for b.Loop() {
-			reply.Write(dialect.Winner{Usage: benchUsage, Verdict: "{}"})
+			_, _ = io.Copy(io.Discard, reply.Response(dialect.Winner{Usage: benchUsage, Verdict: "{}"}).Reader())
 		}
 	})
 }

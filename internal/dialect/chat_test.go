@@ -1,10 +1,14 @@
 package dialect_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 func TestReadChat(t *testing.T) {
@@ -15,6 +19,8 @@ func TestReadChat(t *testing.T) {
 		{"no finish reason", completed(`{"content":"4","refusal":"","function_call":{"name":"","arguments":""}}`, ""), says("4")},
 		{"empty error", `{"error":{"message":"","code":null},"choices":[{"message":{"content":"4"}}]}`, says("4")},
 		{"cut off", completed(`{"content":"4"}`, "length"), says("4").ended(dialect.CutOff)},
+		{"unknown ending", completed(`{"content":"4"}`, "looping"), says("4").ended(dialect.CutOff)},
+		{"ending in capitals", completed(`{"content":"4"}`, "EOS"), says("4")},
 		{"refusal", completed(`{"content":null,"refusal":"No."}`, "stop"), says("No.").ended(dialect.Refused)},
 		{"filtered", `{"choices":[{"finish_reason":"content_filter"}]}`, says("").ended(dialect.Refused)},
 		{"reasoning twice", completed(`{"content":"4","reasoning":"Hm","reasoning_content":"Hm"}`, "stop"), says("4").after("Hm")},
@@ -74,7 +80,7 @@ func TestToolCallFragments(t *testing.T) {
 func TestChoicesOfAWholeReplyNeverMerge(t *testing.T) {
 	reply := mustParse(t, chatAPI, "{}").Read(`{"choices":[{"index":0,"message":{"content":"a"}},{"index":0,"message":{"content":"b"}}]}`)
 	same(t, samplesOf(reply), []sample{says("a"), says("b")})
-	same(t, reply.Write(dialect.Winner{Sample: 1, Verdict: "{}"}).String(), `{"choices":[{"index":0,"message":{"content":"b"}}],"self_consistency":{}}`)
+	same(t, reply.Response(dialect.Winner{Sample: 1, Verdict: "{}"}).String(), `{"choices":[{"index":0,"message":{"content":"b"}}],"self_consistency":{}}`)
 }
 
 func TestUsageOfAStreamWithSeveralChoices(t *testing.T) {
@@ -85,6 +91,35 @@ func TestUsageOfAStreamWithSeveralChoices(t *testing.T) {
 	} {
 		same(t, mustParse(t, chatAPI, "{}").Read(body).Usage.Tokens().Total(), want)
 	}
+}
+
+func TestUsageOutsideItsUsualPlace(t *testing.T) {
+	const usage = `"usage":{"total_tokens":3}`
+	for _, chunk := range []string{`{"choices":[{` + usage + `}]}`, `{"choices":[{}],"x_groq":{` + usage + "}}"} {
+		same(t, mustParse(t, chatAPI, "{}").Read(stream(chunk, endOfStream)).Usage.Tokens().Total(), 3)
+	}
+}
+
+// Chunks that repeat an earlier one are matched rather than parsed. Numbering
+// them makes each one different.
+func TestRepeatedChunksReadAsParsedOnesDo(t *testing.T) {
+	deltas := []string{
+		`{"content":%s}`, `{"role":"assistant","content":"","reasoning":%s}`, `{"reasoning":%[1]s,"reasoning_content":%[1]s}`,
+		`{"reasoning":"","reasoning_content":%s}`, `{"content":%[1]s,"refusal":%[1]s}`, `{"content":[{"text":%s}]}`,
+		`{"tool_calls":[{"index":1,"function":{"arguments":%s}}]}`, `{"tool_calls":[{"index":1,"id":%[1]s,"function":{"name":"f","arguments":%[1]s}}]}`,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var plain, distinct []string
+		for range rapid.IntRange(1, 6).Draw(t, "runs") {
+			index, format := rapid.IntRange(0, 1).Draw(t, "choice"), rapid.SampledFrom(deltas).Draw(t, "delta")
+			for _, text := range rapid.SliceOfN(anyText, 1, 4).Draw(t, "texts") {
+				chunk := delta(index, fmt.Sprintf(format, jsonedit.Quote(text)))
+				plain, distinct = append(plain, chunk), append(distinct, fmt.Sprintf(`{"number":%d,%s`, len(plain), chunk[1:]))
+			}
+		}
+		r := mustParse(t, chatAPI, "{}")
+		same(t, outcome(r.Read(stream(append(plain, endOfStream)...))), outcome(r.Read(stream(append(distinct, endOfStream)...))))
+	})
 }
 
 func TestWriteChatStream(t *testing.T) {
@@ -130,7 +165,7 @@ func TestWriteChatStream(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			reply := mustParse(t, chatAPI, c.request).Read(c.body)
 			mentions(t, reply.Err, "")
-			same(t, reply.Write(dialect.Winner{Sample: c.sample, Usage: `{"total_tokens":5}`, Verdict: "{}", HideUsage: c.request == added}).String(), c.want)
+			same(t, reply.Response(dialect.Winner{Sample: c.sample, Usage: `{"total_tokens":5}`, Verdict: "{}", HideUsage: c.request == added}).String(), c.want)
 		})
 	}
 }

@@ -50,6 +50,12 @@ func TestMeter(t *testing.T) {
 		{"in Groq's envelope", stream(`{"x_groq":{` + usage + "}}"), reported},
 		{"in a choice", stream(`{"choices":[{` + usage + `,"delta":{"content":"a"}}]}`), reported},
 		{"comments, CRLF and several lines", ": \"{\r\n\r\ndata:{\"usage\":{\r\ndata: \"input_tokens\":30,\r\ndata: \"output_tokens\":40}}", reported},
+		{"messages stream", messageStream("end_turn", blockDelta(0, "text", "a")), reading{dialect.Tokens{Input: 25, Output: 9, CachedInput: 20}, true}},
+		{"messages stream, cut", messageStart + blockDelta(0, "thinking", "12345678"), reading{dialect.Tokens{Input: 25, Output: 3, CachedInput: 20}, true}},
+		{"Gemini's array", `[{"usageMetadata":{"promptTokenCount":30}},{"usageMetadata":{"candidatesTokenCount":5,"totalTokenCount":70}}]`, reported},
+		{"Ollama's lines", `{"response":"a"}` + "\n" + `{"prompt_eval_count":30,"eval_count":40}`, reported},
+		{"Ollama's lines, cut", strings.Repeat(`{"model":"m","message":{"content":"a"}}`+"\n", 3), estimated(3)},
+		{"Bedrock", `{"usage":{"inputTokens":30,"outputTokens":40}}`, reported},
 		{"after a broken event", stream(`{"a":["`, "{"+usage+"}"), reported},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -72,6 +78,14 @@ func TestMeterReportsNothingOfAUsageThatWasCut(t *testing.T) {
 	}
 }
 
+func TestMeterReadsWhatPricesACall(t *testing.T) {
+	var m dialect.Meter
+	_, _ = m.Write([]byte(terminal("created", `{"model":"m","service_tier":"auto"}`) +
+		terminal("completed", `{"service_tier":"flex","tools":[{"model":"x"}],"usage":{"total_tokens":1,"cost":2}}`)))
+	cost, priced := m.Cost()
+	same(t, []any{m.Model(), m.ServiceTier(), cost, priced}, []any{"m", "flex", int64(2e9), true})
+}
+
 func TestMeterKeepsLittleOfAHugeResponse(t *testing.T) {
 	huge := jsonedit.Quote(strings.Repeat("x", 4<<20))
 	var m dialect.Meter
@@ -84,7 +98,8 @@ func TestMeterKeepsLittleOfAHugeResponse(t *testing.T) {
 }
 
 func FuzzMeter(f *testing.F) {
-	f.Add(benchChatStream(3), uint8(0))
+	f.Add(benchChatStream(5), uint8(0))
+	f.Add(benchMessagesStream(6), uint8(9))
 	f.Add(`{"a":"\\\"","usage":{"total_tokens":3}}`, uint8(2))
 	f.Fuzz(func(t *testing.T, body string, size uint8) {
 		got := meter(t, body, int(size)+1)

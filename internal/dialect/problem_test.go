@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/sse"
@@ -26,6 +27,16 @@ func TestReadProblem(t *testing.T) {
 	} {
 		p := dialect.ReadProblem(body)
 		same(t, []any{p.Message, p.Code, p.Param, p.Status()}, want)
+	}
+}
+
+func TestProblemSaysWhetherToRetry(t *testing.T) {
+	same(t, dialect.ReadProblem(`[{"error":{"details":[{},{"retryDelay":"1.5s"}]}}]`).RetryAfter, 1500*time.Millisecond)
+	same(t, dialect.ReadProblem(`{"error":{"message":"Request too large for m"}}`).TooLarge(), true)
+	for detail, want := range map[string]bool{
+		`"type":"insufficient_quota"`: true, `"details":{"error_code":"enforced_spend_limit_reached"}`: true, `"type":"rate_limit_error"`: false,
+	} {
+		same(t, dialect.ReadProblem(`{"error":{`+detail+"}}").OutOfQuota(), want)
 	}
 }
 

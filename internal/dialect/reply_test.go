@@ -22,6 +22,10 @@ func TestBrokenReplies(t *testing.T) {
 			stream(stop(0, "stop"), delta(1, "{}")), stream(stop(1000, "stop")),
 			stream(`{"choices":[{"delta":{"content":"a`+"\ndata: "+`b"}}]}`, endOfStream),
 		},
+		messagesAPI: {
+			`{"content":null}`, messageStart, messageStart + namedEvent("message_stop", ""), messageStream("end_turn", stream("{")),
+			messageStart + namedEvent("message_delta", `,"delta":{}`),
+		},
 		responsesAPI: {
 			`{"status":"completed"}`, terminal("created", response()), strings.TrimSuffix(terminal("completed", response()), "}\n\n"),
 			stream(`{"type":"response.output_item.done","item":{`) + terminal("completed", response()),
@@ -53,6 +57,8 @@ func TestErrorsInsideSuccessfulReplies(t *testing.T) {
 		{"named event", chatAPI, "event: error\n" + stream(detail), false},
 		{"error field", chatAPI, text + "error: " + detail + "\n\n" + stream(endOfStream), true},
 		{"before junk", chatAPI, stream(problem, `{"choices":[1]}`, `{"error":"later"}`), false},
+		{"whole", messagesAPI, problem, false},
+		{"after the start", messagesAPI, messageStart + namedEvent("error", `,"error":`+detail), true},
 		{"whole", responsesAPI, problem, false},
 		{"failed", responsesAPI, terminal("failed", `{"output":[{}],"error":`+detail+"}"), true},
 		{"failed, then why", responsesAPI, terminal("failed", `{"error":null}`) + stream(`{"type":"error","error":`+detail+"}"), false},
@@ -100,7 +106,7 @@ func TestHugeReplies(t *testing.T) {
 		t.Run(c.api.Name()+" "+c.name, func(t *testing.T) {
 			reply := mustParse(t, c.api, "{}").Read(c.body)
 			if same(t, len(reply.Samples), c.samples); c.samples > 0 {
-				written := reply.Write(dialect.Winner{Usage: dialect.SumUsage(reply.Usage, reply.Usage), Verdict: "{}"}).String()
+				written := reply.Response(dialect.Winner{Usage: dialect.SumUsage(reply.Usage, reply.Usage), Verdict: "{}"}).String()
 				same(t, strings.Count(written, dialect.VerdictKey), 1)
 			}
 		})
@@ -186,7 +192,7 @@ func TestStreamedAndWholeRepliesReadAndWriteAlike(t *testing.T) {
 			reply := r.Read(body)
 			same(t, []any{samplesOf(reply), reply.ID, reply.Usage}, []any{samples, "r1", dialect.Usage(benchUsage)})
 
-			written := reply.Write(w).String()
+			written := reply.Response(w).String()
 			reply = r.Read(written)
 			same(t, []any{samplesOf(reply), reply.ID, reply.Usage}, []any{[]sample{samples[w.Sample]}, "r1", w.Usage})
 			same(t, strings.Count(written, `"self_consistency":{"tie":false}`), 1)
@@ -205,8 +211,9 @@ func checkReply(t *testing.T, body string) {
 		r := mustParse(t, api, `{"stream":true}`)
 		reply := r.Read(body)
 		same(t, reply.Err == nil, len(reply.Samples) > 0)
+		same(t, outcome(readInPieces(r, body, 1+len(body)%7)), outcome(reply))
 		for i, want := range reply.Samples[:min(len(reply.Samples), 3)] {
-			written := reply.Write(dialect.Winner{Sample: i, Usage: dialect.SumUsage(reply.Usage, reply.Usage), Verdict: `"verdict"`, HideUsage: true}).String()
+			written := reply.Response(dialect.Winner{Sample: i, Usage: dialect.SumUsage(reply.Usage, reply.Usage), Verdict: `"verdict"`, HideUsage: true}).String()
 			again := r.Read(written)
 			mentions(t, again.Err, "")
 			same(t, len(again.Samples), 1)
@@ -217,6 +224,7 @@ func checkReply(t *testing.T, body string) {
 }
 
 func FuzzReply(f *testing.F) {
+	f.Add(wholeMessage("end_turn", textBlock("4"), `{"type":"tool_use","name":"f","input":{}}`))
 	f.Add(response(message("4"), `{"type":"function_call","name":"f","arguments":"{}"}`))
 	f.Add(`{"choices":[{"message":{"content":"a"}},{"index":1,"message":{"tool_calls":[{"function":{"name":"f"}}]}}],"usage":{"a":{"b":0.5}}}`)
 	f.Fuzz(checkReply)
@@ -225,6 +233,8 @@ func FuzzReply(f *testing.F) {
 func FuzzStream(f *testing.F) {
 	f.Add(terminal("created", "{}") + stream(`{"type":"response.output_item.done","item":`+message("4")+"}") + terminal("completed", response()))
 	f.Add(stream(delta(1, `{"content":"a"}`), stop(0, "stop"), `{"choices":[],"usage":{"a":1}}`, endOfStream))
+	f.Add(benchChatStream(5))
+	f.Add(messageStream("tool_use", blockStart(0, `{"type":"tool_use"}`), blockDelta(0, "partial_json", "{"), blockDelta(0, "partial_json", "}")))
 	f.Add(": hi\r\ndata:{\r\ndata: " + stop(0, "stop")[1:])
 	f.Fuzz(checkReply)
 }

@@ -100,6 +100,11 @@ func TestCheckRepeatable(t *testing.T) {
 		`"n":2`:                                          "several choices",
 		`"n":"2"`:                                        "several choices",
 		`"prompt_cache_options":{"prewarm":true}`:        "prewarm",
+		`"agent_reference":{"name":"a"}`:                 "stored agent",
+		`"agent":{}`:                                     "stored agent",
+		`"prompt":{"id":"p"}`:                            "stored prompt",
+		`"prompt":{"id":"p"},"tools":[]`:                 "",
+		`"prompt":{"id":"p"},"tool_choice":"none"`:       "",
 	} {
 		mentions(t, mustParse(t, responsesAPI, "{"+members+"}").CheckRepeatable(nil), want)
 	}
@@ -158,9 +163,48 @@ func TestAskKeepsOnlyTheModelAndStreaming(t *testing.T) {
 	}
 }
 
+func TestAskKeepsPrivacySettings(t *testing.T) {
+	const private = `"provider":{"only":["a"]},"store":false,"safety_identifier":"s","cache_salt":"c","inference_geo":"us"`
+	for _, d := range allAPIs {
+		asked := decode(t, mustParse(t, d, "{"+private+"}").Ask(dialect.Prompt{}).Body())
+		for name, want := range decode(t, "{"+private+"}") {
+			same(t, asked[name], want)
+		}
+	}
+}
+
+func TestPromptHasToolCallsWithTheirResults(t *testing.T) {
+	const question = `{"role":"user","content":"Q"},`
+	for d, body := range map[dialect.Dialect]string{
+		chatAPI: `{"messages":[` + question + `{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"f","arguments":"{}"}}]},
+			{"role":"tool","tool_call_id":"a","content":"R"},{"role":"tool","tool_call_id":"b","content":"S"}]}`,
+		responsesAPI: `{"input":[` + question + `{"type":"function_call","call_id":"a","name":"f","arguments":"{}"},
+			{"type":"function_call_output","call_id":"a","output":"R"},{"type":"function_call_output","call_id":"b","output":[{"text":"S"}]}]}`,
+		messagesAPI: `{"messages":[` + question + `{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}}]},{"role":"user","content":[
+			{"type":"tool_result","tool_use_id":"a","content":"R"},{"type":"tool_result","tool_use_id":"b","content":[{"text":"S"}]}]}]}`,
+	} {
+		same(t, mustParse(t, d, body).Prompt(), dialect.Prompt{Question: "Q", Tools: []dialect.ToolUse{{Name: "f", Arguments: "{}", Result: "R"}, {Result: "S"}}})
+	}
+}
+
+func TestPromptKeepsOnlyTheLatestToolResults(t *testing.T) {
+	results := numbered(`{"role":"tool","content":"%d`+strings.Repeat("é", 20_000)+`"}`, 10)
+	var starts string
+	for _, use := range mustParse(t, chatAPI, `{"messages":[`+results+"]}").Prompt().Tools {
+		starts += use.Result[:1]
+		same(t, strings.HasSuffix(use.Result, "é [cut]"), true)
+	}
+	same(t, starts, "789")
+}
+
+func TestModerationRulesOutN(t *testing.T) {
+	same(t, mustParse(t, chatAPI, `{"moderation":{}}`).TakesN, false)
+}
+
 func FuzzRequest(f *testing.F) {
 	f.Add(`{"model":"m","seed":1,"stream":true,"stream_options":{},"messages":[ {"role":"system","content":[{"text":"a"}]}]}`)
 	f.Add(`{"top_p":1 , "instructions":"\\","input":[{"role":"user","content":"x"}],"tools":[{"type":"shell"}]}`)
+	f.Add(`{"system":[{}],"cache_control":{},"messages":[{"role":"user","content":[{"type":"tool_result"}]},{"role":"assistant"}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, d := range allAPIs {
 			r, err := dialect.Parse(d, body)
@@ -169,9 +213,9 @@ func FuzzRequest(f *testing.F) {
 			}
 			same(t, json.Valid([]byte(body)), true)
 			same(t, r.Vary(dialect.Variation{}).String(), body)
-			_ = r.CheckRepeatable(nil)
+			_, _ = r.CheckRepeatable(nil), r.CheckPromptEdit(r.Model)
 			decode(t, r.Ask(r.Prompt()).Vary(dialect.Variation{}).String())
-			v := dialect.Variation{Model: "other", Temperature: "1", Instruction: `"`, SeedOffset: 1, N: 2, Usage: true, Drop: []string{"top_p"}}
+			v := dialect.Variation{Model: "other", Temperature: "1", Instruction: `"`, Hint: `\`, Cache: true, IDSuffix: "-1", SeedOffset: 1, N: 2, Usage: true, Drop: []string{"top_p"}}
 			varied := decode(t, r.Vary(v).String())
 			same(t, []any{varied["model"], varied["top_p"]}, []any{"other", nil})
 		}

@@ -27,6 +27,8 @@ func TestReadResponses(t *testing.T) {
 		{"approval", response(`{"type":"mcp_approval_request","server_label":"s","name":"f","arguments":"{}"}`), calls("s.f", "{}")},
 		{"tool search", response(`{"type":"tool_search_call","execution":"client","arguments":{}}`), calls("tool_search", "{}")},
 		{"hosted calls", response(`{"type":"web_search_call"}`, `{"type":"tool_search_call","execution":"server"}`, message("4")), says("4")},
+		{"a call with its output", response(`{"type":"function_call","call_id":"c"}`, `{"type":"function_call_output","call_id":"c"}`, message("4")), says("4")},
+		{"xAI's search", response(`{"type":"custom_tool_call","name":"x_keyword_search"}`, message("4")), says("4")},
 		{"local shell", response(shell), calls("shell", `{"commands":["ls"]}`)},
 		{
 			"hosted shell beside a function of that name",
@@ -53,6 +55,11 @@ func TestTokenLimitOnAServerThatCallsEverythingCompleted(t *testing.T) {
 	} {
 		same(t, r.Read(`{"status":"completed","output":[],` + members + "}").Samples[0].Ending, want)
 	}
+}
+
+func TestACallersToolMayShareItsNameWithAHostedOne(t *testing.T) {
+	r := mustParse(t, responsesAPI, `{"tools":[{"type":"custom","name":"web_search"}]}`)
+	same(t, samplesOf(r.Read(response(`{"type":"custom_tool_call","name":"web_search"}`))), []sample{calls("web_search", "").custom()})
 }
 
 func TestStored(t *testing.T) {
@@ -83,7 +90,7 @@ func TestWriteResponsesChangesOnlyUsageAndVerdict(t *testing.T) {
 	edit := strings.NewReplacer(`{"total_tokens":1}`, `{"total_tokens":5}`, "1.50", `1.50,"self_consistency":{}`).Replace
 	r := mustParse(t, responsesAPI, "{}")
 	for _, body := range []string{"\n" + whole + "\n", ": hi\n\n" + terminal("created", "{}") + terminal("completed", whole) + stream(endOfStream)} {
-		same(t, r.Read(body).Write(dialect.Winner{Usage: `{"total_tokens":5}`, Verdict: "{}"}).String(), edit(body))
+		same(t, r.Read(body).Response(dialect.Winner{Usage: `{"total_tokens":5}`, Verdict: "{}"}).String(), edit(body))
 	}
-	same(t, r.Read(whole).Write(dialect.Winner{Verdict: "{}"}).String(), strings.Replace(whole, "1.50", `1.50,"self_consistency":{}`, 1))
+	same(t, r.Read(whole).Response(dialect.Winner{Verdict: "{}"}).String(), strings.Replace(whole, "1.50", `1.50,"self_consistency":{}`, 1))
 }

@@ -6,8 +6,11 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
-// maxCapture is the most that a usageScanner keeps of one value.
-const maxCapture = 64 << 10
+// The most that a usageScanner keeps of one value, and of the start of an event.
+const (
+	maxCapture = 64 << 10
+	maxPrefix  = 1 << 10
+)
 
 // A usageScanner follows the structure of JSON values that arrive in pieces, to
 // find their usage and the size of their output. Searching for the key would not
@@ -21,6 +24,11 @@ type usageScanner struct {
 
 	position
 	captured []byte // the value that is being captured
+
+	// A stream's events start alike, up to their delta. The scanner keeps the last
+	// such start and its position there, so as not to scan it again.
+	prefix      []byte
+	afterPrefix position
 }
 
 // position is where a usageScanner is within one top-level value.
@@ -54,7 +62,10 @@ const (
 )
 
 func (s *usageScanner) write(p []byte) {
-	captureFrom := 0
+	atStart, captureFrom := s.position == position{}, 0
+	if atStart && len(s.prefix) > 0 && bytes.HasPrefix(p, s.prefix) {
+		p, s.position, atStart = p[len(s.prefix):], s.afterPrefix, false
+	}
 	for i := s.skipString(p); i < len(p); i++ {
 		switch p[i] {
 		case '"':
@@ -63,6 +74,9 @@ func (s *usageScanner) write(p []byte) {
 		case ':':
 			if s.key = s.textAsKey(); s.depth == 1 {
 				s.topKey = s.key
+			}
+			if s.key == deltaKey && atStart && i < maxPrefix && !s.reports && s.capturing == otherKey {
+				s.prefix, s.afterPrefix = append(s.prefix[:0], p[:i+1]...), s.position
 			}
 			if s.wanted() {
 				s.captured, s.capturing, s.captureDepth, captureFrom = s.captured[:0], s.key, s.depth, i+1
@@ -81,7 +95,7 @@ func (s *usageScanner) write(p []byte) {
 				s.endCapture(p[captureFrom : i+1+s.depth-s.captureDepth]) // with the bracket if that is the value's own
 			}
 			if s.depth <= 0 {
-				s.values++
+				s.values, atStart = s.values+1, false
 				s.endValue()
 			}
 		}
@@ -193,8 +207,10 @@ func (s *usageScanner) endCapture(last []byte) {
 	switch v := jsonedit.Value(jsonedit.View(bytes.TrimSpace(s.captured))); s.capturing {
 	case modelKey:
 		keep(&s.model, v.Text())
+		s.prefix = s.prefix[:0] // it may name another
 	case tierKey:
 		keep(&s.tier, v.Text())
+		s.prefix = s.prefix[:0]
 	case inputCountKey:
 		s.report(`{"prompt_eval_count":` + v + "}")
 	case outputCountKey:
@@ -212,4 +228,5 @@ func (s *usageScanner) report(usage jsonedit.Value) {
 	s.counts.read(usage)
 	s.usage, s.since, s.reports = UsageOf(usage), outputEstimate{}, true
 	keep(&s.tier, s.usage.ServiceTier())
+	s.prefix = s.prefix[:0]
 }

@@ -36,11 +36,31 @@ func TestSumUsage(t *testing.T) {
 func TestTokens(t *testing.T) {
 	for usage, want := range map[dialect.Usage]dialect.Tokens{
 		``: {},
+		`{"input_tokens":2,"cache_read_input_tokens":30,"cache_creation_input_tokens":10,"cache_creation":{"ephemeral_1h_input_tokens":4}}`: {Input: 42, CachedInput: 30, CacheWrite: 6, CacheWriteLong: 4},
+
+		`{"input_tokens":42,"input_tokens_details":{"cached_tokens":30,"cache_write_tokens":10,"cache_write_tokens_details":{"ttl_12h_tokens":4}}}`: {Input: 42, CachedInput: 30, CacheWrite: 6, CacheWriteLong: 4},
+
+		`{"input_tokens":5,"iterations":[{"type":"message","input_tokens":5},{"type":"advisor_message","input_tokens":7}]}`: {Input: 12},
+
+		`{"prompt_tokens":42,"cache_read_input_tokens":30}`:                            {Input: 42, CachedInput: 30},
+		`{"prompt_tokens":5,"prompt_cache_hit_tokens":9}`:                              {Input: 5, CachedInput: 5},
 		`{"input_tokens":3,"output_tokens":4,"details":{"input_tokens":9}}`:            {Input: 3, Output: 4},
 		`{"prompt_tokens":3,"completion_tokens":4,"total_tokens":10}`:                  {Input: 3, Output: 7},
 		`{"prompt_tokens":3,"completion_tokens":4,"input_tokens":0,"output_tokens":0}`: {Input: 3, Output: 4},
 		`{"prompt_tokens":-3,"completion_tokens":1e999}`:                               {Input: 0, Output: 1<<31 - 1},
 	} {
 		same(t, usage.Tokens(), want)
+	}
+}
+
+func TestReportedCost(t *testing.T) {
+	const none = -1
+	for usage, want := range map[dialect.Usage]int64{
+		`{}`: none, `{"cost":null}`: none, `{"cost":-1}`: none, `{"cost":0.1,"is_byok":true}`: none,
+		`{"cost":0}`: 0, `{"cost":0.000427}`: 427_000, `{"cost":{"total_cost":0.5}}`: 5e8, `{"cost_in_usd_ticks":1230}`: 123,
+		`{"cost":0.1,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}`: 21e8, `{"cost":1e999}`: 1e15,
+	} {
+		got, ok := usage.Cost()
+		same(t, []any{got, ok}, []any{max(want, 0), want != none})
 	}
 }

@@ -28,8 +28,9 @@ type decoder struct {
 	reports []dialect.Usage // from chunks without choices
 	marks
 
-	chunk jsonedit.Object // reused for each event
-	at    int             // that event's offset
+	chunk   jsonedit.Object // reused for each event
+	at      int             // that event's offset
+	repeats repeats
 }
 
 type choice struct {
@@ -48,13 +49,34 @@ func (d *decoder) ReadEvent(e sse.Event) {
 		d.reply.Ended = true
 	case e.Name == "error":
 		d.reply.Fail(dialect.ReadProblem(e.Data))
+	case d.readRepeat(e):
 	case d.chunk.Parse(e.Data) == nil:
 		d.at = e.Start
 		d.readChunk(d.chunk)
 		d.mark(d.chunk, e.Start)
+		d.repeats.learn(d.chunk)
 	case e.Name == "" || e.Name == "message":
 		d.reply.Fail(dialect.ErrBroken)
 	}
+}
+
+// readRepeat reads a chunk that is like an earlier one, and reports whether e was such.
+func (d *decoder) readRepeat(e sse.Event) bool {
+	like, text := d.repeats.match(e.Data)
+	if like == nil {
+		return false
+	}
+	ch := d.choice(like.choice)
+	ch.lastChunk = e.Start
+	switch like.kind {
+	case contentPiece:
+		d.addText(ch, text)
+	case reasoningPiece:
+		d.addReasoning(ch, text)
+	case argumentsPiece:
+		d.reply.Received(ch.calls.add(fragment{callKey: callKey{index: like.call}, arguments: text}))
+	}
+	return true
 }
 
 func (d *decoder) readChunk(chunk jsonedit.Object) {
@@ -206,5 +228,5 @@ func (d *decoder) Finish() {
 	if len(d.reports) > 1 && len(d.reports) == len(reply.Samples) {
 		reply.Usage = dialect.SumUsage(d.reports...) // llama.cpp reports each choice by itself
 	}
-	d.chunk = jsonedit.Object{}
+	d.chunk, d.repeats = jsonedit.Object{}, repeats{}
 }

@@ -23,9 +23,25 @@ type decoder struct {
 	stopReason      string
 	complete        bool
 
-	event     jsonedit.Object // reused for each event
-	lastDelta int             // the offset of the last message_delta
+	event jsonedit.Object // reused for each event
+	// pattern matches events like the last one, if that was a delta of this kind and block.
+	pattern    jsonedit.Pattern
+	deltaKind  deltaKind
+	deltaBlock int
+	lastDelta  int // the offset of the last message_delta
 }
+
+// A deltaKind is what a delta adds to.
+type deltaKind uint8
+
+const (
+	textDelta deltaKind = iota
+	thinkingDelta
+	inputDelta
+)
+
+// deltaKinds has the kinds by the member that holds the piece.
+var deltaKinds = map[string]deltaKind{"text": textDelta, "thinking": thinkingDelta, "partial_json": inputDelta}
 
 type toolCall struct {
 	name, input string
@@ -41,6 +57,11 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	if e.Name == "ping" {
 		return
 	}
+	if piece, ok := d.pattern.Match(e.Data); ok && e.Name != "error" {
+		d.addDelta(piece.Text())
+		return
+	}
+	d.pattern.Clear()
 	if err := d.event.Parse(e.Data); e.Name == "error" || err == nil && dialect.ReportsError(d.event) {
 		d.reply.Fail(dialect.ReadProblem(e.Data))
 		d.reply.Ended = true
@@ -58,7 +79,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	case "content_block_start":
 		d.startBlock(d.event.Get("index").Count(), d.event.Get("content_block"))
 	case "content_block_delta":
-		d.readDelta(d.event.Get("index"), d.event.Get("delta"))
+		d.readDelta()
 	case "message_delta":
 		d.stopReason = cmp.Or(strings.Clone(d.event.Get("delta").Get("stop_reason").Text()), d.stopReason)
 		d.updateUsage(d.event.Get("usage"))
@@ -83,7 +104,10 @@ func (d *decoder) readMessage(message jsonedit.Object) {
 // updateUsage takes in running totals. They replace the earlier ones, but need
 // not repeat them all.
 func (d *decoder) updateUsage(totals jsonedit.Value) {
-	const mostFields = 100
+	const mostFields, mostBytes = 100, 16 << 10 // these keep merging cheap
+	if len(d.reply.Usage) > mostBytes && totals.IsObject() {
+		d.reply.Usage = ""
+	}
 	var changes []jsonedit.Change
 	for name, v := range totals.Members() {
 		// An edit writes a new member's name as it is, so it must need no escapes.
@@ -139,19 +163,27 @@ func (d *decoder) startCall(index int, block jsonedit.Value) {
 	d.reply.Received(len(call.name) + len(call.input))
 }
 
-func (d *decoder) readDelta(index, delta jsonedit.Value) {
-	for name, v := range delta.Members() {
-		switch name {
-		case "text":
-			d.addText(v.Text())
-		case "thinking":
-			d.addReasoning(v.Text())
-		case "partial_json":
-			piece := v.Text()
-			d.reply.Received(len(piece))
-			if call := d.open[index.Count()]; call != nil {
-				call.streamed.WriteString(piece)
-			}
+func (d *decoder) readDelta() {
+	for name, piece := range d.event.Get("delta").Members() {
+		if kind, ok := deltaKinds[name]; ok && piece.IsString() {
+			d.deltaKind, d.deltaBlock = kind, d.event.Get("index").Count()
+			d.pattern.Set(d.event, piece, "")
+			d.addDelta(piece.Text())
+			return
+		}
+	}
+}
+
+func (d *decoder) addDelta(piece string) {
+	switch d.deltaKind {
+	case textDelta:
+		d.addText(piece)
+	case thinkingDelta:
+		d.addReasoning(piece)
+	case inputDelta:
+		d.reply.Received(len(piece))
+		if call := d.open[d.deltaBlock]; call != nil {
+			call.streamed.WriteString(piece)
 		}
 	}
 }

@@ -62,7 +62,8 @@ func (d *decoder) measure(kind string, e sse.Event) {
 	if !strings.HasSuffix(kind, ".delta") || kind == "audio.delta" {
 		return
 	}
-	size := len(jsonedit.Value(e.Data).Get("delta").Text())
+	_, rest, _ := strings.Cut(e.Data, `"delta":`)
+	size := len(jsonedit.LeadingString(jsonedit.TrimStart(rest)).Text())
 	d.reply.Generated = true
 	d.reply.Received(size)
 	if kind == "output_text.delta" || kind == "refusal.delta" {

@@ -50,7 +50,11 @@ func Events(stream string) iter.Seq[Event] {
 }
 
 func field(line string) (name, text string) {
-	name, text, _ = strings.Cut(line, ":")
+	colon := strings.IndexByte(line, ':')
+	if colon < 0 {
+		return "", ""
+	}
+	name, text = line[:colon], line[colon+1:]
 	for text != "" && isSpace(text[0]) {
 		text = text[1:]
 	}

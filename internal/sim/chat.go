@@ -80,8 +80,8 @@ func (c completion) head(object string) string {
 
 func (c completion) usage() string {
 	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,`+
-		`"prompt_tokens_details":{"cached_tokens":0},"completion_tokens_details":{"reasoning_tokens":%d}}`,
-		c.used.input, c.used.output, c.used.input+c.used.output, c.used.reasoning)
+		`"prompt_tokens_details":%s,"completion_tokens_details":{"reasoning_tokens":%d}}`,
+		c.used.input, c.used.output, c.used.input+c.used.output, c.used.inputDetails(), c.used.reasoning)
 }
 
 func finishReason(reply Reply) string {

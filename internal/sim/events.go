@@ -1,16 +1,20 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"time"
 )
 
 const defaultPieces = 3
 
 // events writes a server-sent event stream, delivered as the reply asks.
 type events struct {
-	w     http.ResponseWriter
-	reply Reply
+	w       http.ResponseWriter
+	reply   Reply
+	ctx     context.Context
+	perByte time.Duration // to write a text
 }
 
 func (e events) write(name, data string) {
@@ -28,9 +32,11 @@ func (e events) deltas(text string, emit func(piece string)) {
 	}
 	for rest := []rune(text); len(rest) > 0; pieces-- {
 		size := (len(rest) + pieces - 1) / pieces
-		emit(quote(string(rest[:size])))
+		piece := string(rest[:size])
+		emit(quote(piece))
 		rest = rest[size:]
 		flush(e.w)
+		wait(e.ctx, e.perByte*time.Duration(len(piece)))
 		if e.reply.Pause != nil {
 			e.reply.Pause()
 		}
@@ -47,4 +53,16 @@ func (e events) dropIfAsked() {
 
 func flush(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).Flush() // a client that left needs no more
+}
+
+// wait lets time pass, and abandons the request if the client leaves meanwhile.
+func wait(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+		panic(http.ErrAbortHandler)
+	}
 }

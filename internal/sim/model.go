@@ -6,73 +6,106 @@ import (
 	"hash/fnv"
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/tidwall/gjson"
 )
 
 const (
 	maxQuestions = 1 << 14 // whose samples are counted at one time
 	cutOffRate   = 0.02
+
+	// A question's chance of a slip is from 0.03 to 0.7, mostly low, with this mean.
+	usualErrorRate   = 0.03 + 0.67/3
+	invoiceErrorRate = 0.1
 )
 
-// Model is a simulated model that solves the word problems of [Problems] and
-// simple sums. Each question has its own difficulty and its own likeliest slip,
-// so a vote helps with most and cannot help with some. To any other question it
-// says what it is. The zero Model replies at once.
+// Model is a simulated model that answers the problems of each [Task], simple
+// sums, and a judge's prompts. Each question has its own difficulty and its own
+// likeliest slip, so a vote helps with most and cannot help with some. To any other
+// question it says what it is. The zero Model replies at once.
 type Model struct {
 	// Seed, with a question and how often it was asked before, decides a reply.
 	// The seed of a call for one sample takes the place of that count.
 	Seed uint64
 	// Latency is the median time to reply. One reply in twenty takes about three times as long, or more.
 	Latency time.Duration
+	// ErrorRates is the mean chance, up to 0.36, that a sample of a task is wrong: for
+	// [Invoices] each field, and for [Agent] each tool call. The default is about 0.25,
+	// or 0.1 for Invoices. At that default, a further 2% of prose replies are cut off.
+	ErrorRates map[Task]float64
+	// ReplyTokens pads prose replies to this length.
+	ReplyTokens int
 }
 
 // Script returns the model as a script, with no question asked yet.
 func (m Model) Script() Script {
-	s := &solver{Model: m, stories: allStories(), sum: regexp.MustCompile(`(\d{1,9}) *([-+*x×]) *(\d{1,9})`)}
+	s := &solver{Model: m, skills: skills()}
 	s.asked, _ = lru.New[uint64, *atomic.Uint64](maxQuestions) // fails only for a size below 1
-	for _, story := range s.stories {
-		s.patterns = append(s.patterns, story.pattern())
-	}
 	return s.reply
+}
+
+func (m Model) errorRate(t Task) float64 {
+	if rate, set := m.ErrorRates[t]; set {
+		return rate
+	}
+	if t == Invoices {
+		return invoiceErrorRate
+	}
+	return usualErrorRate
 }
 
 type solver struct {
 	Model
-	stories  []story
-	patterns []*regexp.Regexp
-	sum      *regexp.Regexp
-	asked    *lru.Cache[uint64, *atomic.Uint64]
+	skills []skill
+	asked  *lru.Cache[uint64, *atomic.Uint64]
 }
 
 func (s *solver) reply(_ context.Context, c Call) Reply {
-	for i, pattern := range s.patterns {
-		if m := pattern.FindStringSubmatch(c.Text); m != nil {
-			a := s.begin(m[0], c)
-			return a.deliver(a.story(s.stories[i], atoi(m[1]), atoi(m[2]), atoi(m[3])))
+	if candidates := gjson.Get(c.Text, "candidates.#(number>0)#").Array(); len(candidates) > 0 {
+		return Reply{Delay: s.Latency, Text: judge(c.System, candidates)}
+	}
+	for _, skill := range s.skills {
+		if match := skill.pattern.FindStringSubmatch(c.Text); match != nil {
+			a := s.begin(skill.task, match[0]+c.ToolResult, c)
+			reply := skill.solve(a, match)
+			reply.Delay = time.Duration(float64(s.Latency) * math.Exp(0.67*a.NormFloat64()))
+			return reply
 		}
 	}
-	if m := s.sum.FindStringSubmatch(c.Text); m != nil {
-		a := s.begin(m[0], c)
-		return a.deliver(a.sum(atoi(m[1]), m[2], atoi(m[3])))
-	}
 	return Reply{Delay: s.Latency, Text: "I am a simulated model, and know only my own word problems and sums such as 17 * 23.\n<answer>unknown</answer>"}
+}
+
+func (s *solver) begin(task Task, question string, c Call) attempt {
+	a := attempt{call: c, key: hashOf(question) ^ s.Seed, scale: s.errorRate(task) / usualErrorRate, tokens: s.ReplyTokens}
+	count := new(atomic.Uint64)
+	if earlier, found, _ := s.asked.PeekOrAdd(a.key, count); found {
+		count = earlier
+	}
+	try := count.Add(1)
+	if c.Seed != 0 && c.N == 1 {
+		try = c.Seed
+	}
+	a.Rand = rand.New(rand.NewPCG(a.key, try))
+	a.slip = a.drawSlip(a.key)
+	return a
 }
 
 // An attempt is one try at a question.
 type attempt struct {
 	*rand.Rand
-	latency time.Duration
-	slip    slip
+	call   Call
+	key    uint64  // stands for the question
+	scale  float64 // of the usual chance of a slip
+	tokens int     // the length to pad prose to
+	slip   slip
 }
 
+// A slip is a kind of mistake. The names are those of maths; other tasks use the number.
 type slip int
 
 const (
@@ -84,96 +117,48 @@ const (
 	slips = iota - 1
 )
 
-func (s *solver) begin(question string, c Call) attempt {
-	hash := fnv.New64a()
-	hash.Write([]byte(question))
-	key := hash.Sum64() ^ s.Seed
-
-	count := new(atomic.Uint64)
-	if earlier, found, _ := s.asked.PeekOrAdd(key, count); found {
-		count = earlier
-	}
+// drawSlip decides how this attempt goes at the question that key stands for.
+func (a attempt) drawSlip(key uint64) slip {
 	traits := rand.New(rand.NewPCG(key, 0))
 	difficulty := 0.03 + 0.67*math.Pow(traits.Float64(), 2)
 	likeliest := slip(1 + traits.IntN(slips))
-
-	try := count.Add(1)
-	if c.Seed != 0 && c.N == 1 {
-		try = c.Seed
-	}
-	a := attempt{Rand: rand.New(rand.NewPCG(key, try)), latency: s.Latency}
-	if a.Float64() < difficulty {
-		a.slip = likeliest
-		if a.Float64() < 0.4 {
-			a.slip = slip(1 + a.IntN(slips))
-		}
-	}
-	return a
-}
-
-func (a attempt) story(s story, x, y, third int) string {
-	product := x * y
-	switch a.slip {
-	case lostCarry:
-		product -= 100
-	case strayDigit:
-		product += 10 * (1 + a.IntN(9))
-	case wrongSign:
-		s.sign = -s.sign
-	}
-	steps := []string{
-		a.pick("Take it in two steps.", "Let me work this out.", "There are two parts to this.", "One thing at a time."),
-		fmt.Sprintf(a.pick("First, %[1]s is %[2]d × %[3]d = %[4]d.", "Multiplying %[2]d by %[3]d gives %[4]d, which is %[1]s.",
-			"For %[1]s, %[3]d lots of %[2]d make %[4]d.", "%[2]d times %[3]d comes to %[4]d; that covers %[1]s."), s.product, x, y, product),
-	}
-	result := s.finish(product, third)
 	switch {
-	case a.slip == missedStep:
-		result = product
-		steps = append(steps, a.pick("Nothing else changes the figure.", "That is what was asked for."))
-	case s.sign > 0:
-		steps = append(steps, fmt.Sprintf(a.pick("Adding %d for %s makes %d.", "Then put on %d (%s) to reach %d.", "With %d more from %s, we have %d."), third, s.third, result))
-	default:
-		steps = append(steps, fmt.Sprintf(a.pick("Taking off %d for %s leaves %d.", "Now subtract %d (%s) to get %d.", "Less %d for %s, it is %d."), third, s.third, result))
+	case a.Float64() >= difficulty*a.scale:
+		return noSlip
+	case a.Float64() < 0.4:
+		return slip(1 + a.IntN(slips))
 	}
-	return strings.Join(steps, " ") + a.conclude(result, s.money)
+	return likeliest
 }
 
-func (a attempt) sum(x int, operator string, y int) string {
-	result := x * y
-	switch operator {
-	case "+":
-		result = x + y
-	case "-":
-		result = x - y
+// part decides how one part of the question goes, independently of the others.
+func (a attempt) part(name string) slip { return a.drawSlip(a.key ^ hashOf(name)) }
+
+// say replies with prose, which now and then is cut off.
+func (a attempt) say(text string) Reply {
+	text = Pad(text, a.tokens)
+	if a.Float64() < cutOffRate*a.scale {
+		return Reply{Text: strings.ToValidUTF8(text[:len(text)/2], ""), CutOff: true}
 	}
-	if a.slip != noSlip {
-		result += 10 * int(a.slip)
-	}
-	wording := a.pick("%d %s %d = %d.", "Column by column, %d %s %d comes to %d.", "I make %d %s %d to be %d.")
-	return fmt.Sprintf(wording, x, operator, y, result) + a.conclude(result, false)
+	return Reply{Text: text}
 }
 
-// conclude gives the result in one of the spellings that real models mix.
-func (a attempt) conclude(result int, money bool) string {
-	plain := strconv.Itoa(result)
-	spelt := a.pick(plain, plain, plain+".0", message.NewPrinter(language.English).Sprint(result))
-	if money && result > 0 && a.IntN(3) == 0 {
-		spelt = "$" + strings.TrimSuffix(spelt, ".0")
+// state replies with an answer in a format, and adds answer tags if the prompt asks for them.
+func (a attempt) state(format, answer string) Reply {
+	text := fmt.Sprintf(format, answer)
+	if strings.Contains(a.call.System+a.call.Text, "<answer>") {
+		text += "\n<answer>" + answer + "</answer>"
 	}
-	return "\n<answer>" + spelt + "</answer>"
+	return a.say(text)
 }
 
-func (a attempt) deliver(text string) Reply {
-	reply := Reply{Text: text}
-	if a.Float64() < cutOffRate {
-		reply.Text, reply.CutOff = strings.ToValidUTF8(text[:len(text)/2], ""), true
-	}
-	reply.Delay = time.Duration(float64(a.latency) * math.Exp(0.67*a.NormFloat64()))
-	return reply
-}
+func (a attempt) pick(choices ...string) string { return pick(a.Rand, choices...) }
 
-func (a attempt) pick(choices ...string) string { return choices[a.IntN(len(choices))] }
+func hashOf(text string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(text))
+	return hash.Sum64()
+}
 
 // atoi reads digits that a pattern has already checked.
 func atoi(digits string) int {

@@ -49,7 +49,7 @@ func newResponse(req request, reply Reply, used usage) response {
 			partEvent: "reasoning_summary_part", partIndex: "summary_index", part: `{"type":"summary_text","text":%s}`,
 		})
 	}
-	if reply.Text != "" || (reply.Refusal == "" && len(reply.Tools) == 0 && !reply.CutOff) {
+	if reply.Text != "" || (reply.Refusal == "" && len(reply.Tools) == 0 && !reply.CutOff && !req.prewarm) {
 		add("msg", reply.Text, message, itemKind{
 			event: "output_text", field: "text", extra: `,"logprobs":[]`,
 			partEvent: "content_part", partIndex: "content_index", part: `{"type":"output_text","annotations":[],"logprobs":[],"text":%s}`,
@@ -68,7 +68,12 @@ func newResponse(req request, reply Reply, used usage) response {
 	return r
 }
 
-func responseID(sample int) string { return "resp_sim" + strconv.Itoa(sample) }
+func responseID(req request) string {
+	if req.prewarm {
+		return "resp_prewarm" + strconv.Itoa(req.Index)
+	}
+	return "resp_sim" + strconv.Itoa(req.Index)
+}
 
 func (r response) body() string {
 	output := make([]string, len(r.items))
@@ -76,8 +81,8 @@ func (r response) body() string {
 		output[i] = it.finished(r.status)
 	}
 	return r.object(r.status, strings.Join(output, ","), fmt.Sprintf(
-		`{"input_tokens":%d,"input_tokens_details":{"cached_tokens":0},"output_tokens":%d,"output_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`,
-		r.used.input, r.used.output, r.used.reasoning, r.used.input+r.used.output))
+		`{"input_tokens":%d,"input_tokens_details":%s,"output_tokens":%d,"output_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`,
+		r.used.input, r.used.inputDetails(), r.used.output, r.used.reasoning, r.used.input+r.used.output))
 }
 
 func (r response) object(status, output, used string) string {
@@ -88,7 +93,7 @@ func (r response) object(status, output, used string) string {
 	return fmt.Sprintf(`{"id":%q,"object":"response","created_at":%s,"status":%q,"error":null,"incomplete_details":%s,`+
 		`"instructions":null,"model":%s,"output":[%s],"parallel_tool_calls":true,"previous_response_id":%s,"store":%t,`+
 		`"temperature":1,"top_p":1,"tool_choice":"auto","tools":[],"metadata":{},"usage":%s}`,
-		responseID(r.req.Index), created, status, details, quote(r.req.Model), output, quoteOrNull(r.req.previousID), r.req.store, used)
+		responseID(r.req), created, status, details, quote(r.req.Model), output, quoteOrNull(r.req.previousID), r.req.store, used)
 }
 
 func (r response) stream(e events) {

@@ -1,9 +1,10 @@
-// Package sim is a simulated model behind an OpenAI-compatible API. It serves
+// Package sim is a simulated model behind OpenAI's and Anthropic's APIs. It serves
 // the demo, the tests and the benchmarks, and no language model is involved.
 //
-// It has two layers. A [Server] speaks the wire formats, Responses and chat
-// completions, and asks a [Script] what to say. [Model] supplies a script that
-// works through the word problems of [Problems], and sometimes slips.
+// It has two layers. A [Server] speaks the wire formats (Responses, chat
+// completions and Messages), caches and charges as its [Provider] does, and asks a
+// [Script] what to say. [Model] supplies a script that works through the problems
+// of each [Task], and sometimes slips.
 package sim
 
 import (
@@ -25,14 +26,16 @@ type Call struct {
 	Header http.Header
 	Body   []byte
 
-	Chat     bool // chat completions, not Responses
-	Stream   bool
-	N        int    // the choices asked for, at least 1
-	Seed     uint64 // 0 if the request has none
-	Model    string
-	System   string // the instructions and system messages
-	Text     string // the last user message
-	Previous string // the text of the response that previous_response_id names
+	Chat       bool // chat completions, not Responses
+	Messages   bool // Anthropic's Messages, not Responses
+	Stream     bool
+	N          int    // the choices asked for, at least 1
+	Seed       uint64 // 0 if the request has none
+	Model      string
+	System     string // the instructions and system messages
+	Text       string // the last user message
+	ToolResult string // the last result of a tool call
+	Previous   string // the text of the response that previous_response_id names
 }
 
 // A Reply is what the simulated model does with one sample. Among the choices
@@ -45,7 +48,7 @@ type Reply struct {
 	Tools     []ToolCall
 	CutOff    bool // the reply ran out of tokens
 
-	Delay  time.Duration // before the first byte
+	Delay  time.Duration // between the prefill and the first byte
 	Pieces int           // the deltas that each streamed text is cut into; default 3
 	Pause  func()        // runs after each streamed delta has been flushed
 	Header http.Header   // extra response headers
@@ -91,7 +94,7 @@ func Answer(answer string) Reply {
 	return Reply{Text: "Working through it step by step.\n<answer>" + answer + "</answer>"}
 }
 
-// Error returns a reply that fails with an error in OpenAI's shape.
+// Error returns a reply that fails with an error in OpenAI's shape, or on Messages in Anthropic's.
 func Error(status int, code, message string) Reply {
 	kind := "invalid_request_error"
 	if status >= http.StatusInternalServerError {

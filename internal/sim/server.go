@@ -2,10 +2,12 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"path"
 	"strings"
@@ -26,21 +28,28 @@ const (
 	created    = "1700000000" // a fixed time keeps responses reproducible
 )
 
-// A Server is an http.Handler that answers Responses and chat completions calls,
-// under any path prefix, from a script. It keeps the latest stored responses.
+// A Server is an http.Handler that answers Responses, chat completions and
+// Messages calls, under any path prefix, from a script. It keeps the latest stored responses.
 type Server struct {
-	script Script
-	stored *lru.Cache[string, storedResponse]
+	script   Script
+	provider Provider
+	stored   *lru.Cache[string, storedResponse]
+	cache    promptCache
 
-	calls, samples, tokens, deleted atomic.Int64
+	calls, samples, prewarms, tokens, nanodollars, deleted atomic.Int64
 }
 
 type storedResponse struct{ text, body string }
 
-// New returns a server that replies as the script says.
-func New(script Script) *Server {
-	stored, _ := lru.New[string, storedResponse](maxStored) // fails only for a size below 1
-	return &Server{script: script, stored: stored}
+// New returns a server that replies as the script says, with the zero [Provider].
+func New(script Script) *Server { return Provider{}.New(script) }
+
+// New returns a server on the provider's terms that replies as the script says.
+func (p Provider) New(script Script) *Server {
+	s := &Server{script: script, provider: p}
+	s.stored, _ = lru.New[string, storedResponse](maxStored) // fails only for a size below 1
+	s.cache.readable, _ = lru.New[prefix, struct{}](maxPrefixes)
+	return s
 }
 
 // Calls returns the number of generation requests that reached the script.
@@ -53,6 +62,13 @@ func (s *Server) Samples() int { return int(s.samples.Load()) }
 // A call is billed once its delay has passed, unless it has a literal Status or DropBefore.
 func (s *Server) Tokens() int { return int(s.tokens.Load()) }
 
+// Cost returns the dollars charged. Unlike [Server.Tokens], it counts in full a
+// call that its client abandons, once the script has replied.
+func (s *Server) Cost() float64 { return float64(s.nanodollars.Load()) / 1e9 }
+
+// Prewarms returns the number of Responses calls that asked only to fill the cache. They reach no script.
+func (s *Server) Prewarms() int { return int(s.prewarms.Load()) }
+
 // Stored returns the number of responses that can be fetched by id.
 func (s *Server) Stored() int { return s.stored.Len() }
 
@@ -62,10 +78,13 @@ func (s *Server) Deleted() int { return int(s.deleted.Load()) }
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	dir, last := path.Split(r.URL.Path)
-	chat := strings.HasSuffix(r.URL.Path, "/chat/completions")
+	route := Call{
+		Chat:     strings.HasSuffix(r.URL.Path, "/chat/completions"),
+		Messages: last == "messages" && (dir == "/v1/" || r.Header.Get("Anthropic-Version") != ""),
+	}
 	switch {
-	case r.Method == http.MethodPost && (chat || last == "responses"):
-		s.generate(w, r, chat)
+	case r.Method == http.MethodPost && (route.Chat || route.Messages || last == "responses"):
+		s.generate(w, r, route)
 	case strings.HasSuffix(dir, "/responses/") && (r.Method == http.MethodGet || r.Method == http.MethodDelete):
 		send(w, s.byID(r.Method, last))
 	case r.Method == http.MethodGet && last == "models":
@@ -87,102 +106,126 @@ func (s *Server) byID(method, id string) Reply {
 	return Error(http.StatusNotFound, "not_found", "No response has the id "+id+".")
 }
 
-func (s *Server) generate(w http.ResponseWriter, r *http.Request, chat bool) {
-	var body bytes.Buffer
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody)); err != nil || !gjson.ValidBytes(body.Bytes()) {
-		send(w, Error(http.StatusBadRequest, "invalid_json", "The body could not be read as JSON."))
-		return
-	}
-	req := parseRequest(r, body.Bytes(), chat)
-	if req.N < 1 || req.N > maxChoices {
-		send(w, Error(http.StatusBadRequest, "invalid_value", fmt.Sprintf("n must be from 1 to %d.", maxChoices)))
-		return
-	}
-	if req.previousID != "" {
-		previous, found := s.stored.Get(req.previousID)
-		if !found {
-			send(w, Error(http.StatusBadRequest, "previous_response_not_found", "No response has the id "+req.previousID+"."))
-			return
+func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
+	sendLiteral := func(reply Reply) {
+		if route.Messages {
+			reply = asMessagesError(reply)
 		}
-		req.Previous = previous.text
+		send(w, reply)
 	}
-	s.calls.Add(1)
-	req.Index = int(s.samples.Add(int64(req.N))) - req.N
-	replies, lead := s.runScript(r.Context(), req.Call)
-	if r.Context().Err() != nil || lead.Drop == DropBefore {
+	req, rejection := s.read(w, r, route)
+	if rejection.Status != 0 {
+		sendLiteral(rejection)
+		return
+	}
+	var cacheable []prefix
+	if s.provider.PromptCache {
+		cacheable = prefixes(req)
+	}
+	used := usage{input: tokens(len(req.prompt) + len(req.Previous))}
+	used.cached, used.written = s.cache.read(cacheable)
+
+	ctx := r.Context()
+	replies, lead := s.runScript(ctx, &req)
+	var delay, writing time.Duration
+	for _, reply := range replies {
+		used.output += outputTokens(reply)
+		used.reasoning += tokens(len(reply.Reasoning))
+		delay, writing = max(delay, reply.Delay), max(writing, s.provider.OutputTokenTime*time.Duration(outputTokens(reply)))
+	}
+	if lead.Status == 0 && lead.Drop != DropBefore {
+		s.nanodollars.Add(int64(math.Round(1000 * used.microdollars(s.provider))))
+		wait(ctx, s.provider.InputTokenTime*time.Duration(used.input-used.cached))
+		s.cache.write(cacheable)
+	}
+	if !req.Stream {
+		delay += writing
+	}
+	if wait(ctx, delay); ctx.Err() != nil || lead.Drop == DropBefore {
 		panic(http.ErrAbortHandler)
 	}
 	maps.Copy(w.Header(), canonical(lead.Header))
 	if lead.Status != 0 {
-		send(w, lead)
+		sendLiteral(lead)
 		return
 	}
-	s.respond(w, req, replies)
+	s.respond(ctx, w, req, replies, used)
 }
 
-// runScript returns each choice's reply once all are due, and the one that decides delivery.
-func (s *Server) runScript(ctx context.Context, c Call) (replies []Reply, lead Reply) {
-	var delay time.Duration
-	for i := range c.N {
+// read returns a request, or the error that rejects it.
+func (s *Server) read(w http.ResponseWriter, r *http.Request, route Call) (req request, rejection Reply) {
+	var body bytes.Buffer
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody)); err != nil || !gjson.ValidBytes(body.Bytes()) {
+		return req, Error(http.StatusBadRequest, "invalid_json", "The body could not be read as JSON.")
+	}
+	req = parseRequest(r, body.Bytes(), route)
+	if req.N < 1 || req.N > maxChoices {
+		return req, Error(http.StatusBadRequest, "invalid_value", fmt.Sprintf("n must be from 1 to %d.", maxChoices))
+	}
+	if req.Messages {
+		if why := checkMessages(req, s.provider); why != "" {
+			return req, Error(http.StatusBadRequest, "invalid_value", why)
+		}
+	}
+	if req.previousID != "" {
+		previous, found := s.stored.Get(req.previousID)
+		if !found {
+			return req, Error(http.StatusBadRequest, "previous_response_not_found", "No response has the id "+req.previousID+".")
+		}
+		req.Previous = previous.text
+	}
+	return req, Reply{}
+}
+
+// runScript numbers the request, and returns each choice's reply and the one that decides delivery.
+func (s *Server) runScript(ctx context.Context, req *request) (replies []Reply, lead Reply) {
+	if req.prewarm {
+		req.Index = int(s.prewarms.Add(1))
+		return []Reply{{}}, Reply{}
+	}
+	s.calls.Add(1)
+	req.Index = int(s.samples.Add(int64(req.N))) - req.N
+	for c := req.Call; len(replies) < c.N; c.Index++ {
 		reply := s.script(ctx, c)
-		if i == 0 || (lead.Status == 0 && reply.Status != 0) {
+		if wantsThinking(*req) {
+			reply.Reasoning = cmp.Or(reply.Reasoning, "Let me think about this.")
+		}
+		if len(replies) == 0 || (lead.Status == 0 && reply.Status != 0) {
 			lead = reply
 		}
 		replies = append(replies, reply)
-		delay = max(delay, reply.Delay)
-		c.Index++
-	}
-	if delay > 0 {
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
 	}
 	return replies, lead
 }
 
-func (s *Server) respond(w http.ResponseWriter, req request, replies []Reply) {
-	used := bill(req, replies)
+func (s *Server) respond(ctx context.Context, w http.ResponseWriter, req request, replies []Reply, used usage) {
 	s.tokens.Add(int64(used.input + used.output))
 
 	var out interface {
 		body() string
 		stream(events)
 	}
-	if req.Chat {
+	idHeader := "X-Request-Id"
+	switch {
+	case req.Chat:
 		out = completion{req, replies, used}
-	} else {
+	case req.Messages:
+		out, idHeader = newMessage(req, replies[0], used, s.provider), "Request-Id"
+	default:
 		out = newResponse(req, replies[0], used)
 		if req.store {
-			s.stored.Add(responseID(req.Index), storedResponse{replies[0].Text, out.body()})
+			s.stored.Add(responseID(req), storedResponse{replies[0].Text, out.body()})
 		}
 	}
-	w.Header().Set("X-Request-Id", fmt.Sprintf("req_sim%d", req.Index))
+	w.Header().Set(idHeader, fmt.Sprintf("req_sim%d", req.Index))
 	if req.Stream {
 		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-		out.stream(events{w, replies[0]})
+		// A real stream interleaves its choices, so together they take the time of one.
+		out.stream(events{w, replies[0], ctx, s.provider.OutputTokenTime / time.Duration(bytesPerToken*req.N)})
 		return
 	}
 	send(w, Reply{Status: http.StatusOK, Body: out.body(), Drop: replies[0].Drop})
 }
-
-type usage struct{ input, output, reasoning int }
-
-func bill(req request, replies []Reply) usage {
-	used := usage{input: tokens(req.promptBytes + len(req.Previous))}
-	for _, reply := range replies {
-		size := len(reply.Text) + len(reply.Refusal)
-		for _, tool := range reply.Tools {
-			size += len(tool.Name) + len(tool.Arguments)
-		}
-		used.output += tokens(size)
-		used.reasoning += tokens(len(reply.Reasoning))
-	}
-	used.output += used.reasoning
-	return used
-}
-
-func tokens(size int) int { return (size + 3) / 4 }
 
 func ok(body string) Reply { return Reply{Status: http.StatusOK, Body: body} }
 

@@ -161,8 +161,9 @@ func TestListsItsModel(t *testing.T) {
 }
 
 func post(model http.Handler, path, body string) *httptest.ResponseRecorder {
-	w := httptest.NewRecorder()
-	model.ServeHTTP(w, httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)))
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, strings.NewReader(body))
+	r.Header.Set("Anthropic-Version", "2026-10-21")
+	model.ServeHTTP(w, r)
 	return w
 }
 
@@ -179,9 +180,11 @@ func TestWaitsForTheSlowestChoice(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	f.Add(`{"n":2,"messages":[{"role":"user","content":[{"text":"17 * 23"}]}]}`)
 	f.Add(`{"input":"hi","stream":true,"n":-1}`)
-	model := sim.New(sim.Model{}.Script())
+	f.Add(`{"max_tokens":1,"messages":[{"role":"user","content":[{"type":"tool_result","content":"{}"},{"type":"thinking"}]}]}`)
+	f.Add(`{"input":"{\"candidates\":[{\"number\":1}]}"}`)
+	model := sim.Provider{PromptCache: true}.New(sim.Model{}.Script())
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, path := range []string{"/responses", "/chat/completions"} {
+		for _, path := range []string{"/responses", "/chat/completions", "/v1/messages"} {
 			if code := post(model, path, body).Code; code != http.StatusOK && code != http.StatusBadRequest {
 				t.Errorf("status %d", code)
 			}

@@ -14,6 +14,7 @@ const Header = verdict.Header
 const (
 	Judged  = verdict.Judged  // the count could not decide, and a judge did
 	Skipped = verdict.Skipped // one plain call was made instead of a vote
+	Shadow  = verdict.Shadow  // this is the plain call, and a vote follows in the background
 	Pending = verdict.Pending // in a slow stream's headers: its last event has the verdict
 )
 

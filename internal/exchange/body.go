@@ -61,17 +61,20 @@ func (b *Body) readAll() (string, error) {
 	if declared == 0 && source != http.NoBody {
 		declared = -1 // as net/http reads it
 	}
-	raw, err := payload.Read(source, declared, b.memory.Admit)
-	b.size = max(len(raw), int(declared))
+	buffer := payload.Buffer{Claim: b.memory.Admit}
+	err := buffer.Fill(source, declared)
+	b.size = max(buffer.Len(), int(declared))
 	if err != nil {
-		b.lost, b.rest = !errors.Is(err, payload.ErrTooLarge), &remainder{Reader: source}
-		b.rest.arrived.Store(int64(len(raw)))
+		b.lost = !errors.Is(err, payload.ErrTooLarge) && !errors.Is(err, payload.ErrNoMemory)
+		b.rest = &remainder{Reader: source}
+		b.rest.arrived.Store(int64(buffer.Len()))
 		req.Body = struct {
 			io.Reader
 			io.Closer
-		}{io.MultiReader(strings.NewReader(raw), b.rest), source}
+		}{io.MultiReader(buffer.Reader(), b.rest), source}
 		return "", err
 	}
+	raw := buffer.String()
 	source.Close()
 	req.Body, req.ContentLength = nil, int64(len(raw))
 	if raw != "" {

@@ -31,7 +31,7 @@ type Exchange struct {
 
 // New starts an exchange.
 func New(req *http.Request, access Access, memory *payload.Memory, observer *observe.Observer) *Exchange {
-	x := &Exchange{Request: req, Access: access, Memory: &payload.Claim{Memory: memory}, Observer: observer}
+	x := &Exchange{Request: req, Access: access, Memory: memory.NewClaim(access.Caller.Owner), Observer: observer}
 	x.Body = Body{request: req, memory: x.Memory}
 	x.Record = observe.Record{Start: time.Now(), Method: req.Method, Path: req.URL.Path, Route: x.Route.Name(), Tenant: x.Caller.Name}
 	if x.Caller.Name == "" {

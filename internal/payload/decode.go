@@ -69,8 +69,8 @@ func decodeZstd(body []byte, claim func(int) error) (string, error) {
 			break
 		}
 		// The decoder has several errors for running out of room within a block.
-		if cramped := errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(text)+2*block > size; err == nil || !cramped {
-			return freeze(text), err
+		if outOfRoom := errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(text)+2*block > size; err == nil || !outOfRoom {
+			return string(text), err
 		}
 	}
 	return "", ErrTooLarge

@@ -5,63 +5,130 @@ package payload
 import (
 	"errors"
 	"sync"
-	"sync/atomic"
 )
 
 // ErrNoMemory means that the bound on held bytes has been reached.
-var ErrNoMemory = errors.New("the proxy is holding as many bytes as it may")
+var ErrNoMemory = errors.New("the proxy is holding as much memory as vote.max_memory_mb allows")
 
-// Memory bounds the bytes that requests hold between them. New requests may
-// fill half of it; the rest is for the replies to those already admitted, which
-// have been paid for. The zero value admits nothing.
-type Memory struct{ held, limit atomic.Int64 }
+// Memory bounds the bytes that requests hold between them. It is safe for
+// concurrent use, and its zero value admits nothing.
+//
+//   - New requests may fill half. The rest is for the replies to those already
+//     admitted, which have been paid for.
+//   - One caller may hold three quarters, and at most a quarter of that counts
+//     against other callers' new requests. So no caller can lock the others out.
+//   - Background work may hold an eighth, which never counts against new requests.
+type Memory struct {
+	mu          sync.Mutex
+	limit, held int64
+	background  int64
+	byCaller    map[string]int64
+}
 
 // SetLimit changes the bound.
-func (m *Memory) SetLimit(bytes int64) { m.limit.Store(bytes) }
+func (m *Memory) SetLimit(bytes int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.limit = bytes
+}
 
 // Held returns the bytes now claimed.
-func (m *Memory) Held() int64 { return m.held.Load() }
+func (m *Memory) Held() int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.held
+}
+
+// NewClaim starts a claim for one of a caller's requests.
+func (m *Memory) NewClaim(caller string) *Claim { return &Claim{memory: m, caller: caller} }
+
+// admitsLocked reports whether there is room for more new work of the caller's.
+func (m *Memory) admitsLocked(caller string, bytes int64) bool {
+	live := m.held - m.background + bytes
+	if live <= m.limit/2 {
+		return true
+	}
+	var largest int64
+	for other, held := range m.byCaller {
+		if other != caller {
+			largest = max(largest, held)
+		}
+	}
+	return live-max(largest-m.limit/4, 0) <= m.limit/2
+}
 
 // A Claim is one request's part of a Memory. It is safe for concurrent use.
 type Claim struct {
-	Memory *Memory
+	memory     *Memory
+	caller     string
+	background bool
 
-	mu       sync.Mutex
+	// These are under memory.mu.
 	held     int64
 	released bool
 }
 
+// Background starts a separate claim on the same memory, for work that no client waits for.
+func (c *Claim) Background() *Claim { return &Claim{memory: c.memory, background: true} }
+
 // Admit claims bytes for work that has not begun.
-func (c *Claim) Admit(bytes int) error { return c.take(int64(bytes), c.Memory.limit.Load()/2) }
+func (c *Claim) Admit(bytes int) error { return c.take(int64(bytes), true) }
 
 // Grow claims bytes for work under way.
-func (c *Claim) Grow(bytes int) error { return c.take(int64(bytes), c.Memory.limit.Load()) }
+func (c *Claim) Grow(bytes int) error { return c.take(int64(bytes), false) }
 
-func (c *Claim) take(bytes, limit int64) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for {
-		held := c.Memory.held.Load()
-		if held+bytes > limit {
-			return ErrNoMemory
-		}
-		if c.released {
-			return nil
-		}
-		if c.Memory.held.CompareAndSwap(held, held+bytes) {
-			c.held += bytes
-			return nil
-		}
+func (c *Claim) take(bytes int64, isNew bool) error {
+	m := c.memory
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var fits bool
+	if c.background {
+		fits = m.background+bytes <= m.limit/8 && m.held+bytes <= m.limit/2
+	} else {
+		fits = m.held+bytes <= m.limit && m.byCaller[c.caller]+bytes <= m.limit/4*3 && (!isNew || m.admitsLocked(c.caller, bytes))
 	}
+	if !fits {
+		return ErrNoMemory
+	}
+	if !c.released { // nothing would give these bytes back
+		c.addLocked(bytes)
+	}
+	return nil
 }
 
-// Release gives back everything claimed. What a straggler claims after that is
-// checked against the bound but not counted, since nothing would give it back.
+// Held returns the bytes now claimed.
+func (c *Claim) Held() int {
+	c.memory.mu.Lock()
+	defer c.memory.mu.Unlock()
+	return int(c.held)
+}
+
+// ShrinkTo gives back all but so many bytes.
+func (c *Claim) ShrinkTo(bytes int) {
+	c.memory.mu.Lock()
+	defer c.memory.mu.Unlock()
+	c.addLocked(min(int64(bytes)-c.held, 0))
+}
+
+// Release gives back everything. Later claims are checked against the bound, but not counted.
 func (c *Claim) Release() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.held != 0 {
-		c.Memory.held.Add(-c.held)
+	c.memory.mu.Lock()
+	defer c.memory.mu.Unlock()
+	c.addLocked(-c.held)
+	c.released = true
+}
+
+func (c *Claim) addLocked(bytes int64) {
+	m := c.memory
+	c.held, m.held = c.held+bytes, m.held+bytes
+	switch total := m.byCaller[c.caller] + bytes; {
+	case c.background:
+		m.background += bytes
+	case total == 0:
+		delete(m.byCaller, c.caller)
+	case m.byCaller == nil:
+		m.byCaller = map[string]int64{c.caller: total}
+	default:
+		m.byCaller[c.caller] = total
 	}
-	c.held, c.released = 0, true
 }

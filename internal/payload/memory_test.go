@@ -7,30 +7,59 @@ import (
 	"testing"
 )
 
-func TestHalfOfMemoryIsKeptForWorkUnderWay(t *testing.T) {
-	var m Memory
-	m.SetLimit(100)
-	first, second := Claim{Memory: &m}, Claim{Memory: &m}
-	check := func(got, want error, held int64) {
-		t.Helper()
-		if !errors.Is(got, want) || m.Held() != held {
-			t.Fatalf("got %v with %d held, want %v with %d", got, m.Held(), want, held)
-		}
+// check compares the result of a claim, and the total after it.
+func check(t *testing.T, m *Memory, got, want error, held int64) {
+	t.Helper()
+	if !errors.Is(got, want) || m.Held() != held {
+		t.Fatalf("got %v with %d held, want %v with %d", got, m.Held(), want, held)
 	}
-	check(first.Admit(50), nil, 50)
-	check(second.Admit(1), ErrNoMemory, 50)
-	check(first.Grow(50), nil, 100)
-	check(first.Grow(1), ErrNoMemory, 100)
-	first.Release()
-	first.Release()
-	check(second.Admit(1), nil, 1)
-	check(first.Grow(10), nil, 1) // a straggler, which would never give it back
+}
+
+func memoryOf(limit int64) *Memory {
+	m := new(Memory)
+	m.SetLimit(limit)
+	return m
+}
+
+func TestHalfOfMemoryIsKeptForWorkUnderWay(t *testing.T) {
+	m := memoryOf(100)
+	a, b, c := m.NewClaim("a"), m.NewClaim("b"), m.NewClaim("c")
+	check(t, m, a.Admit(25), nil, 25)
+	check(t, m, b.Admit(25), nil, 50)
+	check(t, m, c.Admit(1), ErrNoMemory, 50)
+	check(t, m, a.Grow(50), nil, 100)
+	check(t, m, b.Grow(1), ErrNoMemory, 100)
+	a.ShrinkTo(10)
+	check(t, m, c.Admit(1), nil, 36)
+	a.Release()
+	a.Release()
+	check(t, m, a.Grow(10), nil, 26) // after its release, a claim would never give it back
+}
+
+func TestOneCallerLeavesAQuarterForTheRest(t *testing.T) {
+	m := memoryOf(100)
+	heavy := m.NewClaim("heavy")
+	check(t, m, heavy.Admit(50), nil, 50)
+	check(t, m, m.NewClaim("heavy").Admit(1), ErrNoMemory, 50)
+	check(t, m, heavy.Grow(25), nil, 75)
+	check(t, m, heavy.Grow(1), ErrNoMemory, 75)
+	check(t, m, m.NewClaim("light").Admit(25), nil, 100)
+}
+
+func TestBackgroundWorkNeverKeepsARequestOut(t *testing.T) {
+	m := memoryOf(80)
+	live := m.NewClaim("a")
+	shadow := live.Background()
+	check(t, m, shadow.Grow(10), nil, 10)
+	check(t, m, shadow.Grow(1), ErrNoMemory, 10)
+	check(t, m, live.Admit(40), nil, 50)
+	shadow.Release()
+	check(t, m, live.Background().Admit(1), ErrNoMemory, 40)
 }
 
 func TestConcurrentClaimsFillTheBoundExactly(t *testing.T) {
-	var m Memory
-	m.SetLimit(1000)
-	claims := []*Claim{{Memory: &m}, {Memory: &m}}
+	m := memoryOf(1000)
+	claims := []*Claim{m.NewClaim("a"), m.NewClaim("b")}
 	var granted atomic.Int64
 	var group sync.WaitGroup
 	for i := range 8 {
@@ -43,7 +72,7 @@ func TestConcurrentClaimsFillTheBoundExactly(t *testing.T) {
 	group.Wait()
 	claims[0].Release()
 	claims[1].Release()
-	if granted.Load() != 1000 || m.Held() != 0 {
-		t.Errorf("granted %d, and %d still held", granted.Load(), m.Held())
+	if granted.Load() != 1000 || m.Held() != 0 || len(m.byCaller) != 0 {
+		t.Errorf("granted %d, and %d still held by %v", granted.Load(), m.Held(), m.byCaller)
 	}
 }

@@ -3,8 +3,9 @@ package payload
 import (
 	"errors"
 	"io"
+	"net"
+	"slices"
 	"strings"
-	"unsafe"
 )
 
 // MaxSize is the largest body that is held, before and after decompression.
@@ -13,82 +14,106 @@ const MaxSize = 64 << 20
 // ErrTooLarge means that a body is over MaxSize.
 var ErrTooLarge = errors.New("the body is larger than 64 MiB")
 
-// The bounds on a piece of a body whose size is not known.
+// The bounds on one piece of a [Buffer].
 const (
 	smallestPiece = 4 << 10
 	largestPiece  = 256 << 10
 )
 
-// Read reads r to its end. The declared size is -1 if unknown. Each byte of
-// buffer is claimed before it is allocated. On an error, Read also returns
-// what it had read, or with [ErrNoMemory] the start of that.
+// Read reads r to its end, as [Buffer.Fill] does. On an error it also returns
+// what it had read, unless memory has run out.
 func Read(r io.Reader, declared int64, claim func(bytes int) error) (string, error) {
+	b := Buffer{Claim: claim}
+	err := b.Fill(r, declared)
+	if errors.Is(err, ErrNoMemory) {
+		return "", err
+	}
+	return b.String(), err
+}
+
+// A Buffer holds a body in pieces, each claimed just before it is allocated. It
+// therefore claims little more than has arrived, whatever size was declared.
+type Buffer struct {
+	Claim func(bytes int) error
+
+	pieces [][]byte
+	size   int
+}
+
+// Fill reads r to its end. The declared size is -1 if unknown.
+func (b *Buffer) Fill(r io.Reader, declared int64) error {
 	if declared > MaxSize {
-		return "", ErrTooLarge
+		return ErrTooLarge
 	}
-	var b buffer
-	var err error
-	for err == nil && b.size <= MaxSize {
-		if len(b.open) == cap(b.open) {
-			err = b.grow(int(declared), claim)
-			continue
+	for {
+		room, err := b.room(int(declared))
+		if err != nil {
+			return err
 		}
-		var n int
-		n, err = r.Read(b.open[len(b.open):cap(b.open)])
-		b.open, b.size = b.open[:len(b.open)+n], b.size+n
+		n, err := r.Read(room)
+		switch b.extend(n); {
+		case b.size > MaxSize:
+			return ErrTooLarge
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a cut connection
+			return nil
+		case err != nil:
+			return err
+		}
 	}
-	if b.size > MaxSize {
-		err = ErrTooLarge
-	} else if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut connection
-		err = nil
-	}
-	if errors.Is(err, ErrNoMemory) && b.full != nil {
-		return b.full[0], err // joining would double the memory just when there is none
-	}
-	return b.join(), err
 }
 
-// A buffer grows by adding pieces, so that a long stream is copied once and
-// claims little more than its size.
-type buffer struct {
-	full []string
-	open []byte
-	size int
+// Write adds p to the body.
+func (b *Buffer) Write(p []byte) (written int, err error) {
+	if b.size+len(p) > MaxSize {
+		return 0, ErrTooLarge
+	}
+	for written < len(p) {
+		room, err := b.room(-1)
+		if err != nil {
+			return written, err
+		}
+		n := copy(room, p[written:])
+		b.extend(n)
+		written += n
+	}
+	return written, nil
 }
 
-// grow trusts a declared size only in step with what has arrived, so that a
-// silent client cannot take the memory. A spare byte lets a read see the end.
-func (b *buffer) grow(declared int, claim func(int) error) error {
-	room := min(max(b.size/2, smallestPiece), largestPiece, MaxSize+1-b.size)
-	trusted := declared >= b.size && declared <= max(8*b.size, 64<<10)
-	if trusted {
-		room = declared + 1 - b.size
+// room returns the free end of the last piece, adding a piece if need be.
+func (b *Buffer) room(declared int) ([]byte, error) {
+	if n := len(b.pieces); n > 0 && len(b.pieces[n-1]) < cap(b.pieces[n-1]) {
+		last := b.pieces[n-1]
+		return last[len(last):cap(last)], nil
 	}
-	if err := claim(room); err != nil {
-		return err
+	size := min(max(b.size/2, smallestPiece), largestPiece, MaxSize+1-b.size)
+	if declared >= b.size {
+		size = min(size, declared+1-b.size) // the spare byte lets a read see the end
 	}
-	if len(b.open) > 0 {
-		b.full = append(b.full, freeze(b.open))
+	if err := b.Claim(size); err != nil {
+		return nil, err
 	}
-	if !trusted {
-		b.open = make([]byte, 0, room)
-		return nil
-	}
-	b.open = make([]byte, 0, declared+1)
-	for _, piece := range b.full {
-		b.open = append(b.open, piece...)
-	}
-	b.full = nil
-	return nil
+	piece := make([]byte, size)
+	b.pieces = append(b.pieces, piece[:0])
+	return piece, nil
 }
 
-func (b *buffer) join() string {
-	if b.full == nil {
-		return freeze(b.open)
-	}
-	return strings.Join(append(b.full, freeze(b.open)), "")
+func (b *Buffer) extend(n int) {
+	last := &b.pieces[len(b.pieces)-1]
+	*last, b.size = (*last)[:len(*last)+n], b.size+n
 }
 
-// freeze returns bytes that will never be written again as a string, without
-// copying them, as strings.Builder does.
-func freeze(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }
+// Len returns the bytes held.
+func (b *Buffer) Len() int { return b.size }
+
+// Reader returns a reader of the bytes held, without copying them.
+func (b *Buffer) Reader() io.Reader { return new(net.Buffers(slices.Clone(b.pieces))) }
+
+// String returns a copy of the bytes held.
+func (b *Buffer) String() string {
+	var text strings.Builder
+	text.Grow(b.size)
+	for _, piece := range b.pieces {
+		text.Write(piece)
+	}
+	return text.String()
+}

@@ -86,11 +86,21 @@ func TestReadLosesNothingOnAnError(t *testing.T) {
 	}
 }
 
-func TestReadCopiesNothingWhenMemoryRunsOut(t *testing.T) {
+func TestABufferKeepsWhatArrivedWhenMemoryRunsOut(t *testing.T) {
 	want := counting(100_000)
-	got, err := Read(strings.NewReader(want), int64(len(want)), (&tally{limit: 50_000}).claim)
-	if got != want[:smallestPiece] || !errors.Is(err, ErrNoMemory) {
+	source, b := strings.NewReader(want), Buffer{Claim: (&tally{limit: 50_000}).claim}
+	err := b.Fill(source, int64(len(want)))
+	if got, _ := io.ReadAll(io.MultiReader(b.Reader(), source)); string(got) != want || !errors.Is(err, ErrNoMemory) {
 		t.Errorf("read %d bytes, error %v", len(got), err)
+	}
+}
+
+func TestASlowUploadClaimsOnlyWhatHasArrived(t *testing.T) {
+	const arrived = 9 << 20
+	memory := unlimited()
+	_, err := Read(io.MultiReader(io.LimitReader(zeros{}, arrived), iotest.ErrReader(io.ErrUnexpectedEOF)), MaxSize, memory.claim)
+	if err == nil || memory.claimed > arrived+largestPiece {
+		t.Errorf("claimed %d, error %v", memory.claimed, err)
 	}
 }
 

@@ -3,6 +3,7 @@ package verdict
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,8 +14,8 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
-// maxAnswerHeader is the longest Answer header, in bytes.
-const maxAnswerHeader = 256
+// maxTextHeader is the longest Answer or Disputed header, in bytes.
+const maxTextHeader = 256
 
 // FromHeader reads the verdict in a response's headers.
 func FromHeader(h http.Header) (Verdict, bool) {
@@ -26,6 +27,12 @@ func FromHeader(h http.Header) (Verdict, bool) {
 	if adjusted := get("Adjusted"); adjusted != "" {
 		v.Adjusted = strings.Split(adjusted, ", ")
 	}
+	for path := range strings.FieldsFuncSeq(get("Disputed"), func(r rune) bool { return r == ',' }) {
+		path, _ = url.PathUnescape(path)
+		v.Disputed = append(v.Disputed, path)
+	}
+	read(get("Mean"), &v.Mean)
+	read(get("Cost"), &v.Cost)
 	read(get("Agreement"), &v.Agreement)
 	read(get("Tie"), &v.Tie)
 	read(get("Samples"), &v.Samples)
@@ -56,7 +63,8 @@ func (v *Verdict) WriteHeaders(h http.Header) {
 	set(Header+"-Outcome", string(v.Outcome))
 	set(Header+"-Adjusted", strings.Join(v.Adjusted, ", "))
 	set(Header+"-Budget-Remaining", optional(v.BudgetRemaining))
-	if v.Outcome != Skipped && v.Outcome != Pending {
+	set(Header+"-Cost", optional(v.Cost))
+	if v.Outcome != Skipped && v.Outcome != Pending && v.Outcome != Shadow {
 		set(Header+"-Agreement", optional(&v.Agreement))
 		set(Header+"-Tie", strconv.FormatBool(v.Tie))
 		set(Header+"-Samples", strconv.Itoa(v.Samples))
@@ -64,6 +72,8 @@ func (v *Verdict) WriteHeaders(h http.Header) {
 		set(Header+"-Failed", strconv.Itoa(v.Failed))
 		set(Header+"-Stopped", string(v.Stopped))
 		set(Header+"-Answer", escapeAnswer(v.Answer))
+		set(Header+"-Disputed", joinPaths(v.Disputed))
+		set(Header+"-Mean", optional(v.Mean))
 		set(Header+"-Diversity", optional(v.Diversity))
 		set(Header+"-Expected", optional(v.Expected))
 	}
@@ -77,27 +87,55 @@ func optional[T int | int64 | float64](number *T) string {
 	if number == nil {
 		return ""
 	}
-	return strconv.FormatFloat(float64(*number), 'f', -1, 64)
+	x, format := float64(*number), byte('f')
+	if math.Abs(x) >= 1e21 { // a model's number can have hundreds of digits
+		format = 'g'
+	}
+	return strconv.FormatFloat(x, format, -1, 64)
 }
 
-// escapeAnswer percent-encodes whatever is not plain ASCII, and cuts the
-// result between characters.
+// escapeAnswer cuts a long answer between characters.
 func escapeAnswer(answer string) string {
 	var out []byte
 	for _, r := range answer {
-		before := len(out)
-		if r > ' ' && r < 0x7f && !strings.ContainsRune(`%+"'<>\`, r) {
-			out = append(out, byte(r))
-		} else {
-			for _, b := range []byte(string(r)) {
-				out = fmt.Appendf(out, "%%%02X", b)
-			}
+		longer := appendEscaped(out, r, "")
+		if len(longer) > maxTextHeader {
+			break
 		}
-		if len(out) > maxAnswerHeader {
-			return string(out[:before])
+		out = longer
+	}
+	return string(out)
+}
+
+// joinPaths lists the paths that fit. It never cuts one, which would name another field.
+func joinPaths(paths []string) string {
+	var out []byte
+	for _, path := range paths {
+		longer := out
+		if len(out) > 0 {
+			longer = append(longer, ',')
+		}
+		for _, r := range path {
+			longer = appendEscaped(longer, r, ",")
+		}
+		if len(longer) <= maxTextHeader {
+			out = longer
+		} else if len(out) > 0 {
+			break
 		}
 	}
 	return string(out)
+}
+
+// appendEscaped percent-encodes a character unless it is plain ASCII and not reserved.
+func appendEscaped(out []byte, r rune, reserved string) []byte {
+	if r > ' ' && r < 0x7f && !strings.ContainsRune(`%+"'<>\`, r) && !strings.ContainsRune(reserved, r) {
+		return append(out, byte(r))
+	}
+	for _, b := range []byte(string(r)) {
+		out = fmt.Appendf(out, "%%%02X", b)
+	}
+	return out
 }
 
 // expose lets a web page read the named headers, if it may read the response at all.

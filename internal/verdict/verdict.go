@@ -2,9 +2,12 @@
 package verdict
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -22,6 +25,7 @@ const verdictMember = "self_consistency"
 const (
 	Judged  vote.Outcome = "judged"  // the count could not decide, and a judge did
 	Skipped vote.Outcome = "skipped" // one plain call was made instead of a vote
+	Shadow  vote.Outcome = "shadow"  // this is the plain call, and a vote follows in the background
 	Pending vote.Outcome = "pending" // in a slow stream's headers: its last event has the verdict
 )
 
@@ -30,9 +34,9 @@ const (
 type Verdict struct {
 	ID      string       `json:"vote_id"`
 	Outcome vote.Outcome `json:"outcome"`
-	// Agreement is the leading answer's votes divided by Samples.
+	// Agreement is the returned answer's votes divided by Samples.
 	Agreement float64 `json:"agreement"`
-	// Tie stays true when a judge broke the tie.
+	// Tie is true when the returned answer is not the sole leader, even if fields or a judge chose it.
 	Tie bool `json:"tie"`
 	// Answer is the returned sample's, normalised. For tool calls it has only their names.
 	Answer string `json:"answer,omitempty"`
@@ -40,6 +44,17 @@ type Verdict struct {
 	Samples int   `json:"samples"`
 	Failed  int   `json:"failed"`
 	Votes   []int `json:"votes"`
+	// Fields has, for each disputed path of a JSON answer or of a tool's arguments,
+	// the share of Samples that agree with the returned answer there.
+	Fields map[string]float64 `json:"fields,omitempty"`
+	// Disputed lists those paths, the weakest first. In JSON it is the keys of Fields.
+	Disputed []string `json:"-"`
+	// Mean is the mean of the answers, if they are all numbers.
+	Mean *float64 `json:"mean,omitempty"`
+	// Consensus has each field's majority value, with the consensus option. It may match no sample.
+	Consensus json.RawMessage `json:"consensus,omitempty"`
+	// Cost is what the vote's calls cost in US dollars, if they could all be priced.
+	Cost *float64 `json:"cost,omitempty"`
 	// Cancelled counts samples that were stopped early. Their tokens are not in the usage.
 	Cancelled int       `json:"cancelled,omitempty"`
 	Stopped   vote.Stop `json:"stopped,omitempty"`
@@ -58,7 +73,7 @@ type Verdict struct {
 // A Ballot is one sample of a vote.
 type Ballot struct {
 	// Answer is nil if the sample cast no vote. Reason then says why: "error",
-	// "refusal", "cut-off", "no-answer", "cancelled" or "timeout".
+	// "refusal", "cut-off", "no-answer", "copy", "cancelled" or "timeout".
 	Answer *string `json:"answer"`
 	Reason string  `json:"reason,omitempty"`
 	// Rule is how the answer was found.
@@ -67,8 +82,10 @@ type Ballot struct {
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
 	Model     string     `json:"model"`
 	// Usage is the upstream's usage object for this sample.
-	Usage   json.RawMessage `json:"usage,omitempty"`
-	Seconds float64         `json:"seconds"`
+	Usage json.RawMessage `json:"usage,omitempty"`
+	// Cost is in US dollars, if the sample could be priced.
+	Cost    *float64 `json:"cost,omitempty"`
+	Seconds float64  `json:"seconds"`
 	// Returned marks the sample whose response the client got.
 	Returned bool `json:"returned,omitempty"`
 }
@@ -88,6 +105,10 @@ func FromJSON(rawJSON string) (Verdict, bool) {
 	var v Verdict
 	if !member.IsObject() || json.Unmarshal([]byte(member.Raw), &v) != nil {
 		return Verdict{}, false
+	}
+	if len(v.Fields) > 0 {
+		v.Disputed = slices.Sorted(maps.Keys(v.Fields))
+		slices.SortStableFunc(v.Disputed, func(a, b string) int { return cmp.Compare(v.Fields[a], v.Fields[b]) })
 	}
 	return v, true
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/scproxy/scproxy/internal/config"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/verdict"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // An Error is the proxy's own answer to a request that it cannot serve.
@@ -87,17 +88,17 @@ func From(err error) *Error {
 	if r, ok := errors.AsType[*Error](err); ok {
 		return r
 	}
-	if spent, ok := errors.AsType[*limits.SpentError](err); ok {
+	if spent, ok := errors.AsType[*budget.SpentError](err); ok {
 		return budgetExceeded(spent)
 	}
 	var r *Error
 	netErr, _ := errors.AsType[net.Error](err)
 	switch {
-	case errors.Is(err, limits.ErrStoreUnavailable):
+	case errors.Is(err, budget.ErrStoreUnavailable):
 		r = New(http.StatusServiceUnavailable, "budget_store_unavailable",
 			"The proxy cannot reach its budget store, so it cannot pay for this call. Try again shortly.")
 		r.RetryAfter = time.Second
-	case errors.Is(err, limits.ErrOverloaded), errors.Is(err, payload.ErrNoMemory):
+	case errors.Is(err, ratelimit.ErrOverloaded), errors.Is(err, payload.ErrNoMemory):
 		r = New(http.StatusTooManyRequests, "overloaded", "The proxy is overloaded: %v. Try again shortly.", err)
 		r.RetryAfter = time.Second
 	case errors.Is(err, context.DeadlineExceeded), netErr != nil && netErr.Timeout():
@@ -120,7 +121,7 @@ func WithoutQuotes(err error) error {
 	return errors.New(quoted.ReplaceAllString(err.Error(), `"..."`))
 }
 
-func budgetExceeded(spent *limits.SpentError) *Error {
+func budgetExceeded(spent *budget.SpentError) *Error {
 	whose, b := "Your", spent.Budget
 	if b.Owner == config.TotalOwner {
 		whose = "The proxy's total"

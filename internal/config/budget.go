@@ -4,31 +4,15 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
-// A Budget is a configured limit. Its Owner is empty if each caller has its own.
-type Budget struct {
-	limits.Budget
-	Degrade bool
-}
-
-// Total reports whether all callers share the budget.
-func (b Budget) Total() bool { return b.Owner == TotalOwner }
-
-// Of returns the budget as it applies to one caller.
-func (b Budget) Of(owner string) limits.Budget {
-	if !b.Total() {
-		b.Owner = owner
-	}
-	return b.Budget
-}
-
-func readBudgets(c *validator, array string, configs []BudgetConfig) []Budget {
-	var budgets []Budget
+// readBudgets leaves a budget's Owner empty where each caller has its own.
+func readBudgets(c *validator, array string, configs []BudgetConfig) []budget.Budget {
+	var budgets []budget.Budget
 	for i, config := range configs {
 		key := entry(array, i)
-		per, err := limits.ParsePeriod(cmp.Or(config.Per, "day"))
+		per, err := budget.ParsePeriod(cmp.Or(config.Per, "day"))
 		c.check(key+".per", err)
 		scope, whenSpent := strings.ToLower(config.Scope), strings.ToLower(config.WhenSpent)
 		c.require(scope == "" || scope == "caller" || scope == "total", key+".scope", `must be "caller" or "total", not %q`, config.Scope)
@@ -36,12 +20,12 @@ func readBudgets(c *validator, array string, configs []BudgetConfig) []Budget {
 			`must be "reject" or "degrade", not %q`, config.WhenSpent)
 		c.require(config.Samples != nil || config.Tokens != nil, key, "needs samples, tokens or both")
 		c.require(whenSpent != "degrade" || config.Samples != nil, key+".when_spent", "only a budget in samples can degrade")
-		for unit, limit := range []*int64{limits.Samples: config.Samples, limits.Tokens: config.Tokens} {
+		for unit, limit := range []*int64{budget.Samples: config.Samples, budget.Tokens: config.Tokens} {
 			if limit == nil {
 				continue
 			}
-			b := Budget{Budget: limits.Budget{Unit: limits.Unit(unit), Per: per, Limit: *limit}}
-			b.Degrade = whenSpent == "degrade" && b.Unit == limits.Samples
+			b := budget.Budget{Unit: budget.Unit(unit), Per: per, Limit: *limit}
+			b.Degrade = whenSpent == "degrade" && b.Unit == budget.Samples
 			if scope == "total" {
 				b.Owner = TotalOwner
 			}
@@ -55,9 +39,8 @@ func readBudgets(c *validator, array string, configs []BudgetConfig) []Budget {
 func readStore(c *validator, s *Settings) {
 	c.require(s.Store.Path == "" || s.Store.URL == "", "store", "takes a path or a url, not both")
 	if s.Store.URL != "" {
-		redis, err := limits.OpenRedis(s.Store.URL) // it connects only when used
-		if c.check("store.url", err); err == nil {
-			redis.Close()
-		}
+		c.check("store.url", budget.ValidateRedisURL(s.Store.URL))
 	}
 }
+
+func isTotal(b budget.Budget) bool { return b.Owner == TotalOwner }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // Settings is a Config that has been validated and made ready for use. It is
@@ -25,7 +25,7 @@ type Settings struct {
 	AdminToken  string
 	Certificate *tls.Certificate
 	// Ledger is set by whoever opens the store. It is nil without budgets.
-	Ledger *limits.Ledger
+	Ledger *budget.Ledger
 
 	models     []modelRule
 	tenantKeys map[[sha256.Size]byte]*Tenant

@@ -10,7 +10,7 @@ import (
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // keyPrefix marks a key as the proxy's own, which no upstream should see.
@@ -28,14 +28,9 @@ type Tenant struct {
 	Name        string // empty for [Settings.Anyone]
 	MaxSamples  int
 	DefaultPlan *plan.Plan
-	Budgets     []Budget
+	Budgets     []budget.Budget
 	Routes      []route.Rule
 	UpstreamKey string
-}
-
-// CountsTokens reports whether the tenant has a budget in tokens.
-func (t *Tenant) CountsTokens() bool {
-	return slices.ContainsFunc(t.Budgets, func(b Budget) bool { return b.Unit == limits.Tokens })
 }
 
 func readTenants(c *validator, s *Settings) {
@@ -82,8 +77,8 @@ func readTenant(c *validator, s *Settings, key string, config TenantConfig) *Ten
 	}
 	if len(config.Budgets) > 0 {
 		own := readBudgets(c, key+".budget", config.Budgets)
-		c.require(!slices.ContainsFunc(own, Budget.Total), key+".budget", `cannot have scope "total"`)
-		t.Budgets = slices.Concat(own, slices.DeleteFunc(slices.Clone(t.Budgets), func(b Budget) bool { return !b.Total() }))
+		c.require(!slices.ContainsFunc(own, isTotal), key+".budget", `cannot have scope "total"`)
+		t.Budgets = slices.Concat(own, slices.DeleteFunc(slices.Clone(t.Budgets), func(b budget.Budget) bool { return !isTotal(b) }))
 	}
 	for _, text := range config.Routes {
 		rules, err := route.ParseRules(text)

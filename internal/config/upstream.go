@@ -8,7 +8,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 const defaultUpstream = "https://api.openai.com/v1"
@@ -53,7 +53,7 @@ func readUpstream(c *validator, key string, u UpstreamConfig, only bool) *upstre
 		KeyHeader:  u.APIKeyHeader,
 		ForwardKey: only || u.catchAll(),
 		NativeN:    u.NativeN,
-		Rates: limits.Rates{
+		Rates: ratelimit.Rates{
 			RequestsPerMinute: u.RequestsPerMinute, TokensPerMinute: u.TokensPerMinute,
 			MaxConcurrent: u.MaxConcurrent, MaxWaiting: u.MaxWaiting,
 		},

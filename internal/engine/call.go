@@ -10,7 +10,7 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // callOverhead is about what a call in flight takes in stacks and buffers.
@@ -44,7 +44,7 @@ func (c *call) failure() string {
 
 // overBudget reports whether a budget ran out while the call waited to start.
 func (c *call) overBudget() bool {
-	_, spent := errors.AsType[*limits.SpentError](c.Err)
+	_, spent := errors.AsType[*budget.SpentError](c.Err)
 	return spent
 }
 

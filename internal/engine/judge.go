@@ -49,7 +49,7 @@ func (j judge) decide(ctx context.Context, d *decision) {
 		return
 	}
 	text, err := j.brief(d, candidates)
-	if err != nil || !j.calls.spending.budget.Take(ctx, 1) {
+	if err != nil || j.calls.spending.budget.Take(ctx, 1) != nil {
 		d.Stopped = vote.StopBudget
 		return
 	}

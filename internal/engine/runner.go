@@ -8,6 +8,7 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/upstream"
+	"github.com/scproxy/scproxy/limits/budget"
 	"github.com/scproxy/scproxy/vote"
 )
 
@@ -28,12 +29,12 @@ func (r *callRunner) newCall(t ticket, first int, request *dialect.Request, v di
 	if t.target.Name != request.Model {
 		v.Model = t.target.Name
 	}
-	v.Usage = request.HidesUsage && r.access.Caller.CountsTokens()
+	v.Usage = request.HidesUsage && r.spending.budget.Counts(budget.Tokens)
 	sends := func(name string) bool { return request.Sends(v, name) }
 	configured := slices.DeleteFunc(r.access.Settings.Dropped(t.target.Name), func(name string) bool { return !sends(name) })
 	v.Drop = slices.Concat(configured, r.engine.Quirks.Refused(t.target.Model, sends))
 	return &call{target: t.target, first: first, job: upstream.Job{
-		Model: t.target.Model, Request: request, Variation: v, Number: first, Turn: t.Turn, Demand: t.demand,
+		Model: t.target.Model, Request: request, Variation: v, Number: first, Ticket: t.Ticket, Demand: t.demand,
 		Budget: r.spending.budget, Memory: r.memory, Quirks: r.engine.Quirks, OnHeader: r.cors.learn,
 	}}
 }

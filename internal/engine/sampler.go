@@ -34,7 +34,7 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 	if r.resumed && s.allFailedPermanently() {
 		return vote.StopLead
 	}
-	if r.resumed && s.calls.memory.Grow(count*callOverhead) != nil || !s.calls.spending.budget.Take(ctx, count) {
+	if r.resumed && s.calls.memory.Grow(count*callOverhead) != nil || s.calls.spending.budget.Take(ctx, count) != nil {
 		return vote.StopBudget
 	}
 	if s.oneCallServes(count) {
@@ -43,7 +43,7 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 		s.refused = s.startEach(ctx, r)
 	}
 	if s.refused != nil {
-		s.calls.spending.budget.Account(count, 0)
+		s.calls.spending.budget.Refund(count)
 		return vote.StopBudget
 	}
 	return ""

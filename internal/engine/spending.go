@@ -7,14 +7,14 @@ import (
 	"sync"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/upstream"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // spending keeps a vote's calls, and charges them to the caller's budgets. It
 // is safe for concurrent use.
 type spending struct {
-	budget *exchange.Reservation
+	budget *budget.Reservation
 
 	mu        sync.Mutex
 	calls     []*call
@@ -43,7 +43,7 @@ func (s *spending) charge(c *call) {
 		}
 	}
 	s.mu.Unlock()
-	s.budget.Account(0, tokens)
+	s.budget.Charge(budget.Cost{Tokens: tokens})
 }
 
 // estimateLocked counts an attempt that reported no usage: by its text if it
@@ -62,7 +62,7 @@ func (s *spending) estimateLocked(request *dialect.Request, a *upstream.Attempt)
 // refund takes back what was paid for a call's last attempt, if that was not billed.
 func (s *spending) refund(c *call, samples int) {
 	if c.Unspent {
-		s.budget.Account(samples, 0)
+		s.budget.Refund(samples)
 	}
 }
 

@@ -10,14 +10,14 @@ import (
 	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // A target is one model at its upstream, as this caller reaches it.
 type target struct {
 	upstream.Model
 	// quota names the provider's rate limit that the calls count against.
-	quota limits.Lane
+	quota ratelimit.Target
 }
 
 func (t *target) sharesUpstream(other *target) bool { return t.Link.Endpoint == other.Link.Endpoint }
@@ -66,7 +66,7 @@ func (s *Spec) openTarget(model, effort string) (*target, error) {
 	}
 	return &target{
 		upstream.Model{Link: &link, Name: model, Effort: effort},
-		limits.Lane{Key: payer, Model: cmp.Or(route.Deployment(req.URL.Path), model)},
+		ratelimit.Target{Key: payer, Model: cmp.Or(route.Deployment(req.URL.Path), model)},
 	}, nil
 }
 
@@ -79,14 +79,14 @@ func removeBodyHeaders(h http.Header) {
 
 // A ticket is some calls' place in the queue for a target's rate limits.
 type ticket struct {
-	*limits.Turn
+	*ratelimit.Ticket
 	target *target
-	demand limits.Demand
+	demand ratelimit.Request
 }
 
 // enqueue takes a place for calls of so many tokens each. A resumed ticket is never refused.
 func (s *Spec) enqueue(t *target, calls, tokens int, resumed bool) (ticket, error) {
-	demand := limits.Demand{Caller: s.access.Caller.Owner, Lane: t.quota, Calls: calls, Tokens: tokens, Resumed: resumed}
-	turn, err := t.Link.Endpoint.Gate.Join(demand)
-	return ticket{turn, t, demand}, err
+	demand := ratelimit.Request{Caller: s.access.Caller.Owner, Target: t.quota, Calls: calls, PromptTokens: tokens, Resumed: resumed}
+	place, err := t.Link.Endpoint.Limiter.Join(demand)
+	return ticket{place, t, demand}, err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/verdict"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 	"github.com/scproxy/scproxy/vote"
 )
 
@@ -24,7 +24,7 @@ type voteRun struct {
 
 func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Record) *voteRun {
 	calls := &callRunner{Spec: spec, engine: e, memory: memory}
-	calls.spending.budget = spec.access.Reservation(limits.Samples, limits.Tokens)
+	calls.spending.budget = spec.access.Reservation(budget.Samples, budget.Tokens)
 	calls.panics = panicGuard{logger: e.Logger, voteID: spec.id}
 	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls}}
 	v.limit(spec.access.Caller.MaxSamples)

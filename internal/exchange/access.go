@@ -3,11 +3,13 @@ package exchange
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/config"
 	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // An Origin is the way a request came in.
@@ -64,4 +66,16 @@ func (a *Access) Link(req *http.Request, model string) (upstream.Link, error) {
 		a.UnverifiedKeys.Watch(&link, a.Caller.Owner)
 	}
 	return link, nil
+}
+
+// Reservation covers the caller's budgets in the given units. It is nil if there are none.
+func (a *Access) Reservation(units ...budget.Unit) *budget.Reservation {
+	var budgets []budget.Budget
+	for _, b := range a.Caller.Budgets {
+		if slices.Contains(units, b.Unit) {
+			b.Owner = cmp.Or(b.Owner, a.Caller.Owner)
+			budgets = append(budgets, b)
+		}
+	}
+	return a.Settings.Ledger.Reservation(budgets)
 }

@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // A background response's usage never passes through its call, so its output is
@@ -30,12 +31,12 @@ func (c *call) account(billable bool) {
 			tokens.Output = int64(min(cmp.Or(c.summary.MaxOutputTokens, defaultBackgroundTokens), maxBackgroundTokens))
 		}
 	}
-	c.budget.Account(0, tokens.Total())
+	c.budget.Charge(budget.Cost{Tokens: tokens.Total()})
 	if _, err := c.budget.Settle(c.Request.Context()); err != nil {
 		c.Record.Cause = errors.Join(c.Record.Cause, err)
 	}
-	if c.turn != nil {
-		c.turn.Done(limits.Signal{UsedTokens: max(int(tokens.Total()), 1)}) // 0 would leave the estimate standing
+	if c.ticket != nil {
+		c.ticket.Done(ratelimit.Feedback{UsedTokens: max(int(tokens.Total()), 1)}) // 0 would leave the estimate standing
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/internal/verdict"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // A TransportError is how a middleware's transport failed a call. The caller
@@ -30,9 +31,9 @@ type call struct {
 	*exchange.Exchange
 	summary dialect.Summary
 	link    upstream.Link
-	budget  *exchange.Reservation
-	turn    *limits.Turn // nil if the upstream has no limits
-	meter   *meter       // nil if no one is counting tokens
+	budget  *budget.Reservation
+	ticket  *ratelimit.Ticket // nil if the upstream has no limits
+	meter   *meter            // nil if no one is counting tokens
 
 	status int
 	source io.ReadCloser
@@ -85,7 +86,7 @@ func Forward(x *exchange.Exchange) (*http.Response, error) {
 func (c *call) prepare() (err error) {
 	ctx := c.Request.Context()
 	if c.Route.Generates {
-		c.budget = c.Reservation(limits.Tokens)
+		c.budget = c.Reservation(budget.Tokens)
 	}
 	if c.budget != nil && route.Upgrades(c.Request) {
 		return apierror.New(http.StatusForbidden, "route_not_allowed",
@@ -101,14 +102,14 @@ func (c *call) prepare() (err error) {
 	if _, err := c.budget.Open(ctx, 0); err != nil {
 		return err
 	}
-	if c.link.Endpoint.Rates == (limits.Rates{}) {
+	if c.link.Endpoint.Rates == (ratelimit.Rates{}) {
 		return nil
 	}
-	demand := limits.Demand{Caller: c.Caller.Owner, Calls: 1, Tokens: c.summary.PromptTokens + c.summary.MaxOutputTokens}
-	if c.turn, err = c.link.Endpoint.Gate.Join(demand); err != nil {
+	demand := ratelimit.Request{Caller: c.Caller.Owner, Calls: 1, PromptTokens: c.summary.PromptTokens, MaxOutputTokens: c.summary.MaxOutputTokens}
+	if c.ticket, err = c.link.Endpoint.Limiter.Join(demand); err != nil {
 		return err
 	}
-	c.Record.Waited, err = upstream.Await(ctx, c.turn, c.budget.Check)
+	c.Record.Waited, err = upstream.Await(ctx, c.ticket, c.budget)
 	return err
 }
 

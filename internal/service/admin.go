@@ -10,7 +10,7 @@ import (
 	"github.com/scproxy/scproxy/internal/config"
 	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/version"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // Admin returns the handler for /healthz, /readyz, /metrics, /budgets and the status page.
@@ -37,7 +37,7 @@ func (s *Service) gauges() observe.Gauges {
 		VotesInFlight: s.engine.InFlight,
 		Unshared: func() (unshared int64) {
 			for _, e := range s.Settings().Endpoints {
-				if e.Gate.SharingErr() != nil {
+				if e.Limiter.SharingErr() != nil {
 					unshared++
 				}
 			}
@@ -45,7 +45,7 @@ func (s *Service) gauges() observe.Gauges {
 		},
 		Waiting: func() (waiting int64) {
 			for _, e := range s.Settings().Endpoints {
-				waiting += int64(e.Gate.Waiting())
+				waiting += int64(e.Limiter.Waiting())
 			}
 			return waiting
 		},
@@ -65,11 +65,12 @@ func budgetUses(ctx context.Context, s *config.Settings, withKeys bool) ([]obser
 		return nil, nil
 	}
 	var uses []observe.BudgetUse
-	var listed []limits.Budget
-	list := func(scope, name, owner string, budgets []config.Budget) {
+	var listed []budget.Budget
+	list := func(scope, name, owner string, budgets []budget.Budget) {
 		for _, b := range budgets {
-			if b.Total() == (owner == config.TotalOwner) {
-				listed = append(listed, b.Of(owner))
+			if (b.Owner == config.TotalOwner) == (owner == config.TotalOwner) {
+				b.Owner = owner
+				listed = append(listed, b)
 				uses = append(uses, observe.BudgetUse{
 					Scope: scope, Name: name, Unit: b.Unit.String(), Per: b.Per.String(), Limit: b.Limit, Resets: b.Per.End(time.Now()),
 				})
@@ -90,7 +91,7 @@ func budgetUses(ctx context.Context, s *config.Settings, withKeys bool) ([]obser
 		}
 	}
 	// One more is read so that a failing store shows, even with nothing to list.
-	spent, err := s.Ledger.Spent(ctx, append(listed, limits.Budget{Owner: config.TotalOwner})...)
+	spent, err := s.Ledger.Spent(ctx, append(listed, budget.Budget{Owner: config.TotalOwner})...)
 	if err != nil {
 		return nil, err
 	}

@@ -7,15 +7,18 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/scproxy/scproxy/internal/config"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // sharedLimits is the budget store and the rate limiters, which outlive a reload.
 type sharedLimits struct {
-	store    limits.Store // nil until something needs one
-	ledger   *limits.Ledger
-	limiters map[string]*limits.Gate
+	store    budget.Store // nil until something needs one
+	ledger   *budget.Ledger
+	limiters map[string]*ratelimit.Limiter
 }
 
 // attach connects new settings to the store and the rate limiters.
@@ -24,21 +27,24 @@ func (l *sharedLimits) attach(s *config.Settings) error {
 		return err
 	}
 	if l.ledger == nil && l.store != nil {
-		l.ledger = limits.NewLedger(l.store)
+		l.ledger = budget.NewLedger(l.store)
 	}
-	shared, _ := l.store.(*limits.Redis)
-	limiters := map[string]*limits.Gate{}
+	var shared redis.Scripter
+	if store, ok := l.store.(*budget.Redis); ok {
+		shared = store.Client()
+	}
+	limiters := map[string]*ratelimit.Limiter{}
 	for _, e := range s.Endpoints {
 		name := e.URL.Host + strings.TrimSuffix(e.URL.Path, "/")
 		for limiters[name] != nil { // one URL can be listed twice, with other models and limits
 			name += "+"
 		}
-		if e.Gate = l.limiters[name]; e.Gate == nil {
-			e.Gate = limits.NewGate(name, e.Rates, shared)
+		if e.Limiter = l.limiters[name]; e.Limiter == nil {
+			e.Limiter = ratelimit.New(name, e.Rates, shared)
 		} else {
-			e.Gate.SetRates(e.Rates)
+			e.Limiter.SetRates(e.Rates)
 		}
-		limiters[name] = e.Gate
+		limiters[name] = e.Limiter
 	}
 	l.limiters, s.Ledger = limiters, l.ledger
 	return nil
@@ -46,13 +52,13 @@ func (l *sharedLimits) attach(s *config.Settings) error {
 
 // openStore opens the store when settings first need one.
 func (l *sharedLimits) openStore(s *config.Settings) error {
-	var store limits.Store
+	var store budget.Store
 	var err error
 	switch {
 	case l.store != nil:
 		return nil
 	case s.Store.URL != "":
-		store, err = limits.OpenRedis(s.Store.URL)
+		store, err = budget.OpenRedis(s.Store.URL)
 	case s.HasBudgets():
 		store, err = openEmbedded(s.Store.Path)
 	}
@@ -63,7 +69,7 @@ func (l *sharedLimits) openStore(s *config.Settings) error {
 }
 
 // openEmbedded opens the store at path, or else in the user's state folder.
-func openEmbedded(path string) (*limits.Embedded, error) {
+func openEmbedded(path string) (*budget.Embedded, error) {
 	if path == "" {
 		folder, err := stateFolder()
 		if err != nil {
@@ -71,7 +77,7 @@ func openEmbedded(path string) (*limits.Embedded, error) {
 		}
 		path = filepath.Join(folder, "scproxy", "budgets.db")
 	}
-	return limits.OpenEmbedded(path)
+	return budget.OpenEmbedded(path)
 }
 
 func stateFolder() (string, error) {

@@ -15,7 +15,7 @@ import (
 	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // Options connect a Service to the program around it. Each may be nil.
@@ -23,7 +23,7 @@ type Options struct {
 	Logger *slog.Logger
 	Tracer *observe.Tracer
 	// Store takes the place of the one that the config names.
-	Store limits.Store
+	Store budget.Store
 }
 
 // A Service is safe for concurrent use.

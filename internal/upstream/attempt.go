@@ -15,7 +15,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/payload"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // longestWait is the longest Retry-After that is waited out rather than passed on.
@@ -127,9 +127,9 @@ func outOfQuota(p *dialect.Problem) bool {
 		strings.HasSuffix(p.Code, "_usage_limit_exceeded") || strings.HasSuffix(p.Code, "_spend_limit_exceeded")
 }
 
-// signal returns what the call tells the rate limiter. After a 429, the other
+// feedback returns what the call tells the rate limiter. After a 429, the other
 // samples hold back for as long as this one will.
-func (a *Attempt) signal(backoff time.Duration) limits.Signal {
+func (a *Attempt) feedback(backoff time.Duration) ratelimit.Feedback {
 	s := allowances(a.Header)
 	s.Unsent, s.UsedTokens = !a.Sent, int(a.Tokens.Total())
 	if !a.Billable() {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/match"
 
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // An Endpoint is an OpenAI-compatible API.
@@ -28,8 +28,8 @@ type Endpoint struct {
 	// NativeN says whether one chat call may ask for several samples. When
 	// nil, only OpenAI is asked.
 	NativeN *bool
-	Rates   limits.Rates
-	Gate    *limits.Gate
+	Rates   ratelimit.Rates
+	Limiter *ratelimit.Limiter
 }
 
 // CatchAll reports whether the endpoint takes every model.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // retryAfter returns the longest wait that the headers ask for. Azure has sent
@@ -19,20 +19,20 @@ func retryAfter(h http.Header) time.Duration {
 }
 
 // allowances reads what a response says is left of the provider's rate limits.
-func allowances(h http.Header) limits.Signal {
-	return limits.Signal{
+func allowances(h http.Header) ratelimit.Feedback {
+	return ratelimit.Feedback{
 		Requests: allowance(h, "X-Ratelimit-Remaining-Requests", "X-Ratelimit-Limit-Requests", "X-Ratelimit-Reset-Requests"),
 		Tokens:   allowance(h, "X-Ratelimit-Remaining-Tokens", "X-Ratelimit-Limit-Tokens", "X-Ratelimit-Reset-Tokens"),
 	}
 }
 
-func allowance(h http.Header, remainingName, limitName, resetName string) limits.Allowance {
+func allowance(h http.Header, remainingName, limitName, resetName string) ratelimit.Quota {
 	if first(h, remainingName) == "" {
-		return limits.Allowance{}
+		return ratelimit.Quota{}
 	}
 	remaining, err := strconv.ParseInt(first(h, remainingName), 10, 64)
 	limit, _ := strconv.ParseInt(first(h, limitName), 10, 64) // 0 means missing
-	return limits.Allowance{
+	return ratelimit.Quota{
 		Known: err == nil, Remaining: remaining, Limit: max(limit, 0),
 		Reset: duration(first(h, resetName), time.Second),
 	}

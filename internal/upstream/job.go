@@ -9,21 +9,14 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/payload"
-	"github.com/scproxy/scproxy/limits"
+	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 const (
 	maxRetries   = 2
 	firstBackoff = 400 * time.Millisecond
 )
-
-// A Budget pays for a job's calls. Its methods are called concurrently.
-type Budget interface {
-	// Take reserves samples for a retry, after a call that may have been billed.
-	Take(ctx context.Context, samples int) bool
-	// Check says why a call that has waited can no longer be afforded, or returns nil.
-	Check(ctx context.Context) error
-}
 
 // A Job gets one sample from a model, or [dialect.Variation.N] of them. It
 // starts with one call paid for.
@@ -35,10 +28,10 @@ type Job struct {
 	Number int
 	// Header, if set, is sent in place of the link's.
 	Header http.Header
-	// Turn is the first call's place at the gate, and Demand what it was joined with.
-	Turn   *limits.Turn
-	Demand limits.Demand
-	Budget Budget
+	// Ticket is the first call's place at the rate limiter, and Demand what it was joined with.
+	Ticket *ratelimit.Ticket
+	Demand ratelimit.Request
+	Budget *budget.Reservation
 	Memory *payload.Claim
 	Quirks *Quirks
 	// OnHeader is given each response's headers as soon as they arrive.
@@ -58,7 +51,7 @@ type Result struct {
 	Stored []string
 	// Dropped lists the parameters that the model refused in the course of the job.
 	Dropped []string
-	// Waited is the time spent at the gate.
+	// Waited is the time spent at the rate limiter.
 	Waited time.Duration
 }
 
@@ -66,10 +59,10 @@ type Result struct {
 // parameter that the model refused. It returns promptly when ctx ends.
 func (j *Job) Run(ctx context.Context) *Result {
 	r := &Result{Unspent: true}
-	for try, turn := 0, j.Turn; ; try++ {
+	for try, ticket := 0, j.Ticket; ; try++ {
 		backoff := firstBackoff << r.Retries
 		backoff += rand.N(backoff / 2)
-		if !j.call(ctx, r, turn, try, backoff) || ctx.Err() != nil {
+		if !j.call(ctx, r, ticket, try, backoff) || ctx.Err() != nil {
 			return r
 		}
 		if len(r.Samples()) > 0 {
@@ -82,7 +75,7 @@ func (j *Job) Run(ctx context.Context) *Result {
 		if retry && (r.Retries == maxRetries || !r.temporary() || !sleep(ctx, max(backoff, retryAfter(r.Header)))) {
 			return r
 		}
-		if r.Unspent = r.Unspent || j.Budget.Take(ctx, max(j.Variation.N, 1)); !r.Unspent {
+		if r.Unspent = r.Unspent || j.Budget.Take(ctx, max(j.Variation.N, 1)) == nil; !r.Unspent {
 			return r
 		}
 		if retry {
@@ -90,24 +83,24 @@ func (j *Job) Run(ctx context.Context) *Result {
 		}
 		again := j.Demand
 		again.Calls, again.Resumed = 1, true
-		turn, _ = j.Model.Link.Endpoint.Gate.Join(again) // a resumed turn is never refused
+		ticket, _ = j.Model.Link.Endpoint.Limiter.Join(again) // a resumed ticket is never refused
 	}
 }
 
-// call waits at the gate and makes one attempt. It returns false if it could
+// call waits at the rate limiter and makes one attempt. It returns false if it could
 // not; an earlier attempt's error then stands, as it says more.
-func (j *Job) call(ctx context.Context, r *Result, turn *limits.Turn, try int, backoff time.Duration) bool {
-	waited, err := Await(ctx, turn, j.Budget.Check)
+func (j *Job) call(ctx context.Context, r *Result, ticket *ratelimit.Ticket, try int, backoff time.Duration) bool {
+	waited, err := Await(ctx, ticket, j.Budget)
 	if r.Waited += waited; err != nil {
 		if try == 0 {
 			r.Err = err
 		}
 		return false
 	}
-	var signal limits.Signal
-	defer func() { turn.Done(signal) }() // even after a panic, or the slot would be lost
+	var feedback ratelimit.Feedback
+	defer func() { ticket.Done(feedback) }() // even after a panic, or the slot would be lost
 	r.Attempt = j.attempt(ctx, try)
-	signal = r.signal(backoff)
+	feedback = r.feedback(backoff)
 	if r.Reply != nil && r.Reply.Stored {
 		r.Stored = append(r.Stored, r.Reply.ID)
 	}
@@ -117,17 +110,17 @@ func (j *Job) call(ctx context.Context, r *Result, turn *limits.Turn, try int, b
 	return true
 }
 
-// Await waits until one of the turn's calls may go, and returns how long that
+// Await waits until one of the ticket's calls may go, and returns how long that
 // took. The calls that went ahead may have spent the caller's budget, so after
-// any real wait, recheck has the last word.
-func Await(ctx context.Context, turn *limits.Turn, recheck func(context.Context) error) (time.Duration, error) {
+// any real wait, the budget is checked again.
+func Await(ctx context.Context, ticket *ratelimit.Ticket, reservation *budget.Reservation) (time.Duration, error) {
 	const noticeable = 100 * time.Microsecond
 	joined := time.Now()
-	err := turn.Wait(ctx)
+	err := ticket.Wait(ctx)
 	waited := time.Since(joined)
 	if err == nil && waited > noticeable {
-		if err = recheck(ctx); err != nil {
-			turn.Done(limits.Signal{Unsent: true})
+		if err = reservation.Check(ctx); err != nil {
+			ticket.Done(ratelimit.Feedback{Unsent: true})
 		}
 	}
 	return waited, err

@@ -15,7 +15,7 @@ import (
 func TestEveryChangeIsReported(t *testing.T) {
 	for _, c := range []struct{ header, members, toml, path, sent, adjusted string }{
 		{"2", `"model":"m"`, "", "@this", `{"model":"m"} {"model":"m"}`, ""},
-		{"2", `"temperature":0`, "", "temperature", "0.7 0.7", "temperature=0.7"},
+		{"2", `"temperature":0`, "", "temperature", "0 0.7", "temperature=0.7"},
 		{"1", `"temperature":0`, "", "temperature", "0", ""},
 		{"2", `"temperature":0.2`, "", "temperature", "0.2 0.2", ""},
 		{"2; temperature=0.8", `"temperature":0`, "", "temperature", "0.8 0.8", "temperature=0.8"},
@@ -38,16 +38,17 @@ func TestEveryChangeIsReported(t *testing.T) {
 	}
 }
 
-func TestInstructAndVaryAddToTheInstructions(t *testing.T) {
+func TestInstructAddsToTheInstructionsAndVaryToTheQuestion(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a api) {
 		r := start(t, sim.Answers("4"), "vote.instruction = 'Tag it.'\nvote.hints = ['Forwards.', 'Backwards.']")
 		same(t, "adjusted", a.ask(r, "3; instruct; vary").adjusted(), "instruct, seed=varied, vary")
-		systems := map[int64]string{}
+		questions := map[int64]string{}
 		for _, c := range r.Model.Seen() {
-			systems[gjson.GetBytes(c.Body, "seed").Int()] = c.System
-			same(t, "question", c.Text, "What is 2+2?")
+			questions[gjson.GetBytes(c.Body, "seed").Int()] = c.Text
+			same(t, "instructions", c.System, "Tag it.")
 		}
-		same(t, "instructions", systems, map[int64]string{0: "Forwards.\n\nTag it.", 1: "Backwards.\n\nTag it.", 2: "Forwards. (Attempt 3.)\n\nTag it."})
+		const asked = "What is 2+2?\n\n"
+		same(t, "questions", questions, map[int64]string{0: asked + "Forwards.", 1: asked + "Backwards.", 2: asked + "Forwards. (Attempt 3.)"})
 	})
 }
 

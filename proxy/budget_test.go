@@ -67,7 +67,7 @@ func TestDegradingGivesWhatIsLeftAndThenPlainCalls(t *testing.T) {
 func TestABudgetThatRejectsBeatsOneThatDegrades(t *testing.T) {
 	for name, toml := range map[string]string{
 		"in samples": monthly("samples = 2", degrades) + monthly("samples = 3", "scope = 'total'"),
-		"in tokens":  monthly("samples = 2", "tokens = 0", degrades),
+		"in tokens":  monthly("samples = 2", degrades) + monthly("tokens = 0"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, sim.Answers("4"), toml)

@@ -17,6 +17,10 @@ type (
 	UpstreamConfig = config.UpstreamConfig
 	// ModelConfig applies to the models that match a pattern.
 	ModelConfig = config.ModelConfig
+	// PriceConfig is a model's prices.
+	PriceConfig = config.PriceConfig
+	// PricesConfig names a table of prices.
+	PricesConfig = config.PricesConfig
 	// VoteConfig applies to every vote.
 	VoteConfig = config.VoteConfig
 	// JudgeConfig sets up the judge option.

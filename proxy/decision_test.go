@@ -14,7 +14,7 @@ func TestDetailListsEveryBallot(t *testing.T) {
 	eachAPIInBubble(t, func(t *testing.T, a api) {
 		four := delayed(1500*time.Millisecond, sim.Reply{Text: "<answer>4.0</answer>"})
 		r := startInBubble(t, bySeed(toolReply("f", "{}"), four, four, noAnswerReply, refusalReply, cutOffReply, rejectedReply), "")
-		got := a.ask(r, `7; detail; models="a,b"; expect=4`).is(t, "200 plurality 4 [2 1]/7 failed=4")
+		got := a.ask(r, `7; detail; models="a,b"; expect=4`).is(t, "200 tie 4 [2 1]/7 failed=4")
 		same(t, "expected", got.Verdict.Expected, new(2))
 		ballots := gjson.Get(got.Raw, "self_consistency.ballots")
 		same(t, "ballots", ballots.Get("#.[answer,reason,rule,model,seconds,returned,tool_calls.0.name]").Raw, `[["f","tool","a",0,"f"],`+

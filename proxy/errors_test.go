@@ -91,12 +91,3 @@ func TestAResponseThatBreaksOffLooksBroken(t *testing.T) {
 		t.Errorf("the stream ended cleanly: %s", body)
 	}
 }
-
-func TestAReplysDecodedTextCountsAsMemory(t *testing.T) {
-	vote := func(word string) result {
-		reply := sim.Reply{Text: strings.Repeat(word, 80_000) + "The answer is 4."}
-		return start(t, sim.Cycle(reply), "vote.max_memory_mb = 1").Vote(chatPath, "1", chatBody)
-	}
-	vote("word ").mustSucceed(t, "Answer", "4") // read in place
-	vote("word\n").mustBeRefused(t, 429, "overloaded")
-}

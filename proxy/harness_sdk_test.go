@@ -73,7 +73,8 @@ func (a api) askUntil(ctx context.Context, r *rig, header string, options ...opt
 	}
 	inBody, found := proxy.VerdictOf(got.Raw)
 	inHeaders, _ := proxy.VerdictOfHeader(got.Header)
-	got.Verdict, inBody.Ballots = inBody, nil
+	got.Verdict = inBody
+	inBody.Ballots, inBody.Fields, inBody.Consensus = nil, nil, nil // only the body has these
 	switch {
 	case !found && got.Err == nil && inHeaders.Outcome != proxy.Skipped:
 		r.t.Errorf("no verdict in the body: %s", got.Raw)

@@ -20,14 +20,14 @@ func lastCall(m *model) sim.Call { return m.Seen()[m.Samples()-1] }
 
 func TestAJudgePicksASample(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a api) {
-		r := start(t, bySeed(essayReply("a"), rejectedReply, essayReply("c"), sim.Answer("3")), "judge.pick_prompt = 'Choose.'")
+		r := start(t, bySeed(essayReply("a"), rejectedReply, essayReply("c"), sim.Answer("2")), "judge.pick_prompt = 'Choose.'")
 		got := a.ask(r, "3; from=none; judge=pick; tie=error; detail").is(t, "200 judged []/3 failed=3")
 		same(t, "text", got.Text, essayReply("c").Text)
 		same(t, "returned", got.Verdict.Ballots[2].Returned, true)
 		same(t, "tokens", got.Tokens, r.Model.Tokens())
 		judge := lastCall(r.Model)
 		same(t, "prompt", judge.System, "Choose.")
-		same(t, "brief", gjson.Get(judge.Text, "[question,candidates.#.number]").Raw, `["What is 2+2?",[1,3]]`)
+		same(t, "brief", gjson.Get(judge.Text, "[question,candidates.#.number]").Raw, `["What is 2+2?",[1,2]]`)
 	})
 }
 
@@ -94,7 +94,7 @@ func TestAJudgeIsCalledOnlyWhenNeededAndAffordable(t *testing.T) {
 		"no budget":     {"2", "[[budget]]\nsamples = 2\nper = 'month'", tagged("5", "4"), "200 tie 5 [1 1]/2 stopped=budget"},
 		"no memory": {
 			"2; from=none", "vote.max_memory_mb = 1", []sim.Reply{essayReply(strings.Repeat("a", 130<<10)), essayReply(strings.Repeat("b", 130<<10))},
-			"200 no-answer []/2 failed=2 stopped=budget",
+			"503",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -120,7 +120,8 @@ func TestAJudgeSeesSamplesAsQuotedData(t *testing.T) {
 
 func TestAJudgeCannotPickACallThatMoreSamplesDeclined(t *testing.T) {
 	r := start(t, bySeed(toolReply("delete_account", "{}"), essayReply("b"), essayReply("c"), sim.Answer("1")), "")
-	got := responsesAPI.ask(r, "3; from=none; judge=pick").is(t, "200 no-answer []/3 failed=3")
+	got := responsesAPI.ask(r, "3; from=none; judge=pick").is(t, "200 judged []/3 failed=3")
+	mustLack(t, lastCall(r.Model).Text, "delete_account")
 	same(t, "tool calls", got.Tools, nil)
 }
 
@@ -144,6 +145,6 @@ func TestAJudgeUsesTheModelThatAStoredPromptNamed(t *testing.T) {
 		return sim.Reply{Status: http.StatusOK, Body: `{"model":"stored","output":[{"type":"message","content":"` + answer + `"}]}`}
 	}
 	r := start(t, bySeed(named("5"), named("4"), sim.Answer("2")), "")
-	r.Vote(responsesPath, "2; judge=pick", `{"prompt":{"id":"pmpt_1"},"seed":0}`).mustSucceed(t, "Outcome", "judged", "Answer", "4")
+	r.Vote(responsesPath, "2; judge=pick", `{"prompt":{"id":"pmpt_1"},"tools":[],"seed":0}`).mustSucceed(t, "Outcome", "judged", "Answer", "4")
 	same(t, "models", sent(r.Model, "model"), `"stored"`)
 }

@@ -37,11 +37,26 @@ func TestTokensAreChargedAsTheUpstreamBilledThem(t *testing.T) {
 	mustLack(t, voted.Body, "prompt_tokens")
 }
 
-func TestAnUnvotedStreamWithoutUsageIsEstimatedAndUnchanged(t *testing.T) {
-	r := start(t, sim.Cycle(sim.Reply{Text: strings.Repeat("word ", 800), Pieces: 100}), monthly("tokens = 100000"))
+func TestAnUnvotedStreamIsChargedItsRealUsage(t *testing.T) {
+	script, body := sim.Cycle(sim.Reply{Text: "Short.", Reasoning: strings.Repeat("hm ", 800)}), withMembers(chatBody, `"stream":true`)
+	r := start(t, script, monthly("tokens = 100000"))
+	same(t, "the events", r.Call("POST", chatPath, body).Body, start(t, script, "").Call("POST", chatPath, body).Body)
+	same(t, "tokens", r.Spent("key", "tokens"), r.Model.Tokens())
+}
+
+func TestAnUnvotedStreamGoesAsItCameWhereUsageIsRefused(t *testing.T) {
+	r := start(t, func(_ context.Context, c sim.Call) sim.Reply {
+		if strings.Contains(string(c.Body), "stream_options") {
+			return sim.Error(http.StatusBadRequest, "", "No.")
+		}
+		return sim.Reply{Text: strings.Repeat("word ", 800), Pieces: 100}
+	}, "[[upstream]]\nurl = '$MODEL'\nmax_concurrent = 1\n"+monthly("tokens = 100000"))
 	body := withMembers(chatBody, `"stream":true`)
-	r.Call("POST", chatPath, body).mustSucceed(t)
-	same(t, "the body sent", string(r.Model.Seen()[0].Body), body)
+	for _, calls := range []int{2, 3} {
+		r.Call("POST", chatPath, body).mustSucceed(t)
+		same(t, "calls so far", r.Model.Calls(), calls)
+		same(t, "the body sent", string(lastCall(r.Model).Body), body)
+	}
 	if spent, billed := r.Spent("key", "tokens"), r.Model.Tokens(); spent < billed*8/10 || spent > billed*13/10 {
 		t.Errorf("charged %d tokens for %d billed", spent, billed)
 	}

@@ -174,7 +174,7 @@ func TestDoubtfulVotesGoToTheReviewLog(t *testing.T) {
 	text, err := os.ReadFile(path)
 	same(t, "error", err, nil)
 	same(t, "reviews", gjson.GetBytes(text, "..#.[question,outcome,ballots.#.answer,ballots.#.reason]").Raw,
-		`[["What is 2+2?","tie",["5","4"],[]],["What is 2+2?","plurality",["5","4","4"],["cut-off"]]]`)
+		`[["What is 2+2?","tie",["5","4"],[]],["What is 2+2?","plurality",["5","4","4"],["cut-off"]],["no-answer",[],["no-answer","no-answer"]]]`)
 	same(t, "log lines", strings.Count(log.String(), "\n"), 4)
-	same(t, "lines that explain a missing review", strings.Count(log.String(), "left out of the review log"), 1)
+	same(t, "the last request", gjson.GetBytes(text, "..2.[url,body]").Raw, `["/v1/responses",{"input":""}]`)
 }

@@ -28,7 +28,7 @@ func TestNativeNAsksForEachRoundInOneCall(t *testing.T) {
 		returned int
 	}{
 		{"5", tagged("5", "5", "4", "4", "4"), "200 majority 4 [3 2]/5", 1, 2},
-		{"3", []sim.Reply{cutOffReply, noAnswerReply, sim.Answer("4")}, "200 plurality 4 [1]/3 failed=2", 1, 2},
+		{"3", []sim.Reply{cutOffReply, cutOffReply, sim.Answer("4")}, "200 plurality 4 [1]/3 failed=2", 1, 2},
 		{"5; mode=cheap", tagged("5", "4", "4", "4"), "200 majority 4 [3 1]/4 stopped=decided", 2, 1},
 		{"auto", tagged("5", "4", "4", "4", "4", "4", "4"), "200 majority 4 [6 1]/7 stopped=lead", 2, 1},
 		{"2; tiebreak=9", tagged("5", "6", "4", "4"), "200 plurality 4 [2 1 1]/4", 2, 2},
@@ -139,14 +139,16 @@ func TestALaterRoundThatCannotBePaidForEndsTheVote(t *testing.T) {
 
 func TestAnAdaptiveVoteDoesNotRepeatALastingError(t *testing.T) {
 	r := start(t, sim.Cycle(sim.Error(http.StatusTooManyRequests, "insufficient_quota", "No credit.")), "")
-	same(t, "code", responsesAPI.ask(r, "auto").code(), "insufficient_quota")
+	got := responsesAPI.ask(r, "auto")
+	same(t, "code and stop", got.code()+" "+string(got.Verdict.Stopped), "insufficient_quota errors")
 	same(t, "calls", r.Model.Calls(), 4)
 }
 
 func TestLaterRoundsClaimMemory(t *testing.T) {
 	r := start(t, func(_ context.Context, c sim.Call) sim.Reply { return sim.Answer([]string{"4", "5"}[c.Index%2]) },
 		"vote.max_memory_mb = 1\nvote.max_samples = 100")
-	if v := chatAPI.ask(r, "2; tiebreak=100").Verdict; v.Samples > 50 || v.Samples < 10 {
-		t.Errorf("1 MiB held %d samples", v.Samples)
+	same(t, "code", chatAPI.ask(r, "2; tiebreak=100").code(), "out_of_memory")
+	if n := r.Model.Samples(); n > 50 || n < 10 {
+		t.Errorf("1 MiB held %d samples", n)
 	}
 }

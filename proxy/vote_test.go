@@ -89,7 +89,7 @@ func TestToolCallsVoteByTheirArguments(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a api) {
 		r := start(t, bySeed(toolReply("pay", `{"to":"b","sum":9}`), toolReply("pay", `{"to":"a","sum":5}`), toolReply("pay", `{"sum": 5.0, "to": "a"}`)), "")
 		same(t, "calls", a.ask(r, "3").is(t, "200 majority pay [2 1]/3").Tools, []string{`pay({"to":"a","sum":5})`})
-		same(t, "calls", a.ask(r, "3; from=tool-name").is(t, "200 unanimous pay [3]/3").Tools, []string{`pay({"to":"b","sum":9})`})
+		same(t, "calls", a.ask(r, "3; from=tool-name").is(t, "200 unanimous pay [3]/3").Tools, []string{`pay({"to":"a","sum":5})`})
 	})
 }
 

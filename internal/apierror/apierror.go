@@ -3,7 +3,6 @@ package apierror
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/scproxy/scproxy/internal/config"
+	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/verdict"
 	"github.com/scproxy/scproxy/limits/budget"
@@ -52,6 +52,27 @@ const CodeCannotFanOut = "cannot_fan_out"
 func CannotFanOut(why error) *Error {
 	return New(http.StatusBadRequest, CodeCannotFanOut,
 		"This request must not run several times: %v. Change that, or add unsafe=skip to the header to make one plain call.", why)
+}
+
+// Unguarded refuses a guard on a route that cannot be voted on.
+func Unguarded() *Error {
+	return New(http.StatusBadRequest, CodeCannotFanOut, "This route cannot be voted on, so tie=error, min-agreement and expect would check nothing. "+
+		"Use /responses, /chat/completions or /messages, or remove that option.")
+}
+
+// Unpriced refuses a call that a budget in dollars could not count.
+func Unpriced(model string) *Error {
+	return New(http.StatusBadRequest, "unpriced_model",
+		"Your budget is in dollars, and the proxy has no price for the model %.100q. Its operator can add a [[model]] price or a [prices] table.", model)
+}
+
+// OutOfMemory ends a vote that has spent something and cannot go on.
+func OutOfMemory() *Error {
+	e := New(http.StatusServiceUnavailable, "out_of_memory",
+		"The proxy ran out of memory for this vote's replies, and a count of the rest would favour short ones. "+
+			"Draw fewer samples, or ask its operator to raise vote.max_memory_mb.")
+	e.Cause, e.NoRetry = payload.ErrNoMemory, true
+	return e
 }
 
 // NoUpstream refuses a model that no upstream serves.
@@ -131,25 +152,14 @@ func budgetExceeded(spent *budget.SpentError) *Error {
 		fix = "Draw fewer samples, wait"
 	}
 	r := New(http.StatusTooManyRequests, "budget_exceeded",
-		"%s budget of %d %s per %s has %d left, too few for this call. %s until %s, or ask the proxy's operator for more.",
-		whose, b.Limit, b.Unit, b.Per, spent.Left, fix, spent.Resets.UTC().Format(time.RFC3339))
+		"%s budget of %s %s per %s has %s left, too few for this call. %s until %s, or ask the proxy's operator for more.",
+		whose, b.Unit.Text(b.Limit), b.Unit, b.Per, b.Unit.Text(spent.Left), fix, spent.Resets.UTC().Format(time.RFC3339))
 	r.RetryAfter, r.NoRetry = max(time.Until(spent.Resets), time.Second), true
 	return r
 }
 
 // Response returns the headers and body for the client. The verdict is JSON, or empty.
-func (e *Error) Response(verdictJSON string) (http.Header, string) {
-	var body struct {
-		Error struct {
-			Message string  `json:"message"`
-			Type    string  `json:"type"`
-			Param   *string `json:"param"`
-			Code    string  `json:"code"`
-		} `json:"error"`
-		Verdict json.RawMessage `json:"self_consistency,omitempty"`
-	}
-	body.Error.Message, body.Error.Type, body.Error.Code, body.Verdict = e.Message, e.kind(), e.Code, []byte(verdictJSON)
-	text, _ := json.Marshal(body) // a verdict is valid JSON
+func (e *Error) Response(provider dialect.Provider, verdictJSON string) (http.Header, string) {
 	header := http.Header{"Content-Type": {"application/json"}, "X-Content-Type-Options": {"nosniff"}}
 	if e.RetryAfter > 0 {
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
@@ -157,15 +167,5 @@ func (e *Error) Response(verdictJSON string) (http.Header, string) {
 	if e.NoRetry {
 		header.Set("X-Should-Retry", "false")
 	}
-	return header, string(text)
-}
-
-func (e *Error) kind() string {
-	switch {
-	case e.Status >= http.StatusInternalServerError:
-		return "server_error"
-	case e.Status == http.StatusTooManyRequests:
-		return "rate_limit_error"
-	}
-	return "invalid_request_error"
+	return header, provider.ErrorBody(e.Status, e.Code, e.Message, verdictJSON)
 }

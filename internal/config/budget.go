@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	"github.com/scproxy/scproxy/limits/budget"
@@ -18,14 +19,13 @@ func readBudgets(c *validator, array string, configs []BudgetConfig) []budget.Bu
 		c.require(scope == "" || scope == "caller" || scope == "total", key+".scope", `must be "caller" or "total", not %q`, config.Scope)
 		c.require(whenSpent == "" || whenSpent == "reject" || whenSpent == "degrade", key+".when_spent",
 			`must be "reject" or "degrade", not %q`, config.WhenSpent)
-		c.require(config.Samples != nil || config.Tokens != nil, key, "needs samples, tokens or both")
-		c.require(whenSpent != "degrade" || config.Samples != nil, key+".when_spent", "only a budget in samples can degrade")
-		for unit, limit := range []*int64{budget.Samples: config.Samples, budget.Tokens: config.Tokens} {
+		c.require(config.Samples != nil || config.Tokens != nil || config.USD != nil, key, "needs samples, tokens or usd")
+		for unit, limit := range []*int64{budget.Samples: config.Samples, budget.Tokens: config.Tokens, budget.USD: nanodollars(c, key+".usd", config.USD)} {
 			if limit == nil {
 				continue
 			}
 			b := budget.Budget{Unit: budget.Unit(unit), Per: per, Limit: *limit}
-			b.Degrade = whenSpent == "degrade" && b.Unit == budget.Samples
+			b.Degrade = whenSpent == "degrade"
 			if scope == "total" {
 				b.Owner = TotalOwner
 			}
@@ -34,6 +34,15 @@ func readBudgets(c *validator, array string, configs []BudgetConfig) []budget.Bu
 		}
 	}
 	return budgets
+}
+
+func nanodollars(c *validator, key string, dollars *float64) *int64 {
+	if dollars == nil {
+		return nil
+	}
+	most := budget.USD.Value(budget.MaxCount)
+	c.require(*dollars >= 0 && *dollars <= most, key, "must be from 0 to %.0f", most)
+	return new(int64(math.Round(*dollars * 1e9)))
 }
 
 func readStore(c *validator, s *Settings) {

@@ -3,7 +3,6 @@ package config
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"net/http"
 	"strings"
 )
 
@@ -29,15 +28,8 @@ func Fingerprint(owner string) string {
 	return hash[:min(len(hash), 12)]
 }
 
-// Identify finds the caller by its key, however that is sent.
-func (s *Settings) Identify(h http.Header) Caller {
-	key := strings.TrimSpace(h.Get("Authorization"))
-	if scheme, token, _ := strings.Cut(strings.ReplaceAll(key, "\t", " "), " "); strings.EqualFold(scheme, "Bearer") {
-		key = strings.TrimSpace(token)
-	}
-	if key == "" {
-		key = strings.TrimSpace(h.Get("Api-Key"))
-	}
+// Identify finds the caller that has a key.
+func (s *Settings) Identify(key string) Caller {
 	hash := sha256.Sum256([]byte(key))
 	if t := s.tenantKeys[hash]; t != nil {
 		return Caller{t, TenantOwnerPrefix + t.Name, strings.HasPrefix(key, keyPrefix)}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/scproxy/scproxy/internal/price"
 )
 
 // Config is everything that can be set, as the TOML file spells it. Start from
@@ -26,6 +28,7 @@ type Config struct {
 	Judge     JudgeConfig      `toml:"judge"`
 	Budgets   []BudgetConfig   `toml:"budget"`
 	Tenants   []TenantConfig   `toml:"tenant"`
+	Prices    PricesConfig     `toml:"prices"`
 	Store     StoreConfig      `toml:"store"`
 	Review    ReviewConfig     `toml:"review"`
 }
@@ -47,7 +50,7 @@ type TimeoutConfig struct {
 	Shutdown Duration `toml:"shutdown"`
 }
 
-// UpstreamConfig is one OpenAI-compatible API.
+// UpstreamConfig is one provider's API.
 type UpstreamConfig struct {
 	// URL is the base URL that an SDK would be given. Default: OpenAI's, for
 	// the catch-all upstream only.
@@ -58,13 +61,17 @@ type UpstreamConfig struct {
 	APIKeyEnv string `toml:"api_key_env"`
 	// APIKey is that key itself, for Go callers. A file cannot set it.
 	APIKey string `toml:"-"`
-	// APIKeyHeader is where that key goes. Default: Authorization, as a bearer token.
+	// APIKeyHeader is where that key goes. Default: Authorization, as a bearer
+	// token, or x-api-key on Anthropic's routes.
 	APIKeyHeader string `toml:"api_key_header"`
 	// ForwardKey sends callers' own keys here. Default: only to the catch-all
 	// upstream, or to the only one.
 	ForwardKey *bool `toml:"forward_key"`
 	// NativeN asks for a round of chat samples in one call. Default: only at api.openai.com.
 	NativeN *bool `toml:"native_n"`
+	// PromptCache lets the samples of a long prompt share one cached copy of it.
+	// Default: only at api.openai.com and api.anthropic.com.
+	PromptCache *bool `toml:"prompt_cache"`
 
 	// The limits are off at 0.
 	RequestsPerMinute int `toml:"requests_per_minute"`
@@ -81,6 +88,17 @@ type ModelConfig struct {
 	Drop []string `toml:"drop"`
 	// Default is the header value for calls that send none. It beats the tenant's.
 	Default string `toml:"default"`
+	// Price is what the model costs. The first matching rule that has one applies.
+	Price *PriceConfig `toml:"price"`
+}
+
+// PriceConfig is a model's prices, in US dollars per million tokens.
+type PriceConfig = price.PerMillion
+
+// PricesConfig prices the models that no rule does.
+type PricesConfig struct {
+	// Path is a JSON table in LiteLLM's format. It is read again on reload.
+	Path string `toml:"path"`
 }
 
 // VoteConfig applies to every vote.
@@ -115,17 +133,19 @@ type JudgeConfig struct {
 	Model       string `toml:"model"`
 	PickPrompt  string `toml:"pick_prompt"`
 	MergePrompt string `toml:"merge_prompt"`
+	GroupPrompt string `toml:"group_prompt"`
 }
 
-// BudgetConfig caps spending in samples, tokens or both.
+// BudgetConfig caps spending in samples, tokens, dollars, or several of them.
 type BudgetConfig struct {
 	// Scope is "caller", the default, for each key or tenant, or "total".
-	Scope   string `toml:"scope"`
-	Samples *int64 `toml:"samples"`
-	Tokens  *int64 `toml:"tokens"`
+	Scope   string   `toml:"scope"`
+	Samples *int64   `toml:"samples"`
+	Tokens  *int64   `toml:"tokens"`
+	USD     *float64 `toml:"usd"`
 	// Per is "minute", "hour", "day" or "month", by the calendar in UTC. Default "day".
 	Per string `toml:"per"`
-	// WhenSpent is "reject", the default, or for samples "degrade".
+	// WhenSpent is "reject", the default, or "degrade", which turns votes into plain calls.
 	WhenSpent string `toml:"when_spent"`
 }
 
@@ -192,7 +212,7 @@ func Default() Config {
 			Instruction: defaultInstruction,
 			Hints:       defaultHints(),
 		},
-		Judge:  JudgeConfig{PickPrompt: defaultPickPrompt, MergePrompt: defaultMergePrompt},
+		Judge:  JudgeConfig{PickPrompt: defaultPickPrompt, MergePrompt: defaultMergePrompt, GroupPrompt: defaultGroupPrompt},
 		Review: ReviewConfig{Below: 0.6},
 	}
 }

@@ -55,7 +55,12 @@ func TestABadConfigIsNamedWithItsLine(t *testing.T) {
 		{"[[model]]\nmatch = '*'\ndrop = ['model']", "line 3: model[1].drop: "},
 		{"[[budget]]\nsamples = 1\nper = 'week'", `line 3: budget[1].per: "week" is not a period`},
 		{"[[budget]]\nsamples = 1\nscope = 'all'", "line 3: budget[1].scope: "},
-		{"[[budget]]\ntokens = 1\nwhen_spent = 'degrade'", "line 3: budget[1].when_spent: only a budget in samples"},
+		{"[[budget]]\ntokens = 1\nwhen_spent = 'wait'", "line 3: budget[1].when_spent: must be"},
+		{"[[budget]]\nusd = -1", "line 2: budget[1].usd: must be from 0"},
+		{"[[budget]]\nusd = nan", "line 2: budget[1].usd: must be from 0"},
+		{"[[model]]\nmatch = '*'\nprice = { input = 1 }", "line 3: model[1].price: "},
+		{"[[model]]\nmatch = '*'\nprice = { input = 1, output = 1, cached = 1 }", `line 3: unknown key "model[1].price`},
+		{"[prices]\npath = 'missing.json'", "line 2: prices.path: "},
 		{"[upstream]\nurl = 'localhost:1'", "line 2: upstream[1].url: must be an http"},
 		{"[[upstream]]\nmodels = ['llama*']", "line 1: upstream[1].url: must be an http"},
 		{"[[upstream]]\nmodels = []", "line 2: upstream[1].models: is empty"},
@@ -192,7 +197,7 @@ func FuzzParseConfig(f *testing.F) {
 	f.Add(readProjectFile(f, "config.toml.example"))
 	f.Add("[[tenant]]\nname='a'\nkey_sha256=['" + someHash + "']\nroutes=['GET /v1/a']\nbudget=[{samples=1,per='hour'}]\n[vote.synonyms]\na=['b']")
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(strings.ToLower(text), "_file") {
+		if regexp.MustCompile("(?i)_file|prices").MatchString(text) {
 			t.Skip("it could name any file")
 		}
 		_, err := parse([]byte(text))

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/match"
 
 	"github.com/scproxy/scproxy/internal/plan"
+	"github.com/scproxy/scproxy/internal/price"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/limits/budget"
 )
@@ -24,6 +25,7 @@ type Settings struct {
 	Anyone      *Tenant   // stands in for callers who are no tenant
 	AdminToken  string
 	Certificate *tls.Certificate
+	PriceBook   *price.Book // nil without prices
 	// Ledger is set by whoever opens the store. It is nil without budgets.
 	Ledger *budget.Ledger
 

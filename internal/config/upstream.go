@@ -47,12 +47,13 @@ func readUpstream(c *validator, key string, u UpstreamConfig, only bool) *upstre
 	c.require(u.MaxWaiting >= 0, key+".max_waiting", "must not be negative")
 	c.require(u.APIKey == "" || u.APIKeyEnv == "", key+".api_key_env", "cannot be set together with APIKey")
 	e := &upstream.Endpoint{
-		URL:        base,
-		Models:     u.Models,
-		Key:        cmp.Or(u.APIKey, c.secret(key+".api_key_env", u.APIKeyEnv)),
-		KeyHeader:  u.APIKeyHeader,
-		ForwardKey: only || u.catchAll(),
-		NativeN:    u.NativeN,
+		URL:         base,
+		Models:      u.Models,
+		Key:         cmp.Or(u.APIKey, c.secret(key+".api_key_env", u.APIKeyEnv)),
+		KeyHeader:   u.APIKeyHeader,
+		ForwardKey:  only || u.catchAll(),
+		NativeN:     u.NativeN,
+		PromptCache: u.PromptCache,
 		Rates: ratelimit.Rates{
 			RequestsPerMinute: u.RequestsPerMinute, TokensPerMinute: u.TokensPerMinute,
 			MaxConcurrent: u.MaxConcurrent, MaxWaiting: u.MaxWaiting,

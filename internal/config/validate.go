@@ -25,6 +25,7 @@ func New(cfg Config) (*Settings, error) {
 	readVote(&c, s)
 	readUpstreams(&c, s)
 	readModels(&c, s)
+	readPrices(&c, s)
 	readTenants(&c, s)
 	readStore(&c, s)
 	return s, c.err
@@ -60,6 +61,7 @@ func readVote(c *validator, s *Settings) {
 	c.require(len(v.Hints) > 0 && !slices.Contains(v.Hints, ""), "vote.hints", "needs at least one hint, and no empty one")
 	c.require(s.Judge.PickPrompt != "", "judge.pick_prompt", "must not be empty")
 	c.require(s.Judge.MergePrompt != "", "judge.merge_prompt", "must not be empty")
+	c.require(s.Judge.GroupPrompt != "", "judge.group_prompt", "must not be empty")
 	c.require(s.Review.Below >= 0 && s.Review.Below <= 1, "review.below", "must be from 0 to 1, not %v", s.Review.Below)
 
 	synonyms, err := extract.NewSynonyms(v.Synonyms)

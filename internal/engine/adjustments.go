@@ -42,6 +42,7 @@ func (a *adjustments) list() []string {
 // addCall notes how a call's last attempt differed from the caller's request.
 func (a *adjustments) addCall(spec *Spec, c *call) {
 	v := c.job.Variation
+	effects := spec.request.Effects(v)
 	note := func(changed bool, change string) {
 		if changed {
 			a.add(change)
@@ -53,13 +54,15 @@ func (a *adjustments) addCall(spec *Spec, c *call) {
 	if v.Temperature != "" && spec.request.Sends(v, "temperature") {
 		a.add("temperature=" + v.Temperature)
 	}
-	note(v.SeedOffset > 0 && spec.request.Sends(v, "seed"), "seed=varied")
+	note(effects.Seed, "seed=varied")
+	note(effects.RequestID, "request_id=varied")
+	note(effects.CacheControl, "cache_control")
 	note(v.Model != "", "model=varied")
 	note(spec.plan.Instruct, "instruct")
 	note(spec.plan.Vary, "vary")
 	note(v.N > 1, "native_n")
 	note(v.Usage && spec.request.Sends(v, dialect.StreamOptions), "include_usage")
 	for _, name := range upstream.UniqueHeaders(spec.original.Header) {
-		note(c.job.Number > 0 || c.Retries > 0 || c.Dropped != nil, strings.ToLower(name)+"=varied")
+		note(v.IDSuffix != "", strings.ToLower(name)+"=varied")
 	}
 }

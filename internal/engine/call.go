@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"time"
 
@@ -16,19 +17,26 @@ import (
 // callOverhead is about what a call in flight takes in stacks and buffers.
 const callOverhead = 24 << 10
 
-// A call gets one sample, several with n, or the judge's ruling. It may take
-// more than one attempt.
+// noSample is the index of a call that is not a sample: a judge, or a prewarm.
+const noSample = -1
+
+// A call gets one sample, several with n, or something else that the vote needs.
+// It may take more than one attempt.
 type call struct {
 	job    upstream.Job
 	target *target
-	// first is the index of its first sample. The judge's follows the last.
+	// first is the index of its first sample, or noSample.
 	first int
+	// blocked, if set, is why the call is not to be sent.
+	blocked error
 
 	// The rest is set when it has run.
 	*upstream.Result
-	span observe.SampleSpan
-	took time.Duration
-	cut  error // why its context had ended by the time it did
+	span   observe.SampleSpan
+	took   time.Duration
+	cut    error // why its context had ended by the time it did
+	held   int   // bytes of memory
+	charge charge
 }
 
 // failure says why a call gave no sample.
@@ -48,10 +56,10 @@ func (c *call) overBudget() bool {
 	return spent
 }
 
-// mayWorkSingly reports whether a call for several samples was rejected, at no
-// cost, for what may have been its n.
+// mayWorkSingly reports whether a call for several samples failed, at no
+// cost, for what may have been its n. Some servers reject n with a 500.
 func (c *call) mayWorkSingly() bool {
-	return c.job.Variation.N > 1 && c.Unspent && (c.Rejected() || c.Oversized())
+	return c.job.Variation.N > 1 && c.Unspent && (c.Rejected() || c.Oversized() || c.Status == http.StatusInternalServerError)
 }
 
 // usages has an entry, perhaps empty, for each billed reply. The last comes first.
@@ -69,5 +77,6 @@ func (c *call) endSpan(reason string) {
 	c.span.End(observe.Sample{
 		Status: c.Status, Retries: c.Retries, Result: cmp.Or(reason, "voted"),
 		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output,
+		Cost: c.charge.cost, Priced: c.charge.priced(), Route: c.job.Request.Dialect.Name(),
 	})
 }

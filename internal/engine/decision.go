@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/verdict"
@@ -19,6 +20,8 @@ type decision struct {
 	winner  *sample  // nil if no call succeeded
 	judge   *call    // nil if none was called
 	judged  bool     // the judge's ruling stands
+	grouped bool     // the count is of the judge's groups
+	skipped bool     // a probe found nothing to vote on
 	// rejectReason is why the caller would rather have an error than the winner.
 	rejectReason string
 }
@@ -44,10 +47,11 @@ func (d *decision) cancelled(index int) bool { return d.Ballots[index].Status ==
 // checkGuards says which of the plan's guards the decision fails, if any.
 func (d *decision) checkGuards(p plan.Plan) string {
 	const fix = " Ask again, draw more samples, or remove that option."
+	chosen := d.judged && !d.grouped
 	switch {
-	case p.RefuseTies && !d.judged && d.Outcome == vote.Tie:
+	case p.RefuseTies && !chosen && d.Tie:
 		return "The vote is a tie, and the header has tie=error." + fix
-	case p.RefuseTies && !d.judged && d.Outcome == vote.NoAnswer:
+	case p.RefuseTies && !chosen && d.Outcome == vote.NoAnswer:
 		return "The vote found no answer, and the header has tie=error." + fix
 	case d.Agreement < p.MinAgreement:
 		return fmt.Sprintf("Agreement is %.6g, under the header's min-agreement=%v.", d.Agreement, p.MinAgreement) + fix
@@ -87,6 +91,7 @@ func (d *decision) ballots() []verdict.Ballot {
 		}
 		b.Rule, b.Text, b.ToolCalls = string(s.answer.Rule), s.Text, toolCalls(s.Calls)
 		b.Usage = json.RawMessage(dialect.SumUsage(s.call.usages()...))
+		b.Cost = s.call.charge.dollars()
 		b.Returned = s == d.winner && d.rejectReason == ""
 	}
 	return ballots
@@ -96,7 +101,7 @@ func (d *decision) ballots() []verdict.Ballot {
 func (d *decision) totalUsage(calls []*call) dialect.Usage {
 	usages := d.winner.call.usages()
 	for _, c := range calls {
-		if c != d.winner.call && (c == d.judge || !d.cancelled(c.first)) {
+		if c != d.winner.call && (c.first == noSample || !d.cancelled(c.first)) {
 			usages = append(usages, c.usages()...)
 		}
 	}
@@ -113,4 +118,17 @@ func (d *decision) bestFailure() *call {
 		}
 	}
 	return best
+}
+
+// winnerWasCounted reports whether the winner is a sample whose answer can be compared with the others.
+func (d *decision) winnerWasCounted() bool {
+	return d.Winner >= 0 && d.winner == &d.samples[d.Winner] && d.winner.reason == ""
+}
+
+func (d *decision) consensus(options extract.Options) json.RawMessage {
+	var counted []extract.Reply
+	for _, i := range d.Counted() {
+		counted = append(counted, d.samples[i].Reply)
+	}
+	return options.Consensus(counted, d.winner.Reply)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/dialect"
@@ -16,9 +15,10 @@ import (
 // A brief is what a judge is shown. As JSON, no sample can break out of its
 // quotes or close a tag.
 type brief struct {
-	Instructions string      `json:"instructions,omitempty"`
-	Question     string      `json:"question,omitempty"`
-	Candidates   []candidate `json:"candidates"`
+	Instructions string            `json:"instructions,omitempty"`
+	Question     string            `json:"question,omitempty"`
+	EarlierTools []dialect.ToolUse `json:"earlier_tool_calls,omitempty"`
+	Candidates   []candidate       `json:"candidates"`
 }
 
 type candidate struct {
@@ -30,33 +30,33 @@ type candidate struct {
 // A judge is one more call, which settles what the count could not.
 type judge struct {
 	*Spec
-	calls *callRunner
+	calls    *callRunner
+	decision *decision
 }
 
-// decide has one more call settle an undecided vote. If it cannot be made or
-// comes to nothing, the vote's own result stands.
-func (j judge) decide(ctx context.Context, d *decision) {
-	candidates := d.Candidates()
+// decide calls the judge if the count needs one. If the call cannot be made or
+// comes to nothing, the count's own result stands.
+func (j judge) decide(ctx context.Context) {
+	d, candidates := j.decision, j.candidates()
 	if len(candidates) < 2 {
 		return
 	}
-	l := j.target(&d.samples[candidates[0]])
-	if l == nil {
+	t := j.target(&d.samples[candidates[0]])
+	if t == nil {
 		return
 	}
 	if ctx.Err() != nil {
 		d.Stopped = vote.StopTimeout
 		return
 	}
-	text, err := j.brief(d, candidates)
-	if err != nil || j.calls.spending.budget.Take(ctx, 1) != nil {
+	text, err := j.brief(candidates)
+	if err != nil || j.calls.spending.take(ctx, 1) != nil {
 		d.Stopped = vote.StopBudget
 		return
 	}
-	d.judge = j.call(ctx, l, len(d.Ballots), text)
+	d.judge = j.call(ctx, t, text)
 	ruling := j.calls.sampleOf(d.judge, 0)
-	if winner := j.ruledFor(d, &ruling, candidates); winner != nil {
-		d.winner, d.judged = winner, true
+	if d.judged = ruling.finished() && j.apply(&ruling, candidates); d.judged {
 		d.judge.endSpan("")
 		return
 	}
@@ -66,72 +66,103 @@ func (j judge) decide(ctx context.Context, d *decision) {
 	d.judge.endSpan(cmp.Or(ruling.reason, reasonNoAnswer))
 }
 
-// ruledFor returns the sample that a judge's reply names or is, or nil.
-func (j judge) ruledFor(d *decision, ruling *sample, candidates []int) *sample {
-	if !ruling.finished() {
-		return nil
-	}
-	text := extract.Visible(ruling.Text)
-	if j.plan.Judge == plan.Merge && text != "" {
-		return ruling
-	}
-	if index := pickedNumber(text) - 1; slices.Contains(candidates, index) {
-		return &d.samples[index]
+// candidates lists the samples that the judge is shown, if it is needed.
+func (j judge) candidates() []int {
+	switch {
+	case j.plan.Judge == plan.Group:
+		return j.decision.ToGroup()
+	case j.decision.Undecided():
+		return j.decision.Candidates()
 	}
 	return nil
+}
+
+// apply changes the decision as the judge's reply says, and reports whether it could.
+func (j judge) apply(ruling *sample, candidates []int) bool {
+	d, text := j.decision, extract.Visible(ruling.Text)
+	switch j.plan.Judge {
+	case plan.Merge:
+		if text == "" {
+			return false
+		}
+		d.winner = ruling
+		return true
+	case plan.Group:
+		groups := groupedSamples(text, candidates)
+		result, err := d.Regroup(groups)
+		if groups == nil || err != nil {
+			return false
+		}
+		d.Result, d.grouped = result, true
+	default:
+		number := pickedNumber(text)
+		if number < 1 || number > len(candidates) {
+			return false
+		}
+		d.Winner = candidates[number-1]
+	}
+	d.winner = &d.samples[d.Winner]
+	return true
 }
 
 // target returns the way to the judge's model, or nil if the caller has none.
 func (j judge) target(candidate *sample) *target {
 	first := j.targets[0]
 	model := cmp.Or(j.access.Settings.Judge.Model, first.Name)
-	if j.plan.Judge == plan.Pick {
-		l, err := j.openTarget(model, "")
-		if err == nil && model == "" {
-			l.Name = candidate.call.Reply.Model // a stored prompt named it, and the judge is not sent that
+	if j.plan.Judge != plan.Merge {
+		t, err := j.newTarget(model, "")
+		if err != nil {
+			return nil
 		}
-		return l
+		if model == "" {
+			t.Name = candidate.call.Reply.Model // a stored prompt named it, and the judge is not sent that
+		}
+		return t
 	}
 	// Only the samples' upstream knows the ids in the request, and only there
 	// will the client's next request look for the id of the reply.
-	if l, err := j.openTarget(model, j.request.Effort); err == nil && l.sharesUpstream(first) {
-		return l
+	if t, err := j.newTarget(model, j.request.Effort); err == nil && t.sharesUpstream(first) && j.request.CheckPromptEdit(model) == nil {
+		return t
 	}
 	return first
 }
 
 // brief quotes the candidates, if there is the memory.
-func (j judge) brief(d *decision, candidates []int) (string, error) {
+func (j judge) brief(candidates []int) (string, error) {
 	var b brief
-	if j.plan.Judge == plan.Pick {
+	if j.plan.Judge != plan.Merge {
 		prompt := j.request.Prompt()
-		b.Instructions, b.Question = prompt.System, prompt.Question
+		b.Instructions, b.Question, b.EarlierTools = prompt.System, prompt.Question, prompt.Tools
 	}
 	size := quotedSize(extract.Reply{Text: b.Instructions}) + quotedSize(extract.Reply{Text: b.Question})
-	for _, i := range candidates {
-		s := &d.samples[i]
+	for number, i := range candidates {
+		s := &j.decision.samples[i]
 		size += quotedSize(s.Reply)
-		b.Candidates = append(b.Candidates, candidate{i + 1, extract.Visible(s.Text), toolCalls(s.Calls)})
+		b.Candidates = append(b.Candidates, candidate{number + 1, extract.Visible(s.Text), toolCalls(s.Calls)})
 	}
-	if err := j.calls.memory.Grow(size); err != nil {
+	if err := j.calls.claim(size); err != nil {
 		return "", err
 	}
 	text, err := json.Marshal(b)
 	return string(text), err
 }
 
-// call puts a new question to a judge that picks. One that merges gets the
-// caller's own request, so that its reply can stand in for a sample.
-func (j judge) call(ctx context.Context, l *target, index int, brief string) *call {
+// call puts a new question to a judge that picks or groups. One that merges gets
+// the caller's own request, so that its reply can stand in for a sample.
+func (j judge) call(ctx context.Context, t *target, brief string) *call {
+	prompts := j.access.Settings.Judge
 	request, v := j.request, dialect.Variation{}
-	if j.plan.Judge == plan.Merge {
-		v.Instruction = j.instructed(j.access.Settings.Judge.MergePrompt + "\n\n" + brief)
-	} else {
-		request = request.Ask(dialect.Prompt{System: j.access.Settings.Judge.PickPrompt, Question: brief})
+	switch j.plan.Judge {
+	case plan.Merge:
+		v.Instruction = dialect.JoinParagraphs(prompts.MergePrompt, brief, j.instruction())
+	case plan.Group:
+		request = request.Ask(dialect.Prompt{System: prompts.GroupPrompt, Question: brief})
+	default:
+		request = request.Ask(dialect.Prompt{System: prompts.PickPrompt, Question: brief})
 	}
-	tokens := request.PromptTokens() + dialect.EstimateTokens(len(v.Instruction)) + request.MaxOutputTokens
-	t, _ := j.enqueue(l, 1, tokens, true)
-	c := j.calls.newCall(t, index, request, v)
+	place := j.calls.queue.join(t, 1, request.PromptTokens()+dialect.EstimateTokens(len(v.Instruction)), request.MaxOutputTokens)
+	c := j.calls.newCall(place, noSample, request, v)
+	c.job.Number = len(j.decision.samples)
 	j.calls.run(ctx, c)
 	j.calls.spending.refund(c, 1)
 	if j.plan.Judge == plan.Merge {

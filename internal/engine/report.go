@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"time"
@@ -12,25 +13,43 @@ import (
 
 // verdict reports a decision to the client.
 func (v *voteRun) verdict(d *decision, budgetRemaining *int64) *verdict.Verdict {
-	result := &verdict.Verdict{
-		ID: v.id, Outcome: d.Outcome, Agreement: verdict.Round(d.Agreement), Tie: d.Outcome == vote.Tie,
-		Samples: d.Samples, Failed: d.Failed, Votes: d.Votes, Cancelled: d.Cancelled(), Stopped: d.Stopped,
-		Diversity: d.diversity(), BudgetRemaining: budgetRemaining,
+	result := &verdict.Verdict{ID: v.id, Outcome: verdict.Skipped, BudgetRemaining: budgetRemaining, Cost: v.calls.spending.total.dollars()}
+	if !d.skipped {
+		v.addCount(result, d)
 	}
+	result.Adjusted = v.calls.adjusted.list()
+	return result
+}
+
+func (v *voteRun) addCount(result *verdict.Verdict, d *decision) {
+	result.Outcome, result.Agreement, result.Tie, result.Votes = d.Outcome, verdict.Round(d.Agreement), d.Tie, d.Votes
+	result.Samples, result.Failed, result.Cancelled, result.Stopped = d.Samples, d.Failed, d.Cancelled(), d.Stopped
+	result.Diversity, result.Mean = d.diversity(), d.Mean()
 	if d.judged {
 		result.Outcome = verdict.Judged
 	}
 	if result.Outcome != vote.NoAnswer {
 		result.Answer = d.winner.answer.Text
 	}
+	if d.winnerWasCounted() {
+		for _, field := range d.Disputed() {
+			if result.Fields == nil {
+				result.Fields = map[string]float64{}
+			}
+			if _, listed := result.Fields[field.Path]; !listed { // two fields can have one path
+				result.Fields[field.Path], result.Disputed = verdict.Round(field.Share), append(result.Disputed, field.Path)
+			}
+		}
+		if v.plan.Consensus {
+			result.Consensus = d.consensus(v.plan.Extract)
+		}
+	}
 	if v.plan.Expect != nil {
-		result.Expected = &d.Expected
+		result.Expected = new(d.Expected)
 	}
 	if v.plan.Detail {
 		result.Ballots = v.detail(d)
 	}
-	result.Adjusted = v.calls.adjusted.list()
-	return result
 }
 
 // detail returns the ballots for the client. If there is no memory to quote the
@@ -58,35 +77,46 @@ func (v *voteRun) note(d *decision, result *verdict.Verdict) {
 		Adjusted: strings.Join(result.Adjusted, ", "), Agreement: result.Agreement, Tie: result.Tie, Votes: result.Votes,
 		Overruled: d.Overruled, Asked: v.plan.Samples, Used: len(d.Ballots),
 		Samples: result.Samples, Failed: result.Failed, Cancelled: result.Cancelled,
+		Shadow: v.plan.Shadow, Disputed: len(result.Fields), Uncounted: d.judged && d.Outcome == vote.NoAnswer,
+	}
+	if first := v.sampler.samples[0].call; first != nil && first.job.Variation.N <= 1 {
+		r.Vote.FirstCost, r.Vote.FirstTokens = first.charge.cost, first.charge.tokens
 	}
 	if d.judge != nil {
 		r.Vote.Used++
 	}
-	if d.judged {
+	if d.judged && !d.grouped {
 		r.Vote.Overruled = !d.winner.agrees(&d.samples[0])
 	}
 	for _, c := range v.calls.spending.ended() {
 		r.Vote.Retries += c.Retries
 		r.Waited = max(r.Waited, c.Waited)
 	}
-	r.InputTokens, r.OutputTokens = v.calls.spending.reported.Input, v.calls.spending.reported.Output
+	spent := &v.calls.spending
+	r.InputTokens, r.OutputTokens = spent.reported.Input, spent.reported.Output
+	r.Cost, r.Priced = spent.total.cost, spent.total.priced()
 }
 
 // review writes a doubtful vote to the review log, if there is one.
 func (v *voteRun) review(d *decision, result *verdict.Verdict) {
-	doubtful := d.Outcome == vote.Tie || d.Outcome == vote.NoAnswer || d.Agreement < v.access.Settings.Review.Below
-	if v.engine.Review == nil || d.winner == nil || !doubtful {
+	overruled := v.record.Vote.Overruled
+	doubtful := d.Tie || d.Outcome == vote.NoAnswer || d.Agreement < v.access.Settings.Review.Below || v.plan.Shadow && overruled
+	if v.engine.Review == nil || d.winner == nil || d.skipped || !doubtful {
 		return
 	}
 	prompt := v.request.Prompt()
 	review := observe.Review{
 		Time: time.Now(), VoteID: v.id, Tenant: v.access.Caller.Name, Model: v.request.Model,
-		System: prompt.System, Question: prompt.Question, Outcome: string(result.Outcome), Agreement: result.Agreement,
+		System: prompt.System, Question: prompt.Question, URL: v.record.Path, Body: json.RawMessage(v.request.Body()),
+		Outcome: string(result.Outcome), Agreement: result.Agreement, Shadow: v.plan.Shadow, Overruled: overruled,
 	}
 	for _, b := range d.ballots() {
 		ballot := observe.ReviewBallot{Reason: b.Reason, Text: b.Text}
 		if b.Answer != nil {
 			ballot.Answer = *b.Answer
+		}
+		for _, c := range b.ToolCalls {
+			ballot.ToolCalls = append(ballot.ToolCalls, observe.ReviewToolCall(c))
 		}
 		review.Ballots = append(review.Ballots, ballot)
 	}

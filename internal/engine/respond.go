@@ -2,11 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
+	"strings"
 
 	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
+	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/internal/verdict"
 	"github.com/scproxy/scproxy/vote"
 )
@@ -15,50 +19,72 @@ import (
 type response struct {
 	status int
 	header http.Header
-	body   dialect.Body
+	body   io.Reader
+	length int // -1 if unknown
 
 	// The rest is for a stream that has begun, and can no longer use the status or header.
-	streamed bool             // the body is a winner's events
-	verdict  *verdict.Verdict // nil if the vote came to none
+	streamed    bool   // the body is a sample's events
+	verdictJSON string // empty if the vote came to none
 }
 
 func (r response) send(x *exchange.Exchange) *http.Response {
-	return x.Send(r.status, r.header, r.body.Len(), r.body.Reader())
+	return x.Send(r.status, r.header, r.length, r.body)
 }
 
 // upstreamResponse answers with a call's status and headers.
-func upstreamResponse(c *call, body dialect.Body) response {
-	removeBodyHeaders(c.Header)
-	return response{status: c.Status, header: c.Header, body: body}
+func upstreamResponse(c *call, body dialect.Content) response {
+	upstream.RemoveBodyHeaders(c.Header)
+	return response{status: c.Status, header: c.Header, body: body.Reader(), length: body.Len()}
 }
 
-// respond returns the client's response, and the upstream's reply in it if there is one.
-func (v *voteRun) respond(d *decision, result *verdict.Verdict) (response, *dialect.Reply) {
+// asPlainCall removes from a sample's events what a plain call would not have had.
+func (r response) asPlainCall(c *call) response {
+	if asker, ok := c.job.Request.Dialect.(dialect.UsageAsker); ok && r.streamed && c.job.Variation.Usage {
+		r.body, r.length = asker.HideUsage(r.body), -1
+	}
+	return r
+}
+
+// respond returns the client's response, and the call that it came from, if any.
+func (v *voteRun) respond(d *decision, result *verdict.Verdict) (r response, returned *call) {
+	verdictJSON := result.JSON()
 	switch {
+	case v.plan.Shadow, v.live.began():
+		return response{status: http.StatusOK}, nil // the client has its response
 	case d.winner == nil:
-		return v.failureResponse(d, result)
+		r, returned = v.failureResponse(d, verdictJSON)
 	case d.rejectReason != "":
-		return v.errorResponse(apierror.New(http.StatusUnprocessableEntity, "vote_uncertain", "%s", d.rejectReason), result), nil
+		r = v.errorResponse(apierror.New(http.StatusUnprocessableEntity, "vote_uncertain", "%s", d.rejectReason), verdictJSON)
+	case d.skipped:
+		returned = d.winner.call
+		r = upstreamResponse(returned, returned.Reply.Raw())
+		r.streamed = returned.Reply.Streamed
+		r = r.asPlainCall(returned)
+	default:
+		returned = d.winner.call
+		w := dialect.Winner{Sample: d.winner.choice, Verdict: verdictJSON, HideUsage: returned.job.Variation.Usage}
+		if !v.plan.WinnerUsage {
+			w.Usage = d.totalUsage(v.calls.spending.ended())
+		}
+		r = upstreamResponse(returned, returned.Reply.Response(w))
+		r.streamed = returned.Reply.Streamed
 	}
-	c := d.winner.call
-	w := dialect.Winner{Sample: d.winner.choice, Verdict: result.JSON(), HideUsage: c.job.Variation.Usage}
-	if !v.plan.WinnerUsage {
-		w.Usage = d.totalUsage(v.calls.spending.ended())
-	}
-	r := upstreamResponse(c, c.Reply.Write(w))
-	r.streamed = c.Reply.Streamed
-	return r, c.Reply
+	r.verdictJSON = verdictJSON
+	result.WriteHeaders(r.header)
+	return r, returned
 }
 
 // failureResponse answers a vote in which no call succeeded.
-func (v *voteRun) failureResponse(d *decision, result *verdict.Verdict) (r response, returned *dialect.Reply) {
+func (v *voteRun) failureResponse(d *decision, verdictJSON string) (r response, returned *call) {
 	switch c := d.bestFailure(); {
-	case c == nil: // the time was up before the first round
-		r = v.errorResponse(context.DeadlineExceeded, result)
+	case c == nil, c.Err != nil && errors.Is(c.cut, context.DeadlineExceeded):
+		r = v.errorResponse(context.DeadlineExceeded, verdictJSON)
 	case c.Err != nil:
-		r = v.errorResponse(c.Err, result)
+		r = v.errorResponse(c.Err, verdictJSON)
+	case c.Reply != nil:
+		r, returned = upstreamResponse(c, c.Reply.Raw()), c
 	default:
-		r, returned = upstreamResponse(c, dialect.Body{c.Body}), c.Reply
+		r, returned = upstreamResponse(c, dialect.TextContent(c.Body)), c
 	}
 	// An SDK's retries would multiply the calls already made.
 	if d.Stopped == vote.StopTimeout || v.record.Vote.Retries > 0 {
@@ -68,10 +94,10 @@ func (v *voteRun) failureResponse(d *decision, result *verdict.Verdict) (r respo
 }
 
 // errorResponse answers with an error of the proxy's own.
-func (v *voteRun) errorResponse(err error, result *verdict.Verdict) response {
+func (v *voteRun) errorResponse(err error, verdictJSON string) response {
 	e := apierror.From(err)
 	v.record.Code, v.record.Cause = e.Code, e.Cause
-	header, body := e.Response(result.JSON())
+	header, body := e.Response(v.request.Dialect, verdictJSON)
 	v.calls.cors.copyTo(header)
-	return response{status: e.Status, header: header, body: dialect.Body{body}}
+	return response{status: e.Status, header: header, body: strings.NewReader(body), length: len(body)}
 }

@@ -2,13 +2,17 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 	"github.com/scproxy/scproxy/vote"
 )
 
@@ -16,48 +20,87 @@ import (
 // is safe for concurrent use.
 type callRunner struct {
 	*Spec
-	engine   *Engine
+	tracer   *observe.Tracer
 	memory   *payload.Claim
+	queue    queue
 	spending spending
 	adjusted adjustments
 	cors     corsPolicy
 	panics   panicGuard
+	// abort ends the vote with an error in place of a verdict.
+	abort context.CancelCauseFunc
+}
+
+// An abortError is why a vote was ended with no verdict.
+type abortError struct{ error }
+
+// aborted returns the error that a vote was ended with, or nil.
+func aborted(ctx context.Context) error {
+	cause, _ := errors.AsType[abortError](context.Cause(ctx))
+	return cause.error
+}
+
+// claim takes memory for a vote under way. Without it the vote ends: long
+// replies would be the ones to fail, and a count of the rest would be biased.
+func (r *callRunner) claim(bytes int) error {
+	err := r.memory.Grow(bytes)
+	if err != nil {
+		r.abort(abortError{apierror.OutOfMemory()})
+	}
+	return err
 }
 
 // newCall fits a variation of a request to the target's model.
 func (r *callRunner) newCall(t ticket, first int, request *dialect.Request, v dialect.Variation) *call {
-	if t.target.Name != request.Model {
-		v.Model = t.target.Name
+	model := t.target.Model
+	if model.Name != request.Model {
+		v.Model = model.Name
 	}
-	v.Usage = request.HidesUsage && r.spending.budget.Counts(budget.Tokens)
-	sends := func(name string) bool { return request.Sends(v, name) }
-	configured := slices.DeleteFunc(r.access.Settings.Dropped(t.target.Name), func(name string) bool { return !sends(name) })
-	v.Drop = slices.Concat(configured, r.engine.Quirks.Refused(t.target.Model, sends))
-	return &call{target: t.target, first: first, job: upstream.Job{
-		Model: t.target.Model, Request: request, Variation: v, Number: first, Ticket: t.Ticket, Demand: t.demand,
-		Budget: r.spending.budget, Memory: r.memory, Quirks: r.engine.Quirks, OnHeader: r.cors.learn,
-	}}
+	v.Usage = request.HidesUsage && (r.spending.budget.Counts(budget.Tokens, budget.USD) || r.access.Settings.PriceBook != nil)
+	v.Drop = slices.DeleteFunc(
+		slices.Concat(r.access.Settings.Dropped(model.Name), request.Unsupported(model.Name, r.original.Header)),
+		func(name string) bool { return !request.Sends(v, name) })
+	v.Drop = append(v.Drop, r.access.Quirks.Refused(model, request, v)...)
+
+	c := &call{target: t.target, first: first, blocked: t.err}
+	c.job = upstream.Job{
+		Model: model, Request: request, Variation: v, Number: first, Budget: r.spending.budget, Quirks: r.access.Quirks,
+		Ticket: t.Ticket, Requeue: func() (*ratelimit.Ticket, error) { return r.queue.rejoin(t) },
+		OnStart: r.queue.markStarted, OnHeader: r.cors.learn,
+		Claim: func(bytes int) error {
+			c.held += bytes
+			return r.claim(bytes)
+		},
+	}
+	return c
 }
 
 // run makes a call that has been paid for, and charges what it used.
 func (r *callRunner) run(ctx context.Context, c *call) {
-	if r.engine.Tracer != nil {
+	defer r.queue.markStarted()
+	if r.tracer != nil {
 		c.job.Header = c.target.Link.Request.Header.Clone()
-		ctx, c.span = r.engine.Tracer.StartSample(ctx, c.first, c.target.Name, c.job.Header)
+		ctx, c.span = r.tracer.StartSample(ctx, c.first, c.target.Name, c.job.Header)
 	}
 	started := time.Now()
 	var err error
-	if c.Result, err = r.runJob(ctx, &c.job); err != nil {
+	if c.Result, err = r.runJob(ctx, c); err != nil {
 		lost := upstream.Attempt{Err: err, Sent: true} // it may have been billed
 		c.Result = &upstream.Result{Attempt: lost, Billed: []upstream.Attempt{lost}}
 	}
-	c.took, c.cut = time.Since(started), ctx.Err()
+	c.took, c.cut = time.Since(started), context.Cause(ctx)
+	if errors.Is(c.Err, ratelimit.ErrOverloaded) {
+		r.abort(abortError{c.Err})
+	}
 	r.spending.charge(c)
 }
 
-func (r *callRunner) runJob(ctx context.Context, job *upstream.Job) (_ *upstream.Result, err error) {
+func (r *callRunner) runJob(ctx context.Context, c *call) (_ *upstream.Result, err error) {
+	if c.blocked != nil {
+		return &upstream.Result{Attempt: upstream.Attempt{Err: c.blocked}, Unspent: true}, nil
+	}
 	defer r.panics.recoverTo(&err)
-	return job.Run(ctx), nil
+	return c.job.Run(ctx), nil
 }
 
 // sampleOf returns one of a call's samples, with its answer or the reason it has none.
@@ -73,8 +116,10 @@ func (r *callRunner) sampleOf(c *call, choice int) sample {
 	case dialect.CutOff:
 		s.reason = reasonCutOff
 	case dialect.Finished:
-		if r.findAnswer(&s) != nil {
+		if r.findAnswer(&s) != nil || s.ballot.Status == vote.Failed {
 			s.reason = reasonError
+		} else if s.ballot.Status == vote.Unanswered {
+			s.reason = reasonNoAnswer
 		}
 	}
 	return s
@@ -82,8 +127,6 @@ func (r *callRunner) sampleOf(c *call, choice int) sample {
 
 func (r *callRunner) findAnswer(s *sample) (err error) {
 	defer r.panics.recoverTo(&err)
-	if s.ballot, s.answer = r.plan.Extract.Ballot(s.Reply); s.ballot.Status != vote.Answered {
-		s.reason = reasonNoAnswer
-	}
-	return nil
+	s.ballot, s.answer = r.plan.Extract.Ballot(s.Reply)
+	return r.claim(s.ballot.Size())
 }

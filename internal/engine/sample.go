@@ -15,6 +15,7 @@ const (
 	reasonRefusal   = "refusal"
 	reasonCutOff    = "cut-off"
 	reasonNoAnswer  = "no-answer"
+	reasonCopy      = "copy"
 	reasonCancelled = "cancelled"
 	reasonTimeout   = "timeout"
 )

@@ -2,142 +2,178 @@ package engine
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 
+	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/vote"
 )
-
-// maxChoices is the largest n that OpenAI takes.
-const maxChoices = 128
 
 // A sampler is the [vote.Sampler] that draws from real models.
 type sampler struct {
 	*Spec
 	calls   *callRunner
 	samples []sample // each is written by its own goroutine, and read once running is done
+	copies  copyFinder
 	running sync.WaitGroup
-	refused error // why no first round could start
+	// given is 1 if the first sample came before the vote, as a probe or a shadowed call.
+	given int
+	// prepaid counts the samples of the first round that have been paid for and not started.
+	prepaid int
 }
 
 // A round is consecutive samples that start together, and have been paid for.
 type round struct {
 	first, count int
-	// resumed is set once the vote is under way. The rate limiter then never refuses it.
-	resumed bool
-	report  vote.Report
+	report       vote.Report
 }
 
 // Draw starts a round of samples.
 func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report) vote.Stop {
-	r := round{first, count, first > 0, report}
-	if r.resumed && s.allFailedPermanently() {
-		return vote.StopLead
-	}
-	if r.resumed && s.calls.memory.Grow(count*callOverhead) != nil || s.calls.spending.budget.Take(ctx, count) != nil {
+	r := round{first, count, report}
+	switch {
+	case first == 0:
+		s.prepaid = 0
+	case s.allFailedPermanently():
+		return vote.StopErrors
+	case s.calls.claim(count*callOverhead) != nil, s.calls.spending.take(ctx, count) != nil:
 		return vote.StopBudget
 	}
-	if s.oneCallServes(count) {
-		s.refused = s.startTogether(ctx, r)
+	if first < s.given {
+		report(0, s.samples[0].ballot)
+		r.first, r.count = 1, count-1
+	}
+	if s.oneCallServes(r.count) {
+		s.running.Go(func() { s.drawTogether(ctx, r) })
 	} else {
-		s.refused = s.startEach(ctx, r)
-	}
-	if s.refused != nil {
-		s.calls.spending.budget.Refund(count)
-		return vote.StopBudget
+		s.startEach(ctx, r)
 	}
 	return ""
 }
 
-// allFailedPermanently reports whether an adaptive vote has met nothing but errors such as a
-// bad key or a spent quota, which its next and larger round would only repeat.
-// The exact modes go on, since they never draw more than mode=all would.
+// allFailedPermanently reports whether an adaptive vote has met nothing but errors
+// such as a bad key or a spent quota, which its next and larger round would only
+// repeat. The exact modes go on, since they never draw more than mode=all would.
 func (s *sampler) allFailedPermanently() bool {
-	if s.plan.Mode != vote.Adaptive {
-		return false
-	}
 	calls := s.calls.spending.ended()
-	return len(calls) >= len(s.targets) && !slices.ContainsFunc(calls, func(c *call) bool { return !c.FailedPermanently() })
+	return s.plan.Mode == vote.Adaptive && len(calls) >= len(s.targets) &&
+		!slices.ContainsFunc(calls, func(c *call) bool { return !c.FailedPermanently() })
 }
 
-// startEach makes a call for each sample. Those of one target share a ticket.
-func (s *sampler) startEach(ctx context.Context, r round) error {
-	targets, end := len(s.targets), r.first+r.count
-	for start := r.first; start < min(r.first+targets, end); start++ {
-		calls := (end - start + targets - 1) / targets
-		t, err := s.enqueue(s.targets[start%targets], calls, s.demandedTokens(1), r.resumed || start > r.first)
-		if err != nil {
-			return err
+// startEach makes a call for each sample of a round.
+func (s *sampler) startEach(ctx context.Context, r round) {
+	step, end := len(s.targets), r.first+r.count
+	for start := r.first; start < min(r.first+step, end); start++ {
+		var indexes []int
+		for i := start; i < end; i += step {
+			indexes = append(indexes, i)
 		}
-		for i := start; i < end; i += targets {
-			s.running.Go(func() {
-				c := s.sampleCall(ctx, t, i, 1)
-				r.report(i, s.read(c, 1)...)
-			})
+		s.running.Go(func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
+	}
+}
+
+// drawFrom draws the samples that go to one target, once its prompt cache is warm.
+func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report vote.Report) {
+	draw := func(c *call) {
+		s.run(ctx, c)
+		report(c.first, s.read(c, 1)...)
+	}
+	how := s.warmup(t)
+	if how != noWarmup {
+		s.calls.adjusted.add("warm")
+	}
+	if t.cached.Swap(true) {
+		how = noWarmup
+	}
+	switch how {
+	case byPrewarm:
+		s.prewarm(ctx, t)
+	case byFirstSample:
+		leader := s.newCall(s.join(ctx, t, 1, 1), indexes[0], 1)
+		begun, markBegun := context.WithCancel(context.Background())
+		leader.job.OnProgress = func(_ *http.Response, reader *dialect.Reader, _ []byte) error {
+			if reader.Progress().Generated {
+				markBegun()
+			}
+			return nil
 		}
+		s.running.Go(func() {
+			defer markBegun()
+			draw(leader)
+		})
+		<-begun.Done()
+		indexes = indexes[1:]
 	}
-	return nil
+	if len(indexes) == 0 {
+		return
+	}
+	place := s.join(ctx, t, len(indexes), 1)
+	for _, i := range indexes[1:] {
+		s.running.Go(func() { draw(s.newCall(place, i, 1)) })
+	}
+	draw(s.newCall(place, indexes[0], 1))
 }
 
-// oneCallServes reports whether a round can be asked for with n, so that the
-// prompt is billed once. Its samples must be one request, and need neither
-// cancelling nor usage of their own.
-func (s *sampler) oneCallServes(count int) bool {
-	return count > 1 && count <= maxChoices && s.request.TakesN && len(s.targets) == 1 &&
-		s.plan.Mode != vote.Fast && !s.plan.Vary && !s.plan.Detail && !s.plan.WinnerUsage &&
-		s.calls.engine.Quirks.TakesN(s.targets[0].Model)
-}
-
-func (s *sampler) startTogether(ctx context.Context, r round) error {
-	t, err := s.enqueue(s.targets[0], 1, s.demandedTokens(r.count), r.resumed)
-	if err == nil {
-		s.running.Go(func() { s.drawTogether(ctx, t, r) })
-	}
-	return err
+// prewarm has the upstream cache the prompt. If that fails, the samples pay for it themselves.
+func (s *sampler) prewarm(ctx context.Context, t *target) {
+	v := s.variation(0, 1)
+	v.Model, v.Hint = t.Name, ""
+	v, _ = s.request.Prewarm(v)
+	c := s.calls.newCall(s.join(ctx, t, 1, 0), noSample, s.request, v)
+	c.job.Number, c.job.NoRetry = 2*s.plan.Cap()+2, true
+	s.calls.run(ctx, c)
+	c.endSpan("prewarm")
 }
 
 // drawTogether asks for a round in one call, and draws one by one whatever that
 // leaves missing because of n.
-func (s *sampler) drawTogether(ctx context.Context, t ticket, r round) {
-	c := s.sampleCall(ctx, t, r.first, r.count)
+func (s *sampler) drawTogether(ctx context.Context, r round) {
+	t := s.targets[0]
+	c := s.newCall(s.join(ctx, t, 1, r.count), r.first, r.count)
+	// If n is rejected, the calls that follow must not repeat this one's idempotency key.
+	c.job.Number += s.plan.Cap() + 1
+	s.run(ctx, c)
 	switch got := len(c.Samples()); {
 	case c.mayWorkSingly():
 		c.endSpan(reasonError)
-		_ = s.startEach(ctx, round{r.first, r.count, true, func(i int, ballots ...vote.Ballot) {
+		s.startEach(ctx, round{r.first, r.count, func(i int, ballots ...vote.Ballot) {
 			// Servers word this in many ways. It was n if the same request works without.
-			if c.Rejected() && s.samples[i].arrived() {
-				s.calls.engine.Quirks.RefusesN(t.target.Model)
+			if !c.Oversized() && s.samples[i].arrived() {
+				s.access.Quirks.LearnMaxN(t.Model, r.count-1)
 			}
 			r.report(i, ballots...)
 		}})
 	case got > 0 && got < r.count:
-		s.calls.engine.Quirks.RefusesN(t.target.Model)
-		_ = s.startEach(ctx, round{r.first + got, r.count - got, true, r.report})
+		s.access.Quirks.LearnMaxN(t.Model, got)
+		s.startEach(ctx, round{r.first + got, r.count - got, r.report})
 		r.report(r.first, s.read(c, got)...)
 	default:
 		r.report(r.first, s.read(c, r.count)...)
 	}
 }
 
-// demandedTokens is what a call for so many samples counts against a rate limit.
-func (s *sampler) demandedTokens(samples int) int {
-	return s.request.PromptTokens() + samples*s.request.MaxOutputTokens
+// join takes a place for calls of so many samples each. If other calls have ended
+// since these were paid for, it first checks that the budget has not run out.
+func (s *sampler) join(ctx context.Context, t *target, calls, samples int) ticket {
+	if err := s.calls.spending.check(ctx); err != nil {
+		return ticket{err: err, target: t}
+	}
+	return s.calls.queue.join(t, calls, s.request.PromptTokens(), samples*s.request.MaxOutputTokens)
 }
 
-// sampleCall makes one call for count samples.
-func (s *sampler) sampleCall(ctx context.Context, t ticket, first, count int) *call {
-	v := s.variation(first)
-	v.N = count
-	c := s.calls.newCall(t, first, s.request, v)
-	if count > 1 {
-		// If n is rejected, the calls that follow must not repeat this one's idempotency key.
-		c.job.Number += s.plan.Cap() + 1
-	}
+func (s *sampler) newCall(t ticket, first, count int) *call {
+	v := s.variation(first, count)
+	v.Cache = s.warmup(t.target) != noWarmup
+	return s.calls.newCall(t, first, s.request, v)
+}
+
+func (s *sampler) run(ctx context.Context, c *call) {
 	s.calls.run(ctx, c)
 	if !c.mayWorkSingly() {
 		s.calls.adjusted.addCall(s.Spec, c)
 	}
-	return c
 }
 
 // read takes in a call's first samples, and returns their ballots.
@@ -145,8 +181,11 @@ func (s *sampler) read(c *call, count int) []vote.Ballot {
 	s.calls.spending.refund(c, count)
 	ballots := make([]vote.Ballot, count)
 	for i := range ballots {
-		s.samples[c.first+i] = s.calls.sampleOf(c, i)
-		ballots[i] = s.samples[c.first+i].ballot
+		sample := &s.samples[c.first+i]
+		if *sample = s.calls.sampleOf(c, i); sample.arrived() && s.copies.isCopy(sample) {
+			sample.reason, sample.ballot, sample.answer = reasonCopy, vote.Ballot{Status: vote.Failed}, extract.Answer{}
+		}
+		ballots[i] = sample.ballot
 	}
 	c.endSpan(s.samples[c.first].reason)
 	return ballots

@@ -5,21 +5,65 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/exchange"
+	"github.com/scproxy/scproxy/internal/price"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/limits/budget"
 )
+
+// A charge is what one or more calls used, estimates included.
+type charge struct {
+	tokens   int64
+	cost     int64 // in nanodollars
+	unpriced bool  // cost leaves some call out
+}
+
+func (c charge) plus(other charge) charge {
+	return charge{c.tokens + other.tokens, c.cost + other.cost, c.unpriced || other.unpriced}
+}
+
+// priced reports whether something was billed, and all of it was priced.
+func (c charge) priced() bool { return c.tokens > 0 && !c.unpriced }
+
+// dollars returns the cost, or nil unless it is priced.
+func (c charge) dollars() *float64 {
+	if !c.priced() {
+		return nil
+	}
+	return new(price.USD(c.cost).Dollars())
+}
 
 // spending keeps a vote's calls, and charges them to the caller's budgets. It
 // is safe for concurrent use.
 type spending struct {
 	budget *budget.Reservation
+	// unchecked is set when a call has been charged since the last payment.
+	unchecked atomic.Bool
 
-	mu        sync.Mutex
-	calls     []*call
-	reported  dialect.Tokens // by the attempts that reported their usage
-	reporters int64
+	mu       sync.Mutex
+	calls    []*call
+	total    charge
+	reported dialect.Tokens // by all attempts
+	// finished sums the attempts that gave samples and reported their usage.
+	finished      dialect.Tokens
+	finishedCount int64
+}
+
+// take pays for samples that are about to start.
+func (s *spending) take(ctx context.Context, samples int) error {
+	s.unchecked.Store(false)
+	return s.budget.Take(ctx, samples)
+}
+
+// check fails if the calls that ended since the last payment have used up a budget.
+func (s *spending) check(ctx context.Context) error {
+	if !s.unchecked.Load() {
+		return nil
+	}
+	return s.budget.Check(ctx)
 }
 
 // ended returns the calls that have ended.
@@ -29,34 +73,43 @@ func (s *spending) ended() []*call {
 	return s.calls
 }
 
-// charge lists a call as ended, and counts its tokens against the budgets.
+// charge lists a call as ended, and counts what it used against the budgets.
 func (s *spending) charge(c *call) {
-	var tokens int64
 	s.mu.Lock()
-	s.calls = append(s.calls, c)
+	defer s.mu.Unlock()
 	for i := range c.Billed {
-		if a := &c.Billed[i]; a.Tokens.Total() > 0 {
-			s.reported, s.reporters = s.reported.Plus(a.Tokens), s.reporters+1
-			tokens += a.Tokens.Total()
-		} else if s.budget != nil {
-			tokens += s.estimateLocked(c.job.Request, a)
-		}
+		used := s.usageLocked(c, &c.Billed[i])
+		cost, priced := c.target.pricing.Cost(used)
+		c.charge = c.charge.plus(charge{used.Total(), cost, !priced})
 	}
-	s.mu.Unlock()
-	s.budget.Charge(budget.Cost{Tokens: tokens})
+	s.calls, s.total = append(s.calls, c), s.total.plus(c.charge)
+	s.budget.Charge(budget.Cost{Tokens: c.charge.tokens, NanoUSD: c.charge.cost})
+	s.unchecked.Store(true)
 }
 
-// estimateLocked counts an attempt that reported no usage: by its text if it
-// finished, and like the vote's other calls if it did not.
-func (s *spending) estimateLocked(request *dialect.Request, a *upstream.Attempt) int64 {
-	if len(a.Samples()) == 0 && s.reporters > 0 {
-		return s.reported.Total() / s.reporters
+// usageLocked returns what an attempt used. Where the upstream did not say, a
+// finished attempt is estimated from its text. One that was cut short is charged
+// at least the output that arrived, and at least as much as the others used.
+func (s *spending) usageLocked(c *call, a *upstream.Attempt) exchange.Usage {
+	used, finished := exchange.Usage{Tokens: a.Tokens}, len(a.Samples()) > 0
+	var received int64
+	if a.Reply != nil {
+		used.Model, used.ServiceTier, received = a.Reply.Model, a.Reply.ServiceTier, a.Reply.OutputTokens()
+		used.ReportedCost, used.Reported = a.Reply.Usage.Cost()
 	}
-	tokens := request.PromptTokens()
-	for _, sample := range a.Samples() {
-		tokens += dialect.EstimateTokens(len(transcript(sample)))
+	s.reported = s.reported.Plus(a.Tokens)
+	switch {
+	case used.Total() > 0 && c.first == noSample:
+	case used.Total() > 0 && finished:
+		s.finished, s.finishedCount = s.finished.Plus(a.Tokens), s.finishedCount+1
+	case used.Total() > 0:
+		used.Output = max(used.Output, received)
+	case finished || s.finishedCount == 0:
+		used.Input, used.Output = int64(c.job.Request.PromptTokens()), received
+	default:
+		used.Input, used.Output = s.finished.Input/s.finishedCount, max(s.finished.Output/s.finishedCount, received)
 	}
-	return int64(tokens)
+	return used
 }
 
 // refund takes back what was paid for a call's last attempt, if that was not billed.
@@ -70,6 +123,7 @@ func (s *spending) refund(c *call, samples int) {
 func (s *spending) settle(ctx context.Context) (*int64, error) {
 	if keyRejected(s.ended()) {
 		s.budget.Void()
+		s.total = charge{}
 	}
 	return s.budget.Settle(ctx)
 }

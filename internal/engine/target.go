@@ -2,12 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/scproxy/scproxy/internal/apierror"
+	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/limits/ratelimit"
@@ -17,33 +18,19 @@ import (
 type target struct {
 	upstream.Model
 	// quota names the provider's rate limit that the calls count against.
-	quota ratelimit.Target
+	quota   ratelimit.Target
+	pricing exchange.Pricing
+	// cached is set once some call has been sent to fill the prompt cache.
+	cached atomic.Bool
 }
 
 func (t *target) sharesUpstream(other *target) bool { return t.Link.Endpoint == other.Link.Endpoint }
 
-func (s *Spec) openTargets() error {
-	models := s.plan.Models
-	if len(models) == 0 {
-		models = []string{s.request.Model}
-	}
-	for _, model := range models[:min(len(models), s.access.Caller.MaxSamples)] {
-		t, err := s.openTarget(model, s.request.Effort)
-		if err != nil {
-			return err
-		}
-		s.targets = append(s.targets, t)
-		if !t.sharesUpstream(s.targets[0]) && s.request.PreviousResponse() != "" {
-			return apierror.CannotFanOut(errors.New("its previous_response_id is known to only one of the models' upstreams"))
-		}
-	}
-	return nil
-}
-
-func (s *Spec) openTarget(model, effort string) (*target, error) {
+func (s *Spec) newTarget(model, effort string) (*target, error) {
 	req := s.original.Clone(s.original.Context())
 	req.Body, req.GetBody, req.TransferEncoding = nil, nil, nil
-	removeBodyHeaders(req.Header)
+	upstream.RemoveBodyHeaders(req.Header)
+	upstream.BypassResponseCaches(req.Header)
 	// A sample comes back as one plain response.
 	for _, name := range []string{"Accept-Encoding", "Upgrade", "Connection"} {
 		delete(req.Header, name)
@@ -60,33 +47,14 @@ func (s *Spec) openTarget(model, effort string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	payer := s.access.Caller.Owner
+	owner := s.access.Caller.Owner
+	t := &target{
+		Model: upstream.Model{Link: &link, Name: model, Effort: effort, Version: s.request.Dialect.Version(req.Header), Caller: owner},
+		quota: ratelimit.Target{Key: owner, Model: cmp.Or(route.Deployment(req.URL.Path), model)},
+	}
 	if link.Key != "" && link.Key == link.Endpoint.Key {
-		payer = "proxy"
+		t.quota.Key = "proxy"
 	}
-	return &target{
-		upstream.Model{Link: &link, Name: model, Effort: effort},
-		ratelimit.Target{Key: payer, Model: cmp.Or(route.Deployment(req.URL.Path), model)},
-	}, nil
-}
-
-// removeBodyHeaders removes the headers that describe a body before it was decoded and edited.
-func removeBodyHeaders(h http.Header) {
-	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest", "Etag"} {
-		delete(h, name)
-	}
-}
-
-// A ticket is some calls' place in the queue for a target's rate limits.
-type ticket struct {
-	*ratelimit.Ticket
-	target *target
-	demand ratelimit.Request
-}
-
-// enqueue takes a place for calls of so many tokens each. A resumed ticket is never refused.
-func (s *Spec) enqueue(t *target, calls, tokens int, resumed bool) (ticket, error) {
-	demand := ratelimit.Request{Caller: s.access.Caller.Owner, Target: t.quota, Calls: calls, PromptTokens: tokens, Resumed: resumed}
-	place, err := t.Link.Endpoint.Limiter.Join(demand)
-	return ticket{place, t, demand}, err
+	t.pricing, err = s.access.Pricing(model, req.URL.Path)
+	return t, err
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"time"
 
-	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/plan"
@@ -13,6 +15,9 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
+// errDegraded means that a budget has no room for a vote, but lets a plain call go.
+var errDegraded = errors.New("a budget has no room for the vote")
+
 // A voteRun takes one vote from its reservation to its response.
 type voteRun struct {
 	*Spec
@@ -20,30 +25,25 @@ type voteRun struct {
 	record  *observe.Record
 	calls   *callRunner
 	sampler *sampler
+	live    *liveProbe // nil unless the first sample may go live
+	// requestBytes is the memory that was claimed before the vote.
+	requestBytes int
 }
 
 func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Record) *voteRun {
-	calls := &callRunner{Spec: spec, engine: e, memory: memory}
-	calls.spending.budget = spec.access.Reservation(budget.Samples, budget.Tokens)
-	calls.panics = panicGuard{logger: e.Logger, voteID: spec.id}
-	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls}}
+	calls := &callRunner{
+		Spec: spec, tracer: e.Tracer, memory: memory,
+		spending: spending{budget: spec.access.Reservation(budget.Samples, budget.Tokens, budget.USD)},
+		panics:   panicGuard{logger: e.Logger, voteID: spec.id},
+		queue: queue{
+			caller: spec.access.Caller.Owner, background: spec.plan.Shadow, started: make(chan struct{}),
+			startBy: time.Now().Add(spec.access.Settings.Vote.Timeout.Duration / 2),
+		},
+	}
+	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls}, requestBytes: memory.Held()}
 	v.limit(spec.access.Caller.MaxSamples)
-	return v
-}
-
-// reserve claims memory and budget for the first round. It returns how many
-// samples were granted, which is fewer under a budget that degrades.
-func (v *voteRun) reserve(ctx context.Context) (int, error) {
-	first := v.plan.FirstRound()
-	if err := v.calls.memory.Admit(first * callOverhead); err != nil {
-		return 0, err
-	}
-	granted, err := v.calls.spending.budget.Open(ctx, first)
-	if err == nil && granted < first {
-		v.limit(granted)
-	}
 	v.sampler.samples = make([]sample, v.plan.Cap())
-	return granted, err
+	return v
 }
 
 // limit lowers the vote to so many samples in all, before it starts.
@@ -58,39 +58,82 @@ func (v *voteRun) limit(most int) {
 	}
 }
 
-// run holds the vote. It fails if the caller has gone, or if there is no verdict to give.
-func (v *voteRun) run(ctx context.Context) (_ response, err error) {
+// reserve claims memory for the first round, and pays for it. A budget that
+// degrades may shrink the vote, unless it is a shadow's, which is dropped instead.
+func (v *voteRun) reserve(ctx context.Context) error {
+	wanted := v.plan.FirstRound() - v.sampler.given
+	if wanted == 0 {
+		_, err := v.calls.spending.budget.Open(ctx, 0)
+		return err
+	}
+	if err := v.calls.memory.Admit(wanted * callOverhead); err != nil {
+		return err
+	}
+	granted, err := v.calls.spending.budget.Open(ctx, wanted)
+	switch {
+	case err != nil:
+		return err
+	case granted == 0, granted < wanted && v.plan.Shadow:
+		return errDegraded
+	case granted < wanted:
+		v.limit(granted)
+	}
+	v.sampler.prepaid = v.plan.FirstRound() - v.sampler.given
+	return v.calls.spending.take(ctx, v.sampler.prepaid)
+}
+
+// settle squares the vote with the budgets, and returns the samples that they have left.
+func (v *voteRun) settle(ctx context.Context) *int64 {
+	remaining, err := v.calls.spending.settle(ctx)
+	v.record.Cause = err
+	return remaining
+}
+
+// run holds the vote. It fails if ctx has ended, or if there is no verdict to give.
+func (v *voteRun) run(ctx context.Context) (r response, err error) {
 	defer v.calls.panics.recoverTo(&err)
 	v.engine.inFlight.Add(1)
 	defer v.engine.inFlight.Add(-1)
 
-	d := v.decide(ctx)
-	remaining, settleErr := v.calls.spending.settle(ctx)
-	v.record.Cause = settleErr
-	switch {
-	case v.sampler.refused != nil:
-		return response{}, v.sampler.refused
-	case ctx.Err() != nil:
+	d, err := v.decide(ctx)
+	v.calls.spending.budget.Refund(v.sampler.prepaid)
+	remaining := v.settle(ctx)
+	var returned *call
+	if err = cmp.Or(ctx.Err(), err); err != nil && !v.live.began() {
 		v.note(d, &verdict.Verdict{ID: v.id})
-		v.deleteLosers(nil)
-		return response{}, ctx.Err()
+	} else {
+		result := v.verdict(d, remaining)
+		v.note(d, result)
+		r, returned = v.respond(d, result)
+		v.review(d, result)
 	}
-	result := v.verdict(d, remaining)
-	v.note(d, result)
-	r, returned := v.respond(d, result)
-	r.verdict = result
-	result.WriteHeaders(r.header)
-	v.review(d, result)
-	v.deleteLosers(returned)
-	return r, nil
+	if v.plan.Shadow || v.live.began() {
+		returned = v.sampler.samples[0].call
+	}
+	v.releaseLosers(returned, len(r.verdictJSON))
+	return r, err
 }
 
-// decide draws the samples, and has a judge choose if need be. When it
-// returns, every call has ended.
-func (v *voteRun) decide(ctx context.Context) *decision {
+// decide draws the samples, and has a judge choose if need be. When it returns,
+// every call has ended. With an error, the decision says only what was spent.
+func (v *voteRun) decide(ctx context.Context) (*decision, error) {
 	ctx, cancel := context.WithTimeout(ctx, v.access.Settings.Vote.Timeout.Duration)
 	defer cancel()
+	ctx, v.calls.abort = context.WithCancelCause(ctx)
+	defer v.calls.abort(nil)
+
+	if v.plan.Shadow {
+		v.sampler.read(v.sampler.samples[0].call, 1)
+	} else if v.plan.Probe {
+		v.sampler.probe(ctx, v.live)
+	}
+	if first := &v.sampler.samples[0]; v.plan.Probe && (v.live.began() || first.endsProbe()) {
+		d := newDecision(vote.Replay(vote.Rules{Samples: 1}, []vote.Ballot{first.ballot}), v.sampler.samples)
+		d.skipped = first.arrived() || v.live.began()
+		return d, aborted(ctx)
+	}
 	result := vote.Run(ctx, v.plan.Rules, v.sampler)
+	err := aborted(ctx) // a sample that the count did not wait for cannot spoil it
 	if result.Cancelled() > 0 {
 		cancel() // a vote that ends early has a winner, and needs no judge
 	}
@@ -99,23 +142,27 @@ func (v *voteRun) decide(ctx context.Context) *decision {
 	if d.Stopped == "" && slices.ContainsFunc(v.calls.spending.ended(), (*call).overBudget) {
 		d.Stopped = vote.StopBudget
 	}
-	if v.plan.Judge != plan.NoJudge && d.Undecided() {
-		judge{v.Spec, v.calls}.decide(ctx, d)
+	if err == nil && v.plan.Judge != plan.NoJudge && result.Cancelled() == 0 {
+		judge{v.Spec, v.calls, d}.decide(ctx)
+		err = aborted(ctx)
 	}
 	d.rejectReason = d.checkGuards(v.plan)
-	return d
+	return d, err
 }
 
-// deleteLosers has the upstreams delete every stored response but the one that
-// the client gets, which is nil if it gets none.
-func (v *voteRun) deleteLosers(returned *dialect.Reply) {
+// releaseLosers gives back the memory of every call but the one that the client
+// gets, which is nil if it gets none, and has the upstreams delete what they stored.
+func (v *voteRun) releaseLosers(returned *call, verdictBytes int) {
+	// By id, since a gateway that replays answers can give several calls one.
+	kept, held := []string{"", v.request.Follows}, v.requestBytes+verdictBytes
+	if returned != nil {
+		if held += returned.held; returned.Reply != nil {
+			kept = append(kept, returned.Reply.ID)
+		}
+	}
+	v.calls.memory.ShrinkTo(held)
 	if v.access.Settings.Vote.KeepLosers {
 		return
-	}
-	// By id, since a gateway that replays answers can give several calls one.
-	kept := []string{"", v.request.PreviousResponse()}
-	if returned != nil {
-		kept = append(kept, returned.ID)
 	}
 	for _, c := range v.calls.spending.ended() {
 		for _, id := range c.Stored {

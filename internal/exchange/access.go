@@ -30,20 +30,21 @@ type Access struct {
 
 	Transport      http.RoundTripper
 	UnverifiedKeys *upstream.UnverifiedKeys
+	Quirks         *upstream.Quirks
 }
 
 // Authenticate refuses a remote caller who needs a tenant's key and has none.
 func (a *Access) Authenticate() error {
 	if a.Remote && a.Caller.Name == "" && (len(a.Settings.Named) > 0 || a.Settings.HoldsKey()) {
 		return apierror.New(http.StatusUnauthorized, "invalid_api_key",
-			"This proxy takes only its tenants' keys, as a bearer token or in api-key. Ask its operator for one.")
+			"This proxy takes only its tenants' keys, as a bearer token, or in api-key or x-api-key. Ask its operator for one.")
 	}
 	return nil
 }
 
 // Link addresses req to the upstream that serves the model, if the caller may go there.
 func (a *Access) Link(req *http.Request, model string) (upstream.Link, error) {
-	to := upstream.Destination{Endpoint: upstream.Route(a.Settings.Endpoints, model), Private: a.Caller.Private}
+	to := upstream.Destination{Endpoint: upstream.Route(a.Settings.Endpoints, model), KeyHeader: a.Route.Provider.KeyHeader(), Private: a.Caller.Private}
 	if to.Endpoint == nil {
 		return upstream.Link{}, apierror.NoUpstream(model)
 	}

@@ -50,7 +50,7 @@ func (x *Exchange) Explain(err error) *apierror.Error {
 // Fail finishes the exchange with an error response.
 func (x *Exchange) Fail(err error) *http.Response {
 	e := x.Explain(err)
-	header, body := e.Response("")
+	header, body := e.Response(x.Route.Provider, "")
 	return x.Send(e.Status, header, len(body), strings.NewReader(body))
 }
 

@@ -19,24 +19,32 @@ const (
 	maxBackgroundTokens = 128_000
 )
 
-// account charges the call's tokens. Only then does it free the call's place
-// under the rate limits, so that the next call sees the charge.
+// account charges the call. Only then does it free the call's place under the
+// rate limits, so that the next call sees the charge.
 func (c *call) account(billable bool) {
-	tokens, reported := c.meter.tokens()
+	used, reported := c.meter.usage()
 	if reported {
-		c.Record.InputTokens, c.Record.OutputTokens = tokens.Input, tokens.Output
+		c.Record.InputTokens, c.Record.OutputTokens = used.Input, used.Output
 	} else if billable {
-		tokens.Input = int64(c.promptTokens())
+		used.Input = int64(c.promptTokens())
 		if c.summary.Background {
-			tokens.Output = int64(min(cmp.Or(c.summary.MaxOutputTokens, defaultBackgroundTokens), maxBackgroundTokens))
+			used.Output = int64(min(cmp.Or(c.summary.MaxOutputTokens, defaultBackgroundTokens), maxBackgroundTokens))
 		}
 	}
-	c.budget.Charge(budget.Cost{Tokens: tokens.Total()})
+	if billable && c.Route.Generates {
+		c.Record.Cost, c.Record.Priced = c.pricing.Cost(used)
+	}
+	c.budget.Charge(budget.Cost{Tokens: used.Total(), NanoUSD: c.Record.Cost})
 	if _, err := c.budget.Settle(c.Request.Context()); err != nil {
 		c.Record.Cause = errors.Join(c.Record.Cause, err)
 	}
+	c.leaveLimits(used.Total())
+}
+
+func (c *call) leaveLimits(tokens int64) {
 	if c.ticket != nil {
-		c.ticket.Done(ratelimit.Feedback{UsedTokens: max(int(tokens.Total()), 1)}) // 0 would leave the estimate standing
+		c.ticket.Done(ratelimit.Feedback{UsedTokens: max(int(tokens), 1)}) // 0 would leave the estimate standing
+		c.ticket = nil
 	}
 }
 

@@ -1,5 +1,6 @@
 // Package passthrough makes an unvoted call. The request and the response pass
-// byte for byte, within the caller's budgets and the upstream's rate limits.
+// byte for byte, within the caller's budgets and the upstream's rate limits. The
+// one exception is a stream that a budget needs the usage of.
 package passthrough
 
 import (
@@ -12,7 +13,6 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/observe"
-	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/internal/verdict"
 	"github.com/scproxy/scproxy/limits/budget"
@@ -31,9 +31,10 @@ type call struct {
 	*exchange.Exchange
 	summary dialect.Summary
 	link    upstream.Link
+	pricing exchange.Pricing
 	budget  *budget.Reservation
 	ticket  *ratelimit.Ticket // nil if the upstream has no limits
-	meter   *meter            // nil if no one is counting tokens
+	meter   *meter            // nil if the response has no tokens to count
 
 	status int
 	source io.ReadCloser
@@ -42,7 +43,11 @@ type call struct {
 
 // Skip makes one plain call where a vote was asked for, and says so.
 func Skip(x *exchange.Exchange, budgetRemaining *int64) (*http.Response, error) {
-	v := &verdict.Verdict{ID: verdict.NewID(), Outcome: verdict.Skipped, BudgetRemaining: budgetRemaining}
+	return ForwardAs(x, &verdict.Verdict{ID: verdict.NewID(), Outcome: verdict.Skipped, BudgetRemaining: budgetRemaining})
+}
+
+// ForwardAs makes one plain call, and adds a verdict to the response's headers.
+func ForwardAs(x *exchange.Exchange, v *verdict.Verdict) (*http.Response, error) {
 	x.Record.Vote = observe.Vote{ID: v.ID, Outcome: string(v.Outcome)}
 	resp, err := Forward(x)
 	if err == nil {
@@ -57,7 +62,7 @@ func Forward(x *exchange.Exchange) (*http.Response, error) {
 	if err := c.prepare(); err != nil {
 		return nil, err
 	}
-	resp, err := c.link.Forward()
+	resp, hideUsage, err := c.send()
 	if err != nil {
 		c.account(upstream.MayHaveArrived(err))
 		if x.Next != nil {
@@ -75,60 +80,18 @@ func Forward(x *exchange.Exchange) (*http.Response, error) {
 		c.end(nil) // what follows is no longer HTTP
 		return resp, nil
 	}
-	if c.Route.Generates && resp.StatusCode/100 == 2 && (c.budget != nil || c.link.Endpoint.Rates.TokensPerMinute > 0) {
+	if resp.StatusCode/100 == 2 && (c.Route.Generates || c.Route.UsesTokens && c.ticket != nil) {
 		c.meter = &meter{encoding: resp.Header.Get("Content-Encoding"), claim: x.Memory}
 	}
-	resp.Body = c
+	if resp.Body = c; hideUsage != nil {
+		upstream.RemoveBodyHeaders(resp.Header)
+		resp.ContentLength = -1
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{hideUsage.HideUsage(c), c}
+	}
 	return resp, nil
-}
-
-// prepare finds the upstream, checks the token budgets and waits for the rate limits.
-func (c *call) prepare() (err error) {
-	ctx := c.Request.Context()
-	if c.Route.Generates {
-		c.budget = c.Reservation(budget.Tokens)
-	}
-	if c.budget != nil && route.Upgrades(c.Request) {
-		return apierror.New(http.StatusForbidden, "route_not_allowed",
-			"Your token budget cannot be counted over a WebSocket. Make the call over HTTP.")
-	}
-	if err := c.inspect(); err != nil {
-		return err
-	}
-	if c.link, err = c.Link(c.Request, c.summary.Model); err != nil {
-		return err
-	}
-	c.Record.Model, c.Record.Upstream = c.summary.Model, c.link.Request.URL.Host
-	if _, err := c.budget.Open(ctx, 0); err != nil {
-		return err
-	}
-	if c.link.Endpoint.Rates == (ratelimit.Rates{}) {
-		return nil
-	}
-	demand := ratelimit.Request{Caller: c.Caller.Owner, Calls: 1, PromptTokens: c.summary.PromptTokens, MaxOutputTokens: c.summary.MaxOutputTokens}
-	if c.ticket, err = c.link.Endpoint.Limiter.Join(demand); err != nil {
-		return err
-	}
-	c.Record.Waited, err = upstream.Await(ctx, c.ticket, c.budget)
-	return err
-}
-
-// inspect reads the body if routing or counting tokens needs it. Otherwise the
-// body streams through unseen.
-func (c *call) inspect() (err error) {
-	routed := c.Settings.RoutesByModel()
-	counted := c.Route.Generates && (c.budget != nil || c.Settings.LimitsTokens())
-	switch {
-	case !routed && !counted:
-	case !c.Route.MayNameModel:
-		c.summary.Model = route.ModelInURL(c.Request.URL)
-	default:
-		// Guessing the upstream could send a prompt to the wrong provider.
-		if c.summary, err = c.Body.Summarize(); routed {
-			return err
-		}
-	}
-	return c.Body.Lost()
 }
 
 func (c *call) Read(p []byte) (int, error) {

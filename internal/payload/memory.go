@@ -74,7 +74,7 @@ func (c *Claim) Background() *Claim { return &Claim{memory: c.memory, background
 // Admit claims bytes for work that has not begun.
 func (c *Claim) Admit(bytes int) error { return c.take(int64(bytes), true) }
 
-// Grow claims bytes for work under way.
+// Grow claims bytes for work under way. A negative number gives them back, and never fails.
 func (c *Claim) Grow(bytes int) error { return c.take(int64(bytes), false) }
 
 func (c *Claim) take(bytes int64, isNew bool) error {
@@ -87,11 +87,11 @@ func (c *Claim) take(bytes int64, isNew bool) error {
 	} else {
 		fits = m.held+bytes <= m.limit && m.byCaller[c.caller]+bytes <= m.limit/4*3 && (!isNew || m.admitsLocked(c.caller, bytes))
 	}
-	if !fits {
+	if !fits && bytes > 0 {
 		return ErrNoMemory
 	}
 	if !c.released { // nothing would give these bytes back
-		c.addLocked(bytes)
+		c.addLocked(max(bytes, -c.held))
 	}
 	return nil
 }

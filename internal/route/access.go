@@ -18,6 +18,7 @@ type Rule struct{ method, pattern string }
 var sharedRoutes = []Rule{
 	{http.MethodPost, "/responses"}, {http.MethodPost, "/chat/completions"},
 	{http.MethodPost, "/completions"}, {http.MethodPost, "/embeddings"},
+	{http.MethodPost, "/messages"}, {http.MethodPost, "/messages/count_tokens"},
 	{http.MethodGet, "/models"}, {http.MethodGet, "/models/?*"},
 	{http.MethodGet, "/responses/?*"}, {http.MethodPost, "/responses/?*"}, {http.MethodDelete, "/responses/?*"},
 }

@@ -3,9 +3,11 @@
 package route
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect"
@@ -16,8 +18,12 @@ import (
 type Route struct {
 	// Dialect is nil where there can be no vote.
 	Dialect dialect.Dialect
-	// Generates is set where a model's output is paid for in tokens.
+	// Provider says how keys are sent and errors are shaped.
+	Provider dialect.Provider
+	// Generates is set where a model writes text. Budgets count these calls.
 	Generates bool
+	// UsesTokens is set where a call counts against a rate limit in tokens.
+	UsesTokens bool
 	// MayNameModel is set where the body is worth reading for a model.
 	MayNameModel bool
 }
@@ -26,12 +32,15 @@ type Route struct {
 func Of(req *http.Request) Route {
 	clean := lenientPath(req.URL.Path)
 	d := registry.For(clean, req.Header)
+	r := Route{Provider: registry.ProviderFor(clean, req.Header)}
 	if req.Method != http.MethodPost {
-		return Route{Generates: d != nil && Upgrades(req)}
+		r.Generates = d != nil && Upgrades(req)
+		return r
 	}
-	generates := strings.HasSuffix(clean, "/completions") || strings.HasSuffix(clean, "/responses/compact") || d != nil
-	return Route{d, generates, generates || strings.HasSuffix(clean, "/embeddings") ||
-		strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "json")}
+	r.Dialect, r.Generates = d, d != nil || registry.Unvotable(clean, req.Header)
+	r.UsesTokens = r.Generates || strings.HasSuffix(clean, "/embeddings")
+	r.MayNameModel = r.UsesTokens || strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "json")
+	return r
 }
 
 // Name labels the route in logs and metrics.
@@ -98,4 +107,15 @@ func Deployment(path string) string {
 	_, rest, _ := strings.Cut(path, "/deployments/")
 	name, _, _ := strings.Cut(rest, "/")
 	return name
+}
+
+// modelInPath matches the paths of Azure, Gemini and Bedrock.
+var modelInPath = regexp.MustCompile(`/deployments/([^/]+)/|/models/([^/]+):\w+$|/model/(.+)/[^/]+$`)
+
+// ModelInPath returns the model that a generation route names in its path, if any.
+func ModelInPath(path string) string {
+	if match := modelInPath.FindStringSubmatch(path); match != nil {
+		return cmp.Or(match[1:]...)
+	}
+	return ""
 }

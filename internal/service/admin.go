@@ -35,6 +35,12 @@ func (s *Service) gauges() observe.Gauges {
 	return observe.Gauges{
 		HeldBytes:     s.memory.Held,
 		VotesInFlight: s.engine.InFlight,
+		StoreUp: func(ctx context.Context) error {
+			if ledger := s.Settings().Ledger; ledger != nil {
+				return ledger.Ping(ctx)
+			}
+			return nil
+		},
 		Unshared: func() (unshared int64) {
 			for _, e := range s.Settings().Endpoints {
 				if e.Limiter.SharingErr() != nil {
@@ -90,8 +96,7 @@ func budgetUses(ctx context.Context, s *config.Settings, withKeys bool) ([]obser
 			list("key", config.Fingerprint(owner), owner, s.Anyone.Budgets)
 		}
 	}
-	// One more is read so that a failing store shows, even with nothing to list.
-	spent, err := s.Ledger.Spent(ctx, append(listed, budget.Budget{Owner: config.TotalOwner})...)
+	spent, err := s.Ledger.Spent(ctx, listed...)
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,12 @@ package service
 import (
 	"cmp"
 	"errors"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 
 	"github.com/scproxy/scproxy/internal/apierror"
+	"github.com/scproxy/scproxy/internal/engine"
 	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/passthrough"
 	"github.com/scproxy/scproxy/internal/plan"
@@ -18,10 +20,10 @@ import (
 // Handle serves one request, which it owns. It returns an error only if the
 // caller has gone, or if a middleware's transport failed an unvoted call.
 func (s *Service) Handle(req *http.Request, origin exchange.Origin) (*http.Response, error) {
-	settings := s.Settings()
+	settings, r := s.Settings(), route.Of(req)
 	x := exchange.New(req, exchange.Access{
-		Origin: origin, Settings: settings, Caller: settings.Identify(req.Header), Route: route.Of(req),
-		Transport: s.transport, UnverifiedKeys: s.unverified,
+		Origin: origin, Settings: settings, Caller: settings.Identify(r.Provider.CallerKey(req.Header)), Route: r,
+		Transport: s.transport, UnverifiedKeys: s.unverified, Quirks: s.quirks,
 	}, &s.memory, s.observer)
 	resp, err := s.dispatch(x)
 	if err == nil {
@@ -57,17 +59,24 @@ func (s *Service) dispatch(x *exchange.Exchange) (*http.Response, error) {
 	if err := x.Authenticate(); err != nil {
 		return nil, err
 	}
-	if x.Route.Dialect == nil {
+	if !x.Route.Generates {
 		return passthrough.Forward(x)
 	}
 	p, err := planFor(x, values)
 	if err != nil {
 		return nil, apierror.BadHeader(err)
 	}
-	if p.Off() {
+	switch {
+	case p.Off(), p.Share != nil && rand.Float64() >= *p.Share:
 		return passthrough.Forward(x)
+	case x.Route.Dialect == nil && p.Guarded() && !p.Shadow && len(values) > 0:
+		return nil, apierror.Unguarded()
+	case x.Route.Dialect == nil:
+		return passthrough.Skip(x, nil)
+	case p.Shadow:
+		return s.engine.Shadow(x, p)
 	}
-	spec, err := s.engine.Prepare(x, p)
+	spec, err := engine.Prepare(x, p)
 	if err == nil {
 		return s.engine.Vote(x, spec)
 	}
@@ -87,7 +96,7 @@ func planFor(x *exchange.Exchange, values []string) (plan.Plan, error) {
 		return x.Settings.Plans.Parse(values[0])
 	}
 	p := x.Caller.DefaultPlan
-	if x.Settings.HasModelPlans() {
+	if x.Route.MayNameModel && x.Settings.HasModelPlans() {
 		if summary, err := x.Body.Summarize(); err == nil {
 			p = cmp.Or(x.Settings.ModelPlan(summary.Model), p)
 		}

@@ -35,6 +35,7 @@ type Service struct {
 	observer   *observe.Observer
 	transport  *upstream.Transport
 	unverified *upstream.UnverifiedKeys
+	quirks     *upstream.Quirks
 	memory     payload.Memory
 
 	mu     sync.Mutex // held while settings are swapped
@@ -47,12 +48,12 @@ func New(cfg config.Config, options Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{transport: upstream.NewTransport(cfg.Timeouts.Upstream.Duration), unverified: upstream.NewUnverifiedKeys()}
+	s := &Service{transport: upstream.NewTransport(cfg.Timeouts.Upstream.Duration), unverified: upstream.NewUnverifiedKeys(), quirks: upstream.NewQuirks()}
 	s.limits.store = options.Store
 	s.observer = observe.New(options.Logger, s.gauges())
 	s.engine = engine.Engine{
 		Logger: options.Logger, Tracer: options.Tracer,
-		Quirks: upstream.NewQuirks(), Deleter: upstream.NewDeleter(s.observer.Deletion),
+		Observer: s.observer, Deleter: upstream.NewDeleter(s.observer.Deletion),
 	}
 	if cfg.Review.Path != "" {
 		s.engine.Review, err = observe.OpenReviewLog(cfg.Review.Path)
@@ -121,12 +122,15 @@ func (s *Service) apply(settings *config.Settings) error {
 	return nil
 }
 
-// Drain marks the service as shutting down.
-func (s *Service) Drain() { s.draining.Store(true) }
+// Drain marks the service as shutting down, and drops the shadow votes.
+func (s *Service) Drain() {
+	s.draining.Store(true)
+	s.engine.DropShadows()
+}
 
 // Close finishes background work and releases the store.
 func (s *Service) Close() error {
-	s.engine.Deleter.Close()
+	s.engine.Close()
 	s.transport.CloseIdleConnections()
 	s.mu.Lock()
 	defer s.mu.Unlock()

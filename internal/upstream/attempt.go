@@ -1,16 +1,10 @@
 package upstream
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net"
 	"net/http"
-	"net/http/httptrace"
-	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
@@ -21,30 +15,14 @@ import (
 // longestWait is the longest Retry-After that is waited out rather than passed on.
 const longestWait = time.Minute
 
-// keptStart is how much is kept of a response that there is no room for.
-const keptStart = 64 << 10
-
-// uniqueHeaders must differ between calls, or a gateway may replay one answer.
-var uniqueHeaders = []string{"Idempotency-Key", "X-Idempotency-Key", "X-Client-Request-Id"}
-
-// UniqueHeaders returns the headers of h that each call will have its own value of.
-func UniqueHeaders(h http.Header) []string {
-	var present []string
-	for _, name := range uniqueHeaders {
-		if h[name] != nil {
-			present = append(present, name)
-		}
-	}
-	return present
-}
-
 // An Attempt is one HTTP call of a job.
 type Attempt struct {
 	// Err is set if no whole response arrived.
 	Err    error
 	Status int
 	Header http.Header
-	Body   string
+	// Body is that of an error status.
+	Body string
 	// Reply is the body as read, whole or not, if the status was a success.
 	Reply *dialect.Reply
 	// Tokens is the usage that the reply reported.
@@ -96,7 +74,7 @@ func (a *Attempt) Rejected() bool {
 // rate limit ever allows at once.
 func (a *Attempt) Oversized() bool {
 	problem, _ := a.problem()
-	return problem != nil && strings.HasPrefix(problem.Message, "Request too large for")
+	return problem != nil && problem.TooLarge()
 }
 
 // FailedPermanently reports whether the upstream answered with an error that the same
@@ -109,85 +87,30 @@ func (a *Attempt) FailedPermanently() bool {
 func (a *Attempt) temporary() bool {
 	problem, status := a.problem()
 	switch {
-	case len(a.Samples()) > 0, doesNotFit(a.Err):
+	case len(a.Samples()) > 0, errors.Is(a.Err, payload.ErrTooLarge), errors.Is(a.Err, payload.ErrNoMemory):
 		return false
 	case problem == nil:
 		return true
-	case first(a.Header, "X-Should-Retry") == "false", retryAfter(a.Header) > longestWait:
+	case a.Header.Get("X-Should-Retry") == "false", a.retryAfter() > longestWait:
 		return false
 	case status == http.StatusTooManyRequests:
-		return !outOfQuota(problem) && !a.Oversized()
+		return !problem.OutOfQuota() && !a.Oversized()
 	}
 	return status == http.StatusRequestTimeout || status >= 500 && status != http.StatusNotImplemented
 }
 
-// outOfQuota spots the 429s that only money cures.
-func outOfQuota(p *dialect.Problem) bool {
-	return p.Type == "insufficient_quota" || p.Code == "insufficient_quota" || p.Code == "credit_balance_exhausted" ||
-		strings.HasSuffix(p.Code, "_usage_limit_exceeded") || strings.HasSuffix(p.Code, "_spend_limit_exceeded")
-}
-
 // feedback returns what the call tells the rate limiter. After a 429, the other
 // samples hold back for as long as this one will.
-func (a *Attempt) feedback(backoff time.Duration) ratelimit.Feedback {
-	s := allowances(a.Header)
-	s.Unsent, s.UsedTokens = !a.Sent, int(a.Tokens.Total())
+func (a *Attempt) feedback(provider dialect.Provider, backoff time.Duration) ratelimit.Feedback {
+	limits := provider.RateLimits(a.Header)
+	s := ratelimit.Feedback{Requests: quota(limits.Requests), Tokens: quota(limits.Tokens), Unsent: !a.Sent, UsedTokens: int(a.Tokens.Total())}
 	if !a.Billable() {
 		s.UsedTokens = 1 // next to none; 0 would leave the estimate standing
 	}
 	if _, status := a.problem(); status == http.StatusTooManyRequests && a.temporary() {
-		s.Pause = max(retryAfter(a.Header), backoff)
+		s.Pause = max(a.retryAfter(), backoff)
 	}
 	return s
-}
-
-// attempt makes the job's call for the given time, counting from 0.
-func (j *Job) attempt(ctx context.Context, try int) Attempt {
-	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
-	resp, err := j.Model.Link.send(j.request(ctx, try))
-	if err != nil {
-		// Someone else's transport may not say what it has sent.
-		_, own := j.Model.Link.transport.(*Transport)
-		return Attempt{Err: err, Sent: sent.Load() || !own && MayHaveArrived(err)}
-	}
-	defer resp.Body.Close()
-	j.OnHeader(resp.Header)
-	a := Attempt{Status: resp.StatusCode, Header: resp.Header, Sent: true}
-	a.Body, a.Err = j.readBody(resp)
-	if a.Status/100 == 2 {
-		a.Reply = j.Request.Read(a.Body)
-		if key := j.Model.Link.Key; a.Reply.Err != nil && key != "" && strings.Contains(a.Body, key) {
-			a.Body = strings.ReplaceAll(a.Body, key, hiddenKey) // an error inside a 200
-			a.Reply = j.Request.Read(a.Body)
-		}
-		a.Tokens = a.Reply.Usage.Tokens()
-		if a.Reply.Ended {
-			a.Err = nil // a connection that breaks after the last event has lost nothing
-		}
-	}
-	return a
-}
-
-// readBody claims the memory for a response and for the text in it. Of one that
-// does not fit it keeps only the start, which names a stored response.
-func (j *Job) readBody(resp *http.Response) (string, error) {
-	body, err := payload.Read(resp.Body, resp.ContentLength, j.Memory.Grow)
-	if err == nil {
-		body, err = payload.Decode(body, first(resp.Header, "Content-Encoding"), j.Memory.Grow)
-	}
-	// Unescaping a text copies it twice. A stream's text is a small part of its events.
-	if err == nil && len(body) > keptStart && !j.Request.Stream && strings.Contains(body, `\`) {
-		err = j.Memory.Grow(2 * len(body))
-	}
-	if doesNotFit(err) {
-		body = strings.Clone(body[:min(len(body), keptStart)])
-	}
-	return body, err
-}
-
-func doesNotFit(err error) bool {
-	return errors.Is(err, payload.ErrTooLarge) || errors.Is(err, payload.ErrNoMemory)
 }
 
 // MayHaveArrived reports whether a call that failed could have reached the upstream.
@@ -197,21 +120,15 @@ func MayHaveArrived(err error) bool {
 	return !untrusted && (!ok || op.Op != "dial" && op.Op != "proxyconnect")
 }
 
-func (j *Job) request(ctx context.Context, try int) *http.Request {
-	req := j.Model.Link.Request.WithContext(ctx)
-	if j.Header != nil {
-		req.Header = j.Header
+func quota(a dialect.Allowance) ratelimit.Quota {
+	return ratelimit.Quota{Known: a.Known, Limit: a.Limit, Remaining: a.Remaining, Reset: a.Reset}
+}
+
+// retryAfter returns the longest wait that the response asks for.
+func (a *Attempt) retryAfter() time.Duration {
+	wait := retryAfter(a.Header)
+	if problem, _ := a.problem(); problem != nil {
+		wait = max(wait, problem.RetryAfter)
 	}
-	if names := UniqueHeaders(req.Header); names != nil && j.Number+try > 0 {
-		req.Header = req.Header.Clone()
-		for _, name := range names {
-			const room = 490 // OpenAI takes 512 characters
-			own := req.Header.Get(name)
-			req.Header.Set(name, own[:min(len(own), room)]+"-"+strconv.Itoa(j.Number)+"-"+strconv.Itoa(try))
-		}
-	}
-	body := j.Request.Vary(j.Variation)
-	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil }
-	req.Body, req.ContentLength = io.NopCloser(body.Reader()), int64(body.Len())
-	return req
+	return wait
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/registry"
 	"github.com/scproxy/scproxy/internal/payload"
-	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 func TestWhatIsRetriedAndWhatIsBilled(t *testing.T) {
@@ -69,20 +68,6 @@ func TestRetryAfter(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestAllowances(t *testing.T) {
-	got := allowances(http.Header{
-		"X-Ratelimit-Limit-Requests": {"60"}, "X-Ratelimit-Remaining-Requests": {"0"}, "X-Ratelimit-Reset-Requests": {"1m0s"},
-		"X-Ratelimit-Remaining-Tokens": {"900"}, "X-Ratelimit-Reset-Tokens": {"6"},
-	})
-	want := ratelimit.Feedback{
-		Requests: ratelimit.Quota{Known: true, Limit: 60, Reset: time.Minute},
-		Tokens:   ratelimit.Quota{Known: true, Remaining: 900, Reset: 6 * time.Second},
-	}
-	if got != want || allowances(http.Header{"X-Ratelimit-Limit-Tokens": {"5"}}) != (ratelimit.Feedback{}) {
-		t.Errorf("got %+v", got)
-	}
 }
 
 func FuzzDuration(f *testing.F) {

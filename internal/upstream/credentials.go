@@ -20,7 +20,7 @@ var errLongError = errors.New("the upstream's error is over 1 MiB, too long to c
 var (
 	credentialHeaders = []string{
 		"Authorization", "Api-Key", "X-Api-Key", "X-Goog-Api-Key", "Ocp-Apim-Subscription-Key", "Cookie",
-		"Openai-Organization", "Openai-Project",
+		"Openai-Organization", "Openai-Project", "Anthropic-Workspace-Id", "Anthropic-User-Profile-Id",
 	}
 	credentialParameters = []string{"key", "api-key", "api_key", "subscription-key"}
 	// A browser cannot set a WebSocket's headers, so it offers these as subprotocols.

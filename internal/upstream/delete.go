@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 const (
@@ -18,19 +20,26 @@ const (
 	deleteTimeout = 10 * time.Second
 )
 
-// A Deleter removes stored responses in the background, as best it can.
+// deleteWaits are the pauses between tries. Azure stores a streamed response up
+// to 30 seconds after it ends, and until then answers 404.
+var deleteWaits = []time.Duration{time.Second, 3 * time.Second, 9 * time.Second, 27 * time.Second}
+
+// A Deleter removes stored responses in the background, within the rate limits.
 type Deleter struct {
 	report          func(outcome string)
 	queued, running *semaphore.Weighted
 	pending         sync.WaitGroup
+	closing         context.Context
+	beginClosing    context.CancelFunc
 	stopped         context.Context
 	stop            context.CancelFunc
 }
 
 // NewDeleter returns a Deleter that reports each response as "deleted",
-// "failed", or "dropped" because too many were waiting.
+// "failed", or "dropped" because too many were waiting or the proxy stopped.
 func NewDeleter(report func(outcome string)) *Deleter {
 	d := &Deleter{report: report, queued: semaphore.NewWeighted(maxUndeleted), running: semaphore.NewWeighted(maxDeleting)}
+	d.closing, d.beginClosing = context.WithCancel(context.Background())
 	d.stopped, d.stop = context.WithCancel(context.Background())
 	return d
 }
@@ -51,31 +60,55 @@ func (d *Deleter) Delete(over *Link, id string) {
 	}
 	d.pending.Go(func() {
 		defer d.queued.Release(1)
-		d.report(d.send(&link))
+		d.report(d.delete(&link))
 	})
 }
 
-func (d *Deleter) send(link *Link) (outcome string) {
+func (d *Deleter) delete(link *Link) (outcome string) {
+	outcome, retry := d.try(link)
+	for _, wait := range deleteWaits {
+		if !retry || d.stopped.Err() != nil {
+			break
+		}
+		select {
+		case <-time.After(wait):
+			outcome, retry = d.try(link)
+		case <-d.closing.Done():
+			outcome, _ = d.try(link)
+			return outcome
+		}
+	}
+	return outcome
+}
+
+func (d *Deleter) try(link *Link) (outcome string, retry bool) {
 	if d.running.Acquire(d.stopped, 1) != nil {
-		return "dropped"
+		return "dropped", false
 	}
 	defer d.running.Release(1)
+	ticket, err := link.Endpoint.Limiter.Join(ratelimit.Request{Calls: 1, Background: true})
+	if err != nil || ticket.Wait(d.stopped) != nil {
+		return "dropped", true
+	}
+	defer ticket.Done(ratelimit.Feedback{})
 	ctx, cancel := context.WithTimeout(d.stopped, deleteTimeout)
 	defer cancel()
 	resp, err := link.send(link.Request.WithContext(ctx))
 	if err != nil {
-		return "failed"
+		return "failed", true
 	}
 	defer resp.Body.Close()
 	_, _ = io.CopyN(io.Discard, resp.Body, 64<<10) // to keep the connection
-	if resp.StatusCode/100 != 2 {
-		return "failed"
+	if resp.StatusCode/100 == 2 {
+		return "deleted", false
 	}
-	return "deleted"
+	a := Attempt{Status: resp.StatusCode, Header: resp.Header}
+	return "failed", a.Status == http.StatusNotFound || a.temporary()
 }
 
 // Close gives the waiting deletions a few seconds, and drops the rest.
 func (d *Deleter) Close() {
+	d.beginClosing()
 	defer time.AfterFunc(3*time.Second, d.stop).Stop()
 	d.pending.Wait()
 	d.stop()

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 type outcomes struct {
@@ -42,7 +43,7 @@ func TestDeleterSendsEachIDAsOnePathSegment(t *testing.T) {
 		}
 		deleter.Close()
 		want := map[string]int{
-			"DELETE /v1/responses/resp_1?v=1 k": 1, "DELETE /v1/responses/..%2Ffiles%2Ff%3Fx?v=1 k": 1,
+			"DELETE /v1/responses/resp_1?v=1 k": 1, "DELETE /v1/responses/..%2Ffiles%2Ff%3Fx?v=1 k": 2,
 			"deleted": 1, "failed": 1, "dropped": 1,
 		}
 		if !maps.Equal(seen.counts, want) {
@@ -70,6 +71,25 @@ func TestDeleterIsBoundedAndCountsEveryResponse(t *testing.T) {
 		deleter.Close()
 		if seen.counts["failed"] != maxDeleting || seen.counts["dropped"] != maxUndeleted+10-maxDeleting {
 			t.Errorf("after closing: %v", seen.counts)
+		}
+	})
+}
+
+func TestDeleterWaitsForAResponseThatIsStoredLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stored, outcome := time.Now().Add(30*time.Second), make(chan string, 1)
+		late := transportFunc(func(*http.Request) (*http.Response, error) {
+			if time.Now().Before(stored) {
+				return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
+			}
+			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+		})
+		link := Destination{Endpoint: endpointAt(t, "http://h")}.Link(request("/v1/responses", http.Header{}), late)
+		deleter := NewDeleter(func(o string) { outcome <- o })
+		defer deleter.Close()
+		deleter.Delete(&link, "resp_1")
+		if got := <-outcome; got != "deleted" {
+			t.Errorf("got %q", got)
 		}
 	})
 }

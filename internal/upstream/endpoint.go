@@ -16,7 +16,12 @@ import (
 	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
-// An Endpoint is an OpenAI-compatible API.
+const (
+	openAIHost    = "api.openai.com"
+	anthropicHost = "api.anthropic.com"
+)
+
+// An Endpoint is a provider's API.
 type Endpoint struct {
 	URL *url.URL
 	// Models are patterns, in which * stands for any text.
@@ -28,8 +33,11 @@ type Endpoint struct {
 	// NativeN says whether one chat call may ask for several samples. When
 	// nil, only OpenAI is asked.
 	NativeN *bool
-	Rates   ratelimit.Rates
-	Limiter *ratelimit.Limiter
+	// PromptCache says whether samples should share one cached prompt. When nil,
+	// they do at OpenAI and Anthropic.
+	PromptCache *bool
+	Rates       ratelimit.Rates
+	Limiter     *ratelimit.Limiter
 }
 
 // CatchAll reports whether the endpoint takes every model.

@@ -4,9 +4,34 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/scproxy/scproxy/limits/ratelimit"
 )
+
+// uniqueHeaders identify one call.
+var uniqueHeaders = []string{"Idempotency-Key", "X-Idempotency-Key", "X-Client-Request-Id", "X-Request-Id"}
+
+// UniqueHeaders returns the headers of h that each call will have its own value of.
+func UniqueHeaders(h http.Header) []string {
+	var present []string
+	for _, name := range uniqueHeaders {
+		if h[name] != nil {
+			present = append(present, name)
+		}
+	}
+	return present
+}
+
+func withIDSuffix(h http.Header, suffix string) http.Header {
+	names := UniqueHeaders(h)
+	if names != nil {
+		h = h.Clone()
+	}
+	for _, name := range names {
+		const room = 490 // OpenAI takes 512 characters
+		own := h.Get(name)
+		h.Set(name, own[:min(len(own), room)]+suffix)
+	}
+	return h
+}
 
 // retryAfter returns the longest wait that the headers ask for. Azure has sent
 // retry-after: 1 together with retry-after-ms: 0.
@@ -16,26 +41,6 @@ func retryAfter(h http.Header) time.Duration {
 		wait = max(wait, time.Until(date))
 	}
 	return wait
-}
-
-// allowances reads what a response says is left of the provider's rate limits.
-func allowances(h http.Header) ratelimit.Feedback {
-	return ratelimit.Feedback{
-		Requests: allowance(h, "X-Ratelimit-Remaining-Requests", "X-Ratelimit-Limit-Requests", "X-Ratelimit-Reset-Requests"),
-		Tokens:   allowance(h, "X-Ratelimit-Remaining-Tokens", "X-Ratelimit-Limit-Tokens", "X-Ratelimit-Reset-Tokens"),
-	}
-}
-
-func allowance(h http.Header, remainingName, limitName, resetName string) ratelimit.Quota {
-	if first(h, remainingName) == "" {
-		return ratelimit.Quota{}
-	}
-	remaining, err := strconv.ParseInt(first(h, remainingName), 10, 64)
-	limit, _ := strconv.ParseInt(first(h, limitName), 10, 64) // 0 means missing
-	return ratelimit.Quota{
-		Known: err == nil, Remaining: remaining, Limit: max(limit, 0),
-		Reset: duration(first(h, resetName), time.Second),
-	}
 }
 
 // duration reads "6m0s", or a bare number of units. Anything else is 0.
@@ -59,4 +64,11 @@ func first(h http.Header, name string) string {
 		return values[0]
 	}
 	return ""
+}
+
+// RemoveBodyHeaders removes the headers that describe a body before it was decoded and edited.
+func RemoveBodyHeaders(h http.Header) {
+	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest", "Etag"} {
+		delete(h, name)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/limits/budget"
 	"github.com/scproxy/scproxy/limits/ratelimit"
 )
@@ -28,14 +27,27 @@ type Job struct {
 	Number int
 	// Header, if set, is sent in place of the link's.
 	Header http.Header
-	// Ticket is the first call's place at the rate limiter, and Demand what it was joined with.
+	// Ticket is the first call's place at the rate limiter.
 	Ticket *ratelimit.Ticket
-	Demand ratelimit.Request
-	Budget *budget.Reservation
-	Memory *payload.Claim
-	Quirks *Quirks
+	// Requeue takes a place for a later call.
+	Requeue func() (*ratelimit.Ticket, error)
+	Budget  *budget.Reservation
+	Quirks  *Quirks
+	// Claim is asked before a response takes more memory, and told when it takes less.
+	Claim func(bytes int) error
+	// NoRetry makes the present call the last. OnProgress may set it.
+	NoRetry bool
+
+	// OnStart is called when a call has passed the rate limits.
+	OnStart func()
 	// OnHeader is given each response's headers as soon as they arrive.
 	OnHeader func(http.Header)
+	// OnProgress, if set, is called after each piece of a successful response has
+	// been read. An error ends the call.
+	OnProgress func(resp *http.Response, reader *dialect.Reader, piece []byte) error
+
+	// Attempts counts the calls begun so far.
+	Attempts int
 }
 
 // A Result is how a job ended.
@@ -49,9 +61,7 @@ type Result struct {
 	Retries int
 	// Stored has the ids of the responses that the upstream keeps, failed ones included.
 	Stored []string
-	// Dropped lists the parameters that the model refused in the course of the job.
-	Dropped []string
-	// Waited is the time spent at the rate limiter.
+	// Waited is the time spent waiting for rate limits.
 	Waited time.Duration
 }
 
@@ -59,48 +69,50 @@ type Result struct {
 // parameter that the model refused. It returns promptly when ctx ends.
 func (j *Job) Run(ctx context.Context) *Result {
 	r := &Result{Unspent: true}
-	for try, ticket := 0, j.Ticket; ; try++ {
+	asked := j.Variation
+	for ticket := j.Ticket; ; {
 		backoff := firstBackoff << r.Retries
 		backoff += rand.N(backoff / 2)
-		if !j.call(ctx, r, ticket, try, backoff) || ctx.Err() != nil {
+		if !j.call(ctx, r, ticket, backoff) || ctx.Err() != nil || j.NoRetry {
 			return r
 		}
 		if len(r.Samples()) > 0 {
-			if r.Dropped != nil { // only now is it proven that they were the cause
-				j.Quirks.refuses(j.Model, r.Dropped)
-			}
+			// Only a success proves that the dropped parameters were the cause.
+			j.Quirks.LearnRefused(j.Model, j.Request, asked, j.Variation.Drop[len(asked.Drop):])
 			return r
 		}
 		retry := !j.dropRefused(r)
-		if retry && (r.Retries == maxRetries || !r.temporary() || !sleep(ctx, max(backoff, retryAfter(r.Header)))) {
+		if retry && (r.Retries == maxRetries || !r.temporary() || !sleep(ctx, max(backoff, r.retryAfter()))) {
 			return r
 		}
 		if r.Unspent = r.Unspent || j.Budget.Take(ctx, max(j.Variation.N, 1)) == nil; !r.Unspent {
 			return r
 		}
+		var err error
+		if ticket, err = j.Requeue(); err != nil {
+			return r
+		}
 		if retry {
 			r.Retries++
 		}
-		again := j.Demand
-		again.Calls, again.Resumed = 1, true
-		ticket, _ = j.Model.Link.Endpoint.Limiter.Join(again) // a resumed ticket is never refused
 	}
 }
 
-// call waits at the rate limiter and makes one attempt. It returns false if it could
-// not; an earlier attempt's error then stands, as it says more.
-func (j *Job) call(ctx context.Context, r *Result, ticket *ratelimit.Ticket, try int, backoff time.Duration) bool {
+// call waits for the rate limits and makes one attempt. It returns false if it
+// could not; an earlier attempt's error then stands, as it says more.
+func (j *Job) call(ctx context.Context, r *Result, ticket *ratelimit.Ticket, backoff time.Duration) bool {
 	waited, err := Await(ctx, ticket, j.Budget)
 	if r.Waited += waited; err != nil {
-		if try == 0 {
+		if j.Attempts == 0 {
 			r.Err = err
 		}
 		return false
 	}
 	var feedback ratelimit.Feedback
 	defer func() { ticket.Done(feedback) }() // even after a panic, or the slot would be lost
-	r.Attempt = j.attempt(ctx, try)
-	feedback = r.feedback(backoff)
+	j.OnStart()
+	r.Attempt = j.attempt(ctx)
+	feedback = r.feedback(j.Request.Dialect, backoff)
 	if r.Reply != nil && r.Reply.Stored {
 		r.Stored = append(r.Stored, r.Reply.ID)
 	}
@@ -134,10 +146,9 @@ func (j *Job) dropRefused(r *Result) bool {
 		return false
 	}
 	refused := blamed(status, problem, func(name string) bool {
-		// One caller's faulty stream options must not cost everyone their usage reports.
+		// Stream options of the caller's own are the caller's to fix.
 		return j.Request.Sends(j.Variation, name) && (name != dialect.StreamOptions || !j.Request.Has(name))
 	})
-	r.Dropped = append(r.Dropped, refused...)
 	j.Variation.Drop = slices.Concat(j.Variation.Drop, refused)
 	return len(refused) > 0
 }

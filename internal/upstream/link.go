@@ -2,8 +2,12 @@ package upstream
 
 import (
 	"cmp"
+	"io"
 	"net/http"
+	"slices"
 	"strings"
+
+	"github.com/scproxy/scproxy/internal/dialect"
 )
 
 // A Link is one caller's request, addressed to an endpoint.
@@ -26,6 +30,8 @@ type Destination struct {
 	Endpoint *Endpoint
 	// Key, if set, is used in place of the endpoint's.
 	Key string
+	// KeyHeader is where the API takes a key, unless the endpoint names a header.
+	KeyHeader string
 	// Private marks credentials that are for the proxy alone.
 	Private bool
 }
@@ -37,12 +43,12 @@ func (d Destination) Link(req *http.Request, transport http.RoundTripper) Link {
 	if key != "" || d.Private || !e.ForwardKey {
 		removeCredentials(req)
 	}
-	switch {
+	switch header := cmp.Or(e.KeyHeader, d.KeyHeader, "Authorization"); {
 	case key == "":
-	case e.KeyHeader == "" || strings.EqualFold(e.KeyHeader, "Authorization"):
+	case strings.EqualFold(header, "Authorization"):
 		req.Header.Set("Authorization", "Bearer "+key)
 	default:
-		req.Header.Set(e.KeyHeader, key)
+		req.Header.Set(header, key)
 	}
 	if _, ok := req.Header["User-Agent"]; !ok {
 		req.Header["User-Agent"] = nil // or net/http would add its own
@@ -60,6 +66,26 @@ func (d Destination) LinkAsIs(req *http.Request, transport http.RoundTripper) Li
 
 // Forward sends the link's request as it is, once.
 func (l *Link) Forward() (*http.Response, error) { return l.send(l.Request) }
+
+// ForwardBody sends the link's request once with another body, and asks for an uncompressed response.
+func (l *Link) ForwardBody(body dialect.Body) (*http.Response, error) {
+	req := l.Request.Clone(l.Request.Context())
+	RemoveBodyHeaders(req.Header)
+	req.Header.Del("Accept-Encoding")
+	req.Body, req.GetBody, req.ContentLength = io.NopCloser(body.Reader()), nil, int64(body.Len())
+	return l.send(req)
+}
+
+// CachesPrompts reports whether the upstream keeps a prompt for later calls to read at a lower price.
+func (l *Link) CachesPrompts() bool { return l.uses(l.Endpoint.PromptCache, openAIHost, anthropicHost) }
+
+// uses reads a setting that by default is on only at some hosts.
+func (l *Link) uses(setting *bool, hosts ...string) bool {
+	if setting != nil {
+		return *setting
+	}
+	return slices.Contains(hosts, l.Request.URL.Hostname())
+}
 
 func (l *Link) send(req *http.Request) (*http.Response, error) {
 	if req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 func endpointAt(t *testing.T, base string) *Endpoint {
@@ -17,7 +19,7 @@ func endpointAt(t *testing.T, base string) *Endpoint {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Endpoint{URL: u, Models: []string{"*"}, ForwardKey: true}
+	return &Endpoint{URL: u, Models: []string{"*"}, ForwardKey: true, Limiter: ratelimit.New("", ratelimit.Rates{}, nil)}
 }
 
 func request(target string, header http.Header) *http.Request {

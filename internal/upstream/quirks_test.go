@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/dialect/registry"
 )
 
 func TestTableKnowsWhichModelsTakeTemperature(t *testing.T) {
@@ -40,6 +41,9 @@ func TestOnlyAnUnsupportedParameterIsBlamed(t *testing.T) {
 		`{"error":{"message":"Invalid 'temperature'.","param":"temperature","code":"decimal_above_max_value"}}`:         "",
 		`{"error":{"message":"Unsupported temperature: it must be between 0 and 1."}}`:                                  "",
 		`{"error":{"message":"Unsupported parameter: 'max_tokens'. It is not like temperature.","param":"max_tokens"}}`: "",
+		`{"error":{"message":"invalid temperature: only 0.6 is allowed here"}}`:                                         "temperature",
+		`{"error":{"message":"top_p and temperature cannot both be set."}}`:                                             "top_p",
+		`{"error":{"message":"Using more than 16 stop strings is not supported."}}`:                                     "",
 		`{"error":{"message":"seed is not supported"}}`:                                                                 "",
 		`{"error":{"message":"The prompt asks about temperature and is too long.","code":"context_length_exceeded"}}`:   "",
 	} {
@@ -51,24 +55,38 @@ func TestOnlyAnUnsupportedParameterIsBlamed(t *testing.T) {
 
 func TestQuirksAreKeptApartAndExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		model := func(path, name, effort string) Model {
+		model := func(path string, m Model) Model {
 			link := Destination{Endpoint: endpointAt(t, "https://api.openai.com/v1")}.Link(request(path, http.Header{}), nil)
-			return Model{&link, name, effort}
+			m.Link = &link
+			return m
 		}
-		sends := func(name string) bool { return name == "temperature" }
-		quirks, learned := NewQuirks(), model("/a", "m", "high")
-		quirks.refuses(learned, []string{"temperature", "top_p"})
-		quirks.RefusesN(learned)
-		if got := quirks.Refused(learned, sends); !slices.Equal(got, []string{"temperature"}) || quirks.TakesN(learned) {
-			t.Errorf("refused %v, takes n: %v", got, quirks.TakesN(learned))
+		parse := func(body string) *dialect.Request {
+			r, err := dialect.Parse(registry.For("/chat/completions", nil), body)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return r
 		}
-		for _, other := range []Model{model("/b", "m", "high"), model("/a", "n", "high"), model("/a", "m", "none")} {
-			if len(quirks.Refused(other, sends)) > 0 || !quirks.TakesN(other) {
+		pair, lone := parse(`{"temperature":0.5,"top_p":0.9}`), parse(`{"top_p":0.9}`)
+		quirks, learned := NewQuirks(), model("/a", Model{Name: "m"})
+		refused := func(m Model, r *dialect.Request) string {
+			return strings.Join(quirks.Refused(m, r, dialect.Variation{}), " ")
+		}
+		quirks.LearnRefused(learned, pair, dialect.Variation{}, []string{"top_p"})
+		quirks.LearnMaxN(learned, 8)
+		if refused(learned, pair) != "top_p" || refused(learned, lone) != "" || quirks.TakesN(learned, 9) || !quirks.TakesN(learned, 8) {
+			t.Errorf("refused %q of the pair and %q alone, or the bound on n is not 8", refused(learned, pair), refused(learned, lone))
+		}
+		for _, other := range []Model{
+			model("/b", Model{Name: "m"}), model("/a", Model{Name: "n"}), model("/a", Model{Name: "m", Effort: "none"}),
+			model("/a", Model{Name: "m", Version: "2"}), model("/a", Model{Name: "m", Caller: "another"}),
+		} {
+			if refused(other, pair) != "" || !quirks.TakesN(other, 9) {
 				t.Errorf("%+v was taken for another model", other)
 			}
 		}
 		time.Sleep(quirkLife + time.Second) // on synctest's clock
-		if len(quirks.Refused(learned, sends)) > 0 || !quirks.TakesN(learned) {
+		if refused(learned, pair) != "" || !quirks.TakesN(learned, 9) {
 			t.Error("a quirk outlived its time")
 		}
 	})

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/scproxy/scproxy/limits/ratelimit"
+)
+
+// shadowWait is how long a shadow vote's calls wait for rate limits before the vote is dropped.
+const shadowWait = 10 * time.Second
+
+// A ticket is some calls' place in the queue for a target's rate limits.
+type ticket struct {
+	*ratelimit.Ticket
+	// err, if set, is why the calls cannot be made.
+	err    error
+	target *target
+	demand ratelimit.Request
+}
+
+// A queue puts a vote's calls in line for the rate limits. Only the vote's first
+// ticket can be refused: once a call has started, the vote is carried through.
+type queue struct {
+	caller     string
+	background bool
+	// startBy leaves a vote that starts late enough time to finish.
+	startBy time.Time
+
+	joined  atomic.Bool
+	started chan struct{} // closed once the first ticket's fate is known
+	once    sync.Once
+}
+
+func (q *queue) markStarted() { q.once.Do(func() { close(q.started) }) }
+
+// join takes a place for calls of so many tokens each. Any but the first waits
+// until the first has started, so that a vote which is refused spends nothing.
+func (q *queue) join(t *target, calls, promptTokens, maxOutputTokens int) ticket {
+	demand := ratelimit.Request{
+		Caller: q.caller, Target: t.quota, Calls: calls, PromptTokens: promptTokens, MaxOutputTokens: maxOutputTokens,
+		StartBy: q.startBy, Resumed: q.joined.Swap(true), Background: q.background,
+	}
+	if demand.Resumed {
+		<-q.started
+	}
+	if q.background {
+		demand.StartBy = time.Now().Add(shadowWait)
+	}
+	place, err := t.Link.Endpoint.Limiter.Join(demand)
+	return ticket{place, err, t, demand}
+}
+
+// rejoin takes a place for another attempt at one of a ticket's calls.
+func (q *queue) rejoin(t ticket) (*ratelimit.Ticket, error) {
+	again := q.join(t.target, 1, t.demand.PromptTokens, t.demand.MaxOutputTokens)
+	return again.Ticket, again.err
+}

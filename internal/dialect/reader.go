@@ -1,8 +1,10 @@
 package dialect
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 	"github.com/scproxy/scproxy/internal/dialect/sse"
@@ -56,8 +58,9 @@ func (r *Reader) take(part string) error {
 	if !r.reply.Streamed {
 		return nil
 	}
-	r.decode(sse.Complete(jsonedit.View(body.tail), r.searched))
-	r.decoded -= body.compress(r.decoded)
+	longest := r.decode(sse.Complete(jsonedit.View(body.tail), r.searched))
+	// A Responses stream ends with several long events that each repeat all its text.
+	r.decoded -= body.compress(r.decoded, longest > blockSize/2)
 	r.searched = len(body.tail)
 	return body.settle(r.textSize())
 }
@@ -69,11 +72,10 @@ func (r *Reader) textSize() int { return r.reply.received.bytes * 5 / 4 }
 func (r *Reader) detectFormat() {
 	body := &r.reply.body
 	if r.size == len(body.tail) { // nothing has been removed yet
-		if strings.HasPrefix(jsonedit.View(body.tail), jsonedit.ByteOrderMark) {
-			body.tail = body.tail[len(jsonedit.ByteOrderMark):]
-		} else if strings.HasPrefix(jsonedit.ByteOrderMark, jsonedit.View(body.tail)) {
+		if !utf8.FullRune(body.tail) {
 			return
 		}
+		body.tail = bytes.TrimPrefix(body.tail, []byte(jsonedit.ByteOrderMark))
 	}
 	rest := jsonedit.TrimStart(jsonedit.View(body.tail)[r.searched:])
 	if r.searched = len(body.tail) - len(rest); rest != "" {
@@ -81,10 +83,11 @@ func (r *Reader) detectFormat() {
 	}
 }
 
-// decode reads the events that are in the tail before end.
-func (r *Reader) decode(end int) {
+// decode reads the events that are in the tail before end, and returns the
+// size of the longest.
+func (r *Reader) decode(end int) (longest int) {
 	if end <= r.decoded {
-		return
+		return 0
 	}
 	offset := r.reply.body.compressed + r.decoded
 	for e := range sse.Events(jsonedit.View(r.reply.body.tail[r.decoded:end])) {
@@ -93,8 +96,10 @@ func (r *Reader) decode(end int) {
 		}
 		e.Start, e.End = e.Start+offset, e.End+offset
 		r.reply.decoder.ReadEvent(e)
+		longest = max(longest, len(e.Data))
 	}
 	r.decoded = end
+	return longest
 }
 
 // Progress says how far a stream has come.

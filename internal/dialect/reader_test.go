@@ -67,6 +67,25 @@ func TestLongStreamsAreHeldCompactlyAndComeBackWhole(t *testing.T) {
 	}
 }
 
+func TestTextThatAStreamRepeatsIsHeldOnce(t *testing.T) {
+	var text strings.Builder
+	for _, padding := range benchTokens(10_000) {
+		text.WriteString(padding)
+	}
+	held := func(copies int) int {
+		body := benchChatStream(500) + strings.Repeat(stream(`{"text":"`+text.String()+`"}`), copies)
+		body = strings.Replace(body, stream(endOfStream), "", 1)
+		m := memory{limit: 1 << 20}
+		reader := mustParse(t, chatAPI, "{}").NewReader(m.claim)
+		_, _ = reader.WriteString(body)
+		same(t, reader.Raw().String() == body, true)
+		return m.held
+	}
+	if once, often := held(1), held(4); often > once+text.Len()/2 {
+		t.Errorf("held %d bytes for one copy, and %d for four", once, often)
+	}
+}
+
 // The reader reuses its buffer, so a decoder that kept a piece of an event would lose it.
 func TestWhatWasDecodedOutlivesItsEvent(t *testing.T) {
 	filler := strings.Repeat(": "+strings.Repeat("x", 1000)+"\n\n", 100)

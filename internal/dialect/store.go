@@ -17,13 +17,15 @@ const (
 	blockSize = 32 << 10
 	// compressAbove is the size up to which a stream is held as it came.
 	compressAbove = 128 << 10
+	// maxMerged is the most that is compressed together to share repeated text.
+	maxMerged = 1 << 20
 )
 
 // All streams share one encoder and one decoder, so that none holds their state.
 // Neither constructor fails with these options.
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(compressAbove), zstd.WithEncoderCRC(false))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(maxMerged), zstd.WithEncoderCRC(false))
 		return e
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {
@@ -74,12 +76,18 @@ func (s *store) append(text string) error {
 }
 
 // compress moves the first bytes of the tail into a block if there are enough
-// of them, and returns how many it moved.
-func (s *store) compress(size int) int {
+// of them, and returns how many it moved. With merge, they join the last block,
+// so that text which both have is held once.
+func (s *store) compress(size int, merge bool) int {
 	if size < blockSize || s.compressed+size < compressAbove {
 		return 0
 	}
-	b := newBlock(s.tail[:size])
+	events := s.tail[:size]
+	if last := len(s.blocks) - 1; merge && last >= 0 && s.blocks[last].size+size <= maxMerged {
+		events = append(s.blocks[last].appendTo(make([]byte, 0, s.blocks[last].size+size)), events...)
+		s.blocks, s.blockBytes = s.blocks[:last], s.blockBytes-len(s.blocks[last].data)
+	}
+	b := newBlock(events)
 	s.blocks, s.compressed, s.blockBytes = append(s.blocks, b), s.compressed+size, s.blockBytes+len(b.data)
 	rest := s.tail[size:]
 	if cap(s.tail) > 3*blockSize {
@@ -117,7 +125,9 @@ func (s *store) release(kept int) {
 }
 
 // content returns the body so far. Its tail is valid until the next append.
-func (s *store) content() Content { return Content{slices.Clip(s.blocks), Body{jsonedit.View(s.tail)}} }
+func (s *store) content() Content {
+	return Content{slices.Clone(s.blocks), Body{jsonedit.View(s.tail)}}
+}
 
 // Content is an HTTP body, part of which may be held compressed.
 type Content struct {

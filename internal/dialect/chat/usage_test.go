@@ -12,7 +12,7 @@ import (
 
 func TestAskForUsage(t *testing.T) {
 	for body, want := range map[string]string{
-		` {"a":1, "a":2, "stream":true} `:                          ` {"a":1, "a":2, "stream":true,"stream_options":{"include_usage":true}} `,
+		`{ "a":1, "a":2, "stream":true }`:                          `{ "a":1, "a":2, "stream":true,"stream_options":{"include_usage":true} }`,
 		`{"stream":true,"stream_options":{"include_usage":false}}`: `{"stream":true,"stream_options":{"include_usage":true}}`,
 		`{"stream":true,"stream_options":{"include_usage":true}}`:  "",
 		`{"stream":true,"stream_options":7}`:                       "",

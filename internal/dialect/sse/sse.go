@@ -50,11 +50,7 @@ func Events(stream string) iter.Seq[Event] {
 }
 
 func field(line string) (name, text string) {
-	colon := strings.IndexByte(line, ':')
-	if colon < 0 {
-		return "", ""
-	}
-	name, text = line[:colon], line[colon+1:]
+	name, text, _ = strings.Cut(line, ":")
 	for text != "" && isSpace(text[0]) {
 		text = text[1:]
 	}

@@ -28,20 +28,25 @@ func TestReplicasShareBudgetsThroughAnyNodeOfACluster(t *testing.T) {
 	t.Parallel()
 	nodes := redistest.StartCluster(t, 3)
 	budgets := []Budget{samplesPer(Day, "tenant:{a}", 9), tokensPer(Month, "total", 999)}
-	// Each node serves one of these keys, as it might a rate limit's.
 	increment := redis.NewScript("return redis.call('INCR', KEYS[1])")
+	for _, node := range nodes {
+		node.Do("ACL", "SETUSER", "proxy", "on", ">secret", "~scproxy:*", "+@all")
+		node.Do("ACL", "SETUSER", "default", "resetkeys")
+	}
+	var b *testLedger
 	for i, node := range nodes {
-		b := overRedisAt(t, node.URL)
+		b = overRedisAt(t, "redis://proxy:secret@"+node.Addr)
 		noError(t, b.Ping(t.Context()))
 		settle(t, b.take(t, 3, budgets...), 0, 10)
 		b.wantSpent(t, budgets[1], int64(10*(i+1)))
-		for _, key := range []string{"a", "b", "c"} {
+		// Each node serves one of these keys, as it might a rate limit's.
+		for _, key := range []string{"scproxy:{a}", "scproxy:{b}", "scproxy:{c}"} {
 			if got, err := increment.Run(t.Context(), b.store.(*Redis).Client(), []string{key}).Int(); got != i+1 || err != nil {
 				t.Errorf("through node %d, %s became %d, %v", i, key, got, err)
 			}
 		}
 	}
-	wantRefusal(t, overRedisAt(t, nodes[0].URL).Reservation(budgets), 1, 0)
+	wantRefusal(t, b.Reservation(budgets), 1, 0)
 }
 
 func TestAClusterOfOneShardSharesCountsWithUntaggedKeys(t *testing.T) {
@@ -93,6 +98,22 @@ func TestBudgetsFollowAClusterFailover(t *testing.T) {
 	replica.Do("CLUSTER", "FAILOVER", "TAKEOVER")
 	awaitUp(t, b)
 	wantRemaining(t, b.take(t, 1, budget), 4)
+}
+
+func TestASentinelAndItsMasterHaveSeparatePasswords(t *testing.T) {
+	master := redistest.Start(t)
+	sentinel := redistest.StartSentinel(t, "main", master)
+	master.Do("ACL", "SETUSER", "proxy", "on", ">hunter2", "~scproxy:*", "+@all")
+	master.Do("ACL", "SETUSER", "default", "resetkeys")
+	sentinel.Do("ACL", "SETUSER", "default", ">hunter3")
+	url := "redis://:hunter3@" + sentinel.Addr + "/2?master_name=main&username=proxy&password=hunter2"
+	noError(t, overRedisAt(t, url).Ping(t.Context()))
+	for _, password := range []string{"hunter2", "hunter3"} {
+		err := overRedisAt(t, strings.Replace(url, password, "hunter4", 1)).Ping(t.Context())
+		if err == nil || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("a wrong password gave %v", err)
+		}
+	}
 }
 
 func TestBudgetsFollowASentinelFailover(t *testing.T) {

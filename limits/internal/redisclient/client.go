@@ -65,10 +65,10 @@ func (c *Client) findRoute(ctx context.Context) (route, error) {
 	// These keys are in different slots. Unlike INFO, a script needs no further permission.
 	err := c.server.Eval(ctx, "return 1", []string{"scproxy:a", "scproxy:b"}).Err()
 	if r.sharded = redis.HasErrorPrefix(err, "CROSSSLOT"); r.sharded {
-		err = c.server.ClusterSlots(ctx).Err()
+		err = c.server.Do(ctx, "cluster", "slots").Err() // The cluster client finds the nodes this way.
 		if err == nil {
 			r.client = c.cluster
-		} else if redis.HasErrorPrefix(err, "") && !redis.IsLoadingError(err) {
+		} else if _, refused := errors.AsType[redis.Error](err); refused && !redis.IsLoadingError(err) {
 			err = nil // A managed service hides its nodes, and routes each command itself.
 		}
 	}

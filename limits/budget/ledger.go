@@ -32,7 +32,7 @@ func (l *Ledger) Reservation(budgets []Budget) *Reservation {
 	if len(budgets) == 0 {
 		return nil
 	}
-	r := &Reservation{ledger: l, balances: make([]balance, len(budgets))}
+	r := &Reservation{ledger: l, balances: make([]balance, len(budgets)), held: map[counter]int64{}}
 	for i, b := range budgets {
 		r.balances[i].Budget = b
 	}
@@ -87,6 +87,9 @@ func (l *Ledger) Owners(ctx context.Context, prefix string, limit int) ([]string
 
 // apply makes a change after any pending charges, so that no limit is checked against a stale count.
 func (l *Ledger) apply(ctx context.Context, c *change) error {
+	if len(c.entries) == 0 {
+		return nil
+	}
 	err := l.pending.flush()
 	if err == nil {
 		if slices.ContainsFunc(c.entries, entry.isCharge) {

@@ -52,7 +52,7 @@ func (p *pendingCharges) add(failed *change) {
 			p.size.Add(1)
 		}
 		queued := batch.include(e.counter)
-		queued.add = min(queued.add+e.add, MaxCount)
+		queued.add = clamp(queued.add + e.add)
 	}
 	if batch != nil && !p.retrying {
 		p.retrying = true

@@ -20,11 +20,11 @@ type Reservation struct {
 
 	mu       sync.Mutex
 	balances []balance
-	reserved int64            // samples that the store has granted
-	taken    int64            // those of them given to calls that may be billed
-	held     []entry          // the counters that hold the reserved samples, and in add, how many
-	unsent   [unitCount]int64 // charges that the store has yet to hear of
-	checked  bool             // whether Check has let a call go
+	reserved int64             // samples that the store has granted
+	taken    int64             // those of them given to calls that may be billed
+	held     map[counter]int64 // how many of the reserved samples each counter holds
+	unsent   [unitCount]int64  // charges that have not been sent to the store
+	checked  bool              // whether Check has let a call go
 }
 
 // balance is a budget and its state as last seen.
@@ -133,13 +133,14 @@ func (r *Reservation) Settle(ctx context.Context) (remainingSamples *int64, err 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := r.newChangeLocked()
-	for _, h := range r.held {
-		if h.add > r.taken {
-			c.include(h.counter).add = r.taken - h.add
+	for k, samples := range r.held {
+		if samples > r.taken {
+			c.include(k).add = r.taken - samples
 		}
 	}
-	r.reserved, r.taken, r.held = 0, 0, nil
-	err = r.applyLocked(ctx, c)
+	r.reserved, r.taken = 0, 0
+	clear(r.held)
+	err = r.ledger.apply(ctx, c)
 	for i := range r.balances {
 		b := &r.balances[i]
 		if err == nil {
@@ -176,7 +177,7 @@ func (r *Reservation) reserveLocked(ctx context.Context, samples int64, mayDegra
 			strict = append(strict, b)
 		}
 	}
-	if err := r.applyLocked(ctx, c); err != nil {
+	if err := r.ledger.apply(ctx, c); err != nil {
 		return 0, err
 	}
 	for i := range r.balances {
@@ -186,7 +187,12 @@ func (r *Reservation) reserveLocked(ctx context.Context, samples int64, mayDegra
 	if c.granted == 0 {
 		return 0, refusal(strict, c.wanted)
 	}
-	r.holdLocked(c)
+	r.reserved += c.granted
+	for _, e := range c.entries {
+		if e.unit == Samples {
+			r.held[e.counter] += c.granted
+		}
+	}
 	return int(c.granted), nil
 }
 
@@ -200,25 +206,6 @@ func (r *Reservation) newChangeLocked() *change {
 	}
 	r.unsent = [unitCount]int64{}
 	return c
-}
-
-func (r *Reservation) applyLocked(ctx context.Context, c *change) error {
-	if len(c.entries) == 0 {
-		return nil
-	}
-	return r.ledger.apply(ctx, c)
-}
-
-// holdLocked remembers where the change counted the samples that it granted.
-func (r *Reservation) holdLocked(c *change) {
-	r.reserved += c.granted
-	held := change{entries: r.held}
-	for _, e := range c.entries {
-		if e.unit == Samples {
-			held.include(e.counter).add += c.granted
-		}
-	}
-	r.held = held.entries
 }
 
 // update notes the count in e, unless e is nil.
@@ -248,5 +235,3 @@ func refusal(balances []*balance, samples int64) error {
 	}
 	return &SpentError{Budget: last.Budget, Left: last.left, Resets: last.seen.resets()}
 }
-
-func clamp(count int64) int64 { return min(max(count, 0), MaxCount) }

@@ -24,6 +24,8 @@ func unavailable(cause error) error {
 // budget. It is below 2^53, so Redis's scripts, which have only floats, count exactly.
 const MaxCount = 9e15
 
+func clamp(count int64) int64 { return min(max(count, 0), MaxCount) }
+
 // batchCounters is roughly how many counters a bulk change takes to the store at once.
 const batchCounters = 256
 
@@ -91,7 +93,7 @@ func (c *change) decide() {
 	c.granted = c.wanted
 	for i := range c.entries {
 		e := &c.entries[i]
-		e.spent = min(max(e.before+e.add, 0), MaxCount)
+		e.spent = clamp(e.before + e.add)
 		switch {
 		case e.spent >= e.limit, e.unit == Samples && e.spent+c.wanted > e.hardLimit:
 			c.granted = 0

@@ -52,7 +52,9 @@ func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
 // Ballot returns a ballot to compare others with, such as an expected answer's.
 // It has no kind and no fields: a reply's ballot comes from [Options.Ballot].
 func (a Answer) Ballot() vote.Ballot {
-	return vote.Ballot{Status: vote.Answered, Key: a.Key, Unit: a.Unit, Subject: a.Subject}
+	// A ballot has two qualifiers. The direction is in both, so that an answer with
+	// only a unit and one with only a subject each differ from its opposite.
+	return vote.Ballot{Status: vote.Answered, Key: a.Key, Unit: a.Unit + a.Detail + a.Direction, Subject: a.Subject + a.Direction}
 }
 
 // toolSet returns a key for the set of tools that are called.
@@ -65,15 +67,15 @@ func toolSet(calls []parsedCall) string {
 	return bounded(value.Join(slices.Compact(names)))
 }
 
-// numberOf returns the number of an answer that is a bare number, an object of
-// one number, or the one argument that from=args: names.
+// numberOf returns the number of an answer that is a bare number, a score such as
+// 8/10, an object of one number, or the one argument that from=args: names.
 func (o Options) numberOf(v value.Value, calls []parsedCall) (float64, bool) {
 	switch {
 	case o.From.kind == fromArgs && len(calls) == 1 && len(o.From.paths) == 1:
 		return o.jsonNumber(o.From.paths[0].in(calls[0].arguments))
 	case v.Document != "" && !v.Plain && o.From.kind != fromJSON:
 		return o.jsonNumber(gjson.Parse(v.Document))
-	case v.Unit != "" || v.Kind != value.Number && v.Kind != value.Formula:
+	case v.Unit != "" && !strings.HasPrefix(v.Unit, "/") || v.Kind != value.Number && v.Kind != value.Formula:
 		return 0, false
 	}
 	numerator, denominator, isFraction := strings.Cut(v.Text, "/")

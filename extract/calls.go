@@ -8,25 +8,27 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/find"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
 func callsOf(r Reply) []Call {
-	if _, _, written := nextTag(r.Text, "tool_call"); len(r.Calls) > 0 || !written {
+	if len(r.Calls) > 0 {
 		return r.Calls
 	}
 	return writtenCalls(Visible(r.Text))
 }
 
 // writtenCalls reads the <tool_call> elements that open models write when the
-// server has no parser for them.
+// server has no parser for them, and the action of a ReAct agent.
 func writtenCalls(text string) []Call {
 	var calls []Call
-	for element := range elements(text, "tool_call") {
-		if element.content != "" {
-			calls = append(calls, writtenCall(element.content))
-		}
+	for _, content := range find.Elements(text, "tool_call") {
+		calls = append(calls, writtenCall(content))
+	}
+	if name, input, acts := find.Action(text); acts && calls == nil {
+		calls = []Call{{Name: name, Arguments: input, Custom: true}}
 	}
 	return calls
 }
@@ -34,7 +36,7 @@ func writtenCalls(text string) []Call {
 // writtenCall reads {"name": ..., "arguments": ...}. Any other content is kept
 // whole as the arguments, so that no part of it goes uncompared.
 func writtenCall(content string) Call {
-	call := Call{Name: "tool_call", Arguments: content, Custom: content[0] != '{' && !isBrokenJSON(content)}
+	call := Call{Name: "tool_call", Arguments: content, Custom: !strings.HasPrefix(strings.TrimLeft(strings.TrimPrefix(content, "```json"), "[ \n"), "{")}
 	v, ok := canon.Parse(content)
 	if !ok || child(v, "name").Str == "" {
 		return call
@@ -96,11 +98,12 @@ func (o Options) calls(calls []Call) (value.Value, bool) {
 	for i, call := range compared {
 		names[i], arguments[i] = call.Name, call.Arguments
 	}
-	v := value.Value{Key: "call:" + value.Join(arguments), Unit: value.Join(names)}
-	// Chosen arguments keep the names as their unit, so that expect="spam" can
+	v := value.Value{Key: "call:" + value.Join(arguments)}
+	v.Detail = value.Join(names)
+	// Chosen arguments keep the names as their detail, so that expect="spam" can
 	// match label(kind="spam") while two tools still stay apart.
 	if o.From.kind != fromArgs {
-		v.Key, v.Unit = v.Key+"/"+v.Unit, ""
+		v.Key, v.Detail = v.Key+"/"+v.Detail, ""
 	}
 	slices.Sort(names)
 	v.Text = strings.Join(names, ",")

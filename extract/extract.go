@@ -2,7 +2,7 @@
 // so that replies which give the same answer can be counted together.
 //
 // A reply takes three steps. Its reasoning is removed and its answer is found:
-// in tool calls, JSON, a tag, a box, a phrase or a closing sentence. The answer
+// in tool calls, JSON, a tag, a label, or an opening or closing sentence. The answer
 // is parsed to a value, such as a number, a formula, a date or text. The value
 // is written in a canonical form, the key.
 //
@@ -18,6 +18,7 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"github.com/scproxy/scproxy/extract/internal/find"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
@@ -46,28 +47,34 @@ const (
 	RuleTool       Rule = "tool"
 	RuleJSON       Rule = "json"
 	RuleTag        Rule = "tag"
+	RuleVerdict    Rule = "verdict"
 	RuleBoxed      Rule = "boxed"
 	RulePhrase     Rule = "phrase"
 	RuleCode       Rule = "code"
+	RuleOpening    Rule = "opening"
 	RuleShort      Rule = "short"
 	RuleConclusion Rule = "conclusion"
 	RuleRegex      Rule = "regex"
 	RuleText       Rule = "text"
 )
 
-// Answer is a reply's answer in comparable form.
+// Answer is a reply's answer in comparable form. Unit, Subject, Direction and
+// Detail qualify its value. An answer may leave any of them empty, and then joins
+// one that has it unless the vote shows that value qualified in two ways. They and
+// the Key are opaque, at most 128 bytes long, and may change between releases.
 type Answer struct {
-	// Key is equal when the values are equal, unit and subject aside. It is
-	// opaque, at most 128 bytes long, and may change between releases.
+	// Key is equal when the values are equal, however they are qualified.
 	Key string
-	// Unit qualifies the value: "km", "$", the "ß" that capitals would hide. It
-	// is empty for a bare value, and at most 128 bytes long. Answers with
-	// different units differ. A bare answer equals one with a unit only if the
-	// vote shows no other unit for that Key.
+	// Unit is the unit of measure, the currency or the thing counted.
 	Unit string
-	// Subject is what the value was said of: the "x=" of an equation, the "Ann"
-	// of "So Ann has $5". It works as Unit does, and apart from it.
+	// Subject is what the value was said of: the "x=" of an equation, the "Ann" of
+	// "So Ann has $5", the "width" of "the width is 5 cm".
 	Subject string
+	// Direction tells a fall of 5 from a rise, and "at least 5" from "at most 5".
+	Direction string
+	// Detail is what the answer adds to its value: an option's text, a remark, a
+	// weekday, the object around a lone JSON field.
+	Detail string
 	// Text is the answer normalised for people, cut to 1 KiB. For tool calls it
 	// is their names.
 	Text string
@@ -89,7 +96,7 @@ func (o Options) Find(r Reply) (Answer, bool) {
 }
 
 func foundAnswer(v value.Value, rule Rule) Answer {
-	v.Unit = cmp.Or(v.Unit, v.Spelling)
+	v.Detail = cmp.Or(v.Detail, v.Spelling)
 	return newAnswer(v, rule)
 }
 
@@ -113,14 +120,18 @@ func (o Options) find(r Reply) (v value.Value, rule Rule, ok bool) {
 	case fromJSON:
 		v, ok = o.fields(Visible(r.Text))
 		return v, RuleJSON, ok
+	}
+	reader := o.reader()
+	reader.Language = reader.Language.Detect(Visible(r.Text))
+	switch o.From.kind {
 	case fromTag:
-		v, ok = o.namedTag(r.Text)
+		v, ok = o.compareFinding(find.InTag(r.Text, o.From.tag, reader), reader)
 		return v, RuleTag, ok
 	case fromRegex:
-		v, ok = o.compare(o.From.lastMatch(Visible(r.Text)))
+		v, ok = o.As.compare(o.From.lastMatch(Visible(r.Text)), reader)
 		return v, RuleRegex, ok
 	case fromText:
-		v, ok = o.compare(Visible(r.Text))
+		v, ok = o.As.compare(Visible(r.Text), reader)
 		return v, RuleText, ok
 	default:
 		return v, "", false
@@ -149,7 +160,10 @@ func (o Options) parse(text string) (value.Value, bool) {
 // reply in memory.
 func newAnswer(v value.Value, rule Rule) Answer {
 	text := strings.ToValidUTF8(v.Text[:min(len(v.Text), maxText)], "")
-	return Answer{Key: bounded(v.Key), Unit: bounded(v.Unit), Subject: bounded(v.Subject), Text: strings.Clone(text), Rule: rule}
+	return Answer{
+		Key: bounded(v.Key), Text: strings.Clone(text), Rule: rule,
+		Unit: bounded(v.Unit), Subject: bounded(v.Subject), Direction: bounded(v.Direction), Detail: bounded(v.Detail),
+	}
 }
 
 func bounded(s string) string {

@@ -6,15 +6,11 @@ import (
 	"testing"
 
 	"github.com/scproxy/scproxy/extract"
-	"github.com/scproxy/scproxy/vote"
 )
 
 // together reports whether two answers would join in a vote of two.
 func together(a, b extract.Answer) bool {
-	ballot := func(a extract.Answer) vote.Ballot {
-		return vote.Ballot{Status: vote.Answered, Key: a.Key, Unit: a.Unit, Subject: a.Subject}
-	}
-	return ballot(a).Joins(ballot(b))
+	return a.Ballot().Joins(b.Ballot())
 }
 
 func tagged(answer string) extract.Reply {
@@ -54,7 +50,7 @@ func TestSpellingsVoteWithTheirOwnValueAndNoOther(t *testing.T) {
 				t.Errorf("%q has no answer", text)
 				continue
 			}
-			if parsed, _ := (extract.Options{}).Parse(text); !together(parsed, answer) || parsed.Subject != answer.Subject || parsed.Unit != answer.Unit && answer.Unit != "ß" && answer.Unit != "ss" {
+			if parsed, _ := (extract.Options{}).Parse(text); !together(parsed, answer) || parsed.Subject != answer.Subject || parsed.Unit != answer.Unit {
 				t.Errorf("%q parses to %+v but is found as %+v", text, parsed, answer)
 			}
 			for _, other := range seen {
@@ -92,7 +88,7 @@ func checkFound(t *testing.T, o extract.Options, reply, want string) extract.Ans
 	t.Helper()
 	got, found := o.Find(extract.Reply{Text: reply})
 	expected, _ := o.Parse(want)
-	if found != (want != "nothing") || found && (!together(got, expected) || got.Unit == "" && expected.Unit != "" || got.Subject == "" && expected.Subject != "") {
+	if found != (want != "nothing") || found && (!together(got, expected) || got.Unit == "" && expected.Unit != "" || got.Subject == "" && expected.Subject != "" || got.Detail == "" && expected.Detail != "") {
 		t.Errorf("%q: got %+v, want %q", reply, got, want)
 	}
 	return got

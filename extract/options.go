@@ -84,13 +84,14 @@ func (o Options) Validate() error {
 }
 
 // compare reduces the text of an answer to a value, as the options ask.
-func (o Options) compare(text string) (value.Value, bool) {
+func (o Options) compare(text string) (value.Value, bool) { return o.As.compare(text, o.reader()) }
+
+func (c Comparison) compare(text string, reader value.Reader) (value.Value, bool) {
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return value.Value{}, false
 	}
-	reader := o.reader()
-	switch o.As {
+	switch c {
 	case AsExact:
 		return value.Exact(text), true
 	case AsText:

@@ -16,7 +16,7 @@ import (
 )
 
 func keyOf(t *rapid.T, answer string) string {
-	form := rapid.SampledFrom([]string{"<answer>%s</answer>", `Hence $\boxed{%s}$.`, "Working.\nFinal answer: %s", "The answer is $%s$. It checks out."}).Draw(t, "form")
+	form := rapid.SampledFrom([]string{"We add the parts. <answer>%s</answer>", `Hence it is $\boxed{%s}$.`, "Working.\nFinal answer: %s", "The answer is $%s$. It checks out."}).Draw(t, "form")
 	found, ok := extract.Options{}.Find(extract.Reply{Text: fmt.Sprintf(form, answer)})
 	if !ok {
 		t.Fatalf("%q has no answer", answer)

@@ -54,11 +54,11 @@ func (o Options) structured(v gjson.Result) (value.Value, bool) {
 	whole := value.JSON(o.writer().Object(members))
 	whole.Document = v.Raw
 	if len(members) == 1 && members[0].Value().Type != gjson.JSON {
-		// {"label": "spam"} is spam, with the exact object as its unit. Objects
+		// {"label": "spam"} is spam, with the exact object as its detail. Objects
 		// still compare whole, and expect="spam" matches.
 		if only, ok := o.compare(scalarText(members[0].Value())); ok {
 			if o.As == AsAuto && !only.Renamed {
-				only.Unit = whole.Text
+				only.Detail = whole.Text
 			}
 			only.Subject, only.Text, only.Document = members[0].Name+":"+only.Subject, whole.Text, v.Raw
 			return only, true
@@ -115,7 +115,10 @@ func (o Options) field(v gjson.Result) (value.Value, bool) {
 	case gjson.Null:
 		return value.Value{}, false
 	case gjson.String:
-		return o.statedText(v.Str)
+		if _, nested := wholeJSON(v.Str); nested {
+			return o.compare(v.Str)
+		}
+		return o.stated(v.Str)
 	case gjson.JSON:
 		if list, ok := o.list(v); ok {
 			return list, true

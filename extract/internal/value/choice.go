@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
@@ -13,8 +14,8 @@ func isOption(c byte) bool { return scan.Letter(c) && c|0x20 <= 'j' }
 
 // cutOption removes a leading B, (B), [B] or B). It reports whether brackets or
 // the word "option" marked the letter as one.
-func cutOption(s string) (letter, rest string, marked bool) {
-	s, marked = scan.CutWord(s, "options", "option", "choice", "letter", "answer")
+func (r Reader) cutOption(s string) (letter, rest string, marked bool) {
+	s, marked = r.Language.Cut(s, lexicon.Option)
 	s = strings.TrimLeft(s, ": ")
 	switch a, b, c := scan.At(s, 0), scan.At(s, 1), scan.At(s, 2); {
 	case isOption(b) && (a == '(' && c == ')' || a == '[' && c == ']'):
@@ -23,20 +24,22 @@ func cutOption(s string) (letter, rest string, marked bool) {
 		return strings.ToUpper(s[:1]), s[2:], true
 	case isOption(a) && (b == 0 || b == ' ' || b == ',' || b == ':' || b == '.'):
 		return strings.ToUpper(s[:1]), s[1:], marked
+	case isOption(a) && r.Language.Lookup(s[1:]).Is(lexicon.Option):
+		return strings.ToUpper(s[:1]), "", true
 	}
 	return "", s, false
 }
 
-// choice reads one or more option letters. A short option's text is its unit,
+// choice reads one or more option letters. A short option's text is its detail,
 // so "B) 45" equals B but not "B) 54".
 func (r Reader) choice(s string) (Value, bool) {
-	letters, rest, marked := cutOption(s)
+	letters, rest, marked := r.cutOption(s)
 	if letters == "" || s == "i" {
 		return Value{}, false
 	}
 	for rest != "" {
-		tail, and := scan.CutWord(strings.TrimLeft(rest, ", "), "and", "&")
-		letter, after, _ := cutOption(tail)
+		tail, and := r.Language.Cut(strings.Replace(strings.TrimLeft(rest, ", "), "&", "and", 1), lexicon.And)
+		letter, after, _ := r.cutOption(tail)
 		if letter == "" || !and && rest[0] != ',' {
 			break
 		}
@@ -47,10 +50,10 @@ func (r Reader) choice(s string) (Value, bool) {
 		return v, true
 	}
 	if !marked {
-		rest, marked = setOff(letters, rest)
+		rest, marked = r.setOff(letters, rest)
 		marked = marked && scan.Upper(s[0])
 	}
-	if !marked || len(letters) > 1 || !strings.ContainsAny(rest[:1], " :.") || namesOption(rest) {
+	if !marked || len(letters) > 1 || !strings.ContainsAny(rest[:1], " :.") || r.namesOption(rest) {
 		return Value{}, false
 	}
 	text := strings.TrimLeft(rest, " :.")
@@ -58,11 +61,11 @@ func (r Reader) choice(s string) (Value, bool) {
 	option, _ := unwrap(text)
 	// A model copies a short option, but puts a long one in its own words.
 	if described, ok := r.simple(option); ok {
-		v.Unit = described.Key
+		v.Detail = described.Key
 	} else if strings.Count(option, " ") < maxOptionWords && !looksLikeCode(option) {
-		v.Unit = words(option).Key
-	} else if strings.Count(option, " ") < 2*maxOptionWords && strings.ContainsAny(option, "0123456789") && !hasWord(option, reasons) {
-		v.Unit = strings.Join(strings.FieldsFunc(option, func(r rune) bool { return r < '0' || r > '9' }), " ") // (a) may be a part: "(a) x = 5"
+		v.Detail = words(option).Key
+	} else if strings.Count(option, " ") < 2*maxOptionWords && strings.ContainsAny(option, "0123456789") && !r.Language.Words(option).Has(lexicon.Reason) {
+		v.Detail = strings.Join(strings.FieldsFunc(option, func(r rune) bool { return r < '0' || r > '9' }), " ") // (a) may be a part: "(a) x = 5"
 	}
 	return v, true
 }
@@ -70,7 +73,7 @@ func (r Reader) choice(s string) (Value, bool) {
 // setOff returns the words that punctuation sets off from a bare letter, as in
 // "B: Paris" and "B (Paris)". A full stop will not do, as B may be an
 // initial, and nor will a word in lower case, as in "B - flat".
-func setOff(letter, rest string) (string, bool) {
+func (r Reader) setOff(letter, rest string) (string, bool) {
 	text, found := scan.CutWord(rest, ": ", " - ", " — ")
 	if inside, ok := between(rest, " (", ")"); ok {
 		text, found = inside, true
@@ -78,15 +81,15 @@ func setOff(letter, rest string) (string, bool) {
 	// The letter may as well label a speaker or a list's first item, so no word may be lost.
 	words := splitWords(text)
 	isName := len(words) <= maxOptionWords && !slices.ContainsFunc(words, func(w string) bool { return isOption(w[0]) && !scan.Letter(scan.At(w, 1)) })
-	return " " + text, found && isName && letter != "I" && scan.Upper(scan.At(text, 0)) && scan.Lower(scan.At(text, 1)) && !hasWord(text, doubts)
+	return " " + text, found && isName && letter != "I" && scan.Upper(scan.At(text, 0)) && scan.Lower(scan.At(text, 1)) && !r.Language.Words(text).Has(changesValue)
 }
 
 // namesOption reports whether the text after a letter takes it back or adds another.
-func namesOption(text string) bool {
-	lead := strings.TrimSpace(text)
-	_, adds := scan.CutWord(lead, "and", "plus", "then")
-	_, undoes := scan.CutWord(lead, "or", "and/or", "is not", "isn't", "is wrong", "is incorrect", "is false", "is correct but")
-	if undoes || adds && scan.Lower(lead[0]) {
+func (r Reader) namesOption(text string) bool {
+	said := r.Language.Words(text[:min(len(text), 40)])
+	first := said.At(0)
+	undoes := first.Is(lexicon.And|lexicon.Or|lexicon.Negation|lexicon.Modifier) || first.Is(lexicon.Copula|lexicon.Approval) && said.At(1).Is(lexicon.Negation|lexicon.Condition)
+	if undoes && first.Text == strings.ToLower(first.Text) && !strings.ContainsAny(text[:first.Start], ":.") {
 		return true
 	}
 	for i := 1; i+1 < len(text); i++ {
@@ -97,41 +100,37 @@ func namesOption(text string) bool {
 	return false
 }
 
-var (
-	// echoes only repeat the question: "yes, it is".
-	echoes = scan.Words(`it that this there they he she we you i is are was were am does do did has have had can could
-		will would should not s t isn aren wasn weren doesn don didn hasn haven cannot couldn won wouldn shouldn
-		indeed definitely absolutely certainly correct true right`)
-	verbs      = scan.Words("s is are was were does do did has have can cannot will would isn aren doesn don because since")
-	reasons    = scan.Words("because since as")
-	emphases   = scan.Words("indeed definitely absolutely certainly")
-	conditions = scan.Words("but if unless only except although though however provided when or maybe yes no wait actually")
-)
+// echoes are the words of "yes, it certainly is", which only repeat the question.
+const echoes = lexicon.Common | lexicon.Copula | lexicon.Verb | lexicon.Filler | lexicon.Praise | lexicon.Approval | lexicon.Ending
 
-// yesOrNo reads "yes", "no", "true" or "false" with what follows it. A further claim is its unit.
-func yesOrNo(s string) (Value, bool) {
-	n := scan.Run(s, scan.Letter)
-	word := strings.ToLower(s[:min(n, len("false")+1)])
-	if word != "yes" && word != "no" && word != "true" && word != "false" {
+// yesOrNo reads "yes", "no", "true" or "false" in any language. A further claim is its detail.
+func (r Reader) yesOrNo(s string) (Value, bool) {
+	w := r.Language.First(s)
+	truth := r.Language.Meaning(w, lexicon.Truth)
+	if truth == "" || w.Start > 0 {
 		return Value{}, false
 	}
-	v := Value{Key: textPrefix + word, Text: word, Kind: Choice}
-	reason := strings.TrimLeft(s[n:], ",.;:!—- ")
-	if said := strings.ToLower(reason); said == "" || emphases[said] || word == "no" && emphases[strings.TrimSuffix(said, " not")] {
+	v := Value{Key: textPrefix + truth, Text: lower(w.Text), Kind: Choice}
+	claim := strings.TrimLeft(s[w.End():], ",.;:!。—- ")
+	if claim == "" {
 		return v, true
 	}
-	if mark := strings.TrimSpace(s[n : len(s)-len(reason)]); mark == "" || s[n] == '-' || mark == "." && !scan.Upper(reason[0]) ||
-		!hasWord(reason, verbs) || hasWord(reason, conditions) {
+	mark, said := s[w.End():len(s)-len(claim)], r.Language.Words(claim)
+	first, echo := said.At(0), echoes
+	if truth == "no" || truth == "false" {
+		echo |= lexicon.Negation
+	}
+	switch {
+	case mark == "" || mark == " " || mark == "-" || len(said) == 0:
+		return Value{}, false // "No one", "no-go".
+	case first.Is(lexicon.Reason) || !slices.ContainsFunc(said, func(w lexicon.Word) bool { return !w.Is(echo) }):
+		return v, true
+	case first.Is(lexicon.Condition | lexicon.Doubt | lexicon.Or | lexicon.Correction | lexicon.Decline):
 		return Value{}, false
+	case len(said) <= maxOptionWords && !said.Has(lexicon.Copula|lexicon.Verb|lexicon.Ending) &&
+		(scan.Digit(claim[0]) || said.Has(lexicon.Preposition|lexicon.Bound|lexicon.Truth|lexicon.Negation)):
+		return Value{}, false // "No. 10", "Yes, within 30 days" and "yes, no, yes".
 	}
-	if _, because := scan.CutWord(reason, "because", "since"); because {
-		return v, true
-	}
-	for w := range strings.FieldsFuncSeq(strings.ToLower(reason), func(r rune) bool { return r == ' ' || r == '\'' }) {
-		if !echoes[w] {
-			v.Unit = lower(reason)
-			break
-		}
-	}
+	v.Detail = lower(claim)
 	return v, true
 }

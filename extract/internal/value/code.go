@@ -61,21 +61,72 @@ func dedent(s string) string {
 	return strings.TrimSpace(body)
 }
 
-// code keeps case, indentation and everything in quotes. SQL also loses its line
-// breaks and last semicolon, unless a comment depends on a break.
-func code(s string) Value {
-	s = strings.ReplaceAll(dedent(s), "\r\n", "\n")
-	flowing := IsSQL(s) && !strings.Contains(s, "--") && !strings.Contains(s, "#")
-	if flowing {
-		s = strings.TrimRight(s, "; \n")
+// IsProgram reports code that has no fences: SQL, or lines that open an indented
+// block or end statements, with no sentence to introduce them.
+func IsProgram(s string) bool {
+	if IsSQL(s) {
+		return true
 	}
+	if !scan.Lower(scan.At(s, 0)) && !containsAny(s[:min(len(s), 2)], "#i", "#!", "//", "@") {
+		return false
+	}
+	return containsAny(strings.ReplaceAll(s, "\r", ""), ":\n  ", ":\n\t", "{\n", ");\n")
+}
+
+// sql ignores spacing, comments, the last semicolon and case outside quotes.
+func sql(s string) Value {
+	s = strings.TrimRight(strings.TrimSpace(s), "; \n")
+	// Dialects disagree on what these quote or comment out, so nothing may be dropped.
+	if containsAny(s, "#", `\`, "$$") {
+		return program(s)
+	}
+	var key strings.Builder
+	key.WriteString(textPrefix)
+	for rest := s; rest != ""; {
+		token := rest[:max(1, scan.Run(rest, isNameByte))]
+		switch {
+		case strings.HasPrefix(rest, "--"):
+			token, _, _ = strings.Cut(rest, "\n")
+		case strings.HasPrefix(rest, "/*"):
+			token = rest[:min(len(rest), len(before(rest, "*/"))+2)]
+		case rest[0] == '[':
+			token = before(rest, "]")
+			key.WriteString(token)
+		case isNameByte(rest[0]):
+			key.WriteString(lower(token) + " ")
+		case rest[0] > ' ':
+			token = rest[:quotedLength(rest)]
+			key.WriteString(token + " ")
+		}
+		rest = rest[len(token):]
+	}
+	return Value{Key: key.String(), Text: s, Kind: Code}
+}
+
+func isNameByte(c byte) bool { return scan.Letter(c) || scan.Digit(c) || c == '_' || c >= 0x80 }
+
+func before(s, separator string) string {
+	head, _, _ := strings.Cut(s, separator)
+	return head
+}
+
+func code(s string) Value {
+	if IsSQL(strings.TrimSpace(s)) {
+		return sql(s)
+	}
+	return program(s)
+}
+
+// program keeps case, indentation and everything in quotes.
+func program(s string) Value {
+	s = strings.ReplaceAll(dedent(s), "\r\n", "\n")
 	var key strings.Builder
 	key.Grow(len(textPrefix) + len(s))
 	key.WriteString(textPrefix)
 	for i := 0; i < len(s); {
 		n := scan.Run(s[i:], func(c byte) bool { return c == ' ' || c == '\t' || c == '\n' })
 		if n > 0 {
-			key.WriteString(gap(s, i, i+n, flowing))
+			key.WriteString(gap(s, i, i+n))
 		} else {
 			n = quotedLength(s[i:])
 			key.WriteString(s[i : i+n])
@@ -86,8 +137,8 @@ func code(s string) Value {
 }
 
 // gap returns what matters of the white space s[from:to].
-func gap(s string, from, to int, flowing bool) string {
-	if i := strings.LastIndexByte(s[from:to], '\n'); i >= 0 && !flowing {
+func gap(s string, from, to int) string {
+	if i := strings.LastIndexByte(s[from:to], '\n'); i >= 0 {
 		return s[from+i : to]
 	}
 	before, after := scan.At(s, from-1), scan.At(s, to)
@@ -126,3 +177,9 @@ func quotedLength(s string) int {
 	}
 	return len(s)
 }
+
+// plainLanguages are the code block languages that hold data or an ordinary answer.
+var plainLanguages = scan.Words("text txt plaintext markdown md latex tex math json output")
+
+// IsProgrammingLanguage reports whether a code block in this language holds code.
+func IsProgrammingLanguage(name string) bool { return name != "" && !plainLanguages[name] }

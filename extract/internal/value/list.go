@@ -1,7 +1,6 @@
 package value
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/canon"
@@ -10,28 +9,6 @@ import (
 
 // maxList is the length of the longest answer that is split into items.
 const maxList = 8 << 10
-
-// maxSequence is the most items that are read as values in order.
-const maxSequence = 12
-
-// sequence reads a list of values that have units, or a gap: "10% and 20%".
-func (r Reader) sequence(s string) (Value, bool) {
-	if !strings.ContainsAny(s, "0123456789") {
-		return Value{}, false
-	}
-	items := slices.DeleteFunc(splitItems(s), func(item string) bool { return item == " " })
-	if len(items) < 2 || len(items) > maxSequence {
-		return Value{}, false
-	}
-	for i, item := range items {
-		v, ok := r.simple(strings.TrimSpace(item))
-		if !ok && strings.TrimSpace(item) != "..." {
-			return Value{}, false
-		}
-		items[i] = v.Whole()
-	}
-	return Value{Key: "sequence:" + Join(items), Text: s, Kind: Formula}, true
-}
 
 // listItems splits a list that is written in lines, or with commas,
 // semicolons and "and".

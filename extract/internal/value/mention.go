@@ -1,9 +1,12 @@
 package value
 
 import (
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
@@ -13,25 +16,16 @@ const (
 	maxMentionWords = 8
 )
 
-// Mention is a value in a sentence.
+// Mention is a value in a sentence. A bound before it is its Direction.
 type Mention struct {
 	Value
 	// Start and End are its offsets in the sentence.
 	Start, End int
-	// Firm is set unless the words around it change it, as in "not 5",
-	// "more than 5" and "5 or so".
+	// Firm is set unless the words around it change it, as in "not 5" and "5 or so".
 	Firm bool
 }
 
-var (
-	changesNext = scan.Words(`not never than least most over under below above nearly almost up within beyond exceeds
-		or except twice half square root minus negative maybe perhaps possibly cannot
-		multiple multiples divisible divisor reciprocal inverse opposite cube exceed exceeding
-		step figure table section chapter page equation case rule sin cos tan log ln sqrt`)
-	// particles pass on the sense of the word before them: "up to 5".
-	particles   = scan.Words("to of be at by out")
-	changesLast = scan.Words("or plus minus below above less fewer ago quarters")
-)
+var signs = scan.Words(`+ - / ^ × · ÷ < > <= >= != ≤ ≥ ≠ ± \pm \times \cdot \div \ne \neq`)
 
 // Mentions returns the numbers, formulas, dates and times in a sentence. At
 // each word it takes the longest run of words that reads as one value.
@@ -40,92 +34,87 @@ func (r Reader) Mentions(sentence string) []Mention {
 		return nil
 	}
 	r.inProse = true
-	spans := wordSpans(sentence)
+	spans := r.wordSpans(sentence)
 	word := func(i int) string {
 		if i < 0 || i >= len(spans) {
 			return ""
 		}
-		return strings.ToLower(strings.Trim(sentence[spans[i][0]:spans[i][1]], "*(),.;:!?"))
+		return strings.Trim(sentence[spans[i][0]:spans[i][1]], "*(),.;:?")
 	}
 	var mentions []Mention
 	for i := 0; i < len(spans); i++ {
-		if !mayStartValue(word(i), word(i+1)) {
+		if !r.mayStartValue(word(i), word(i+1)) {
 			continue
 		}
 		m, n := r.longestMention(sentence, spans[i:min(len(spans), i+maxMentionWords)])
 		if n == 0 {
 			continue
 		}
-		end := spans[i+n-1][1]
-		continued := continuedBy(word(i+n), word(i+n+1)) || Modifies(sentence[end:])
-		if sentence[end-1] == ',' && word(i+n) != "or" {
-			continued = false
+		previous, next := r.Language.Before(sentence, m.Start).TrimRight(lexicon.Copula|lexicon.Filler).At(-1), word(i+n)
+		if m.Kind == Moment || !previous.Is(lexicon.Preposition) {
+			m.Direction = r.Language.Meaning(previous, lexicon.Bound)
 		}
-		bounds := m.Kind == Moment && (word(i-1) == "before" || word(i-1) == "after")
-		m.Firm = m.Kind != Words && !bounds && !changedBy(word(i-2), word(i-1)) && !continued
+		inFormula := signs[word(i-1)] && i > 1 || signs[next] || len(next) == 1 && scan.Lower(next[0]) && r.Language.Lookup(next).Class == 0
+		m.Firm = m.Kind != Words && !inFormula && !previous.Is(lexicon.Negation|lexicon.Operator) && !r.changes(sentence[m.End:])
 		mentions = append(mentions, m)
 		i += n - 1
 	}
 	return mentions
 }
 
-// LeadingMeasure returns the scale, the unit of measure or the "pm" that starts
-// the words after a number. Other nouns are left out, since each sample picks its own.
-func LeadingMeasure(words string) string {
-	if words == "" || scan.Digit(words[0]) {
-		return ""
+// changes reports whether the words after a value make another of it, or deny it.
+func (r Reader) changes(after string) bool {
+	said := r.Language.Words(after[:min(len(after), 40)])
+	next := said.At(0)
+	if gap := strings.Trim(after[:next.Start], " *"); gap != "" && gap != "(" {
+		return false
 	}
-	mentions := Reader{}.Mentions("1 " + words)
-	if len(mentions) == 0 || mentions[0].Start > 0 {
-		return ""
+	if next.Is(lexicon.Copula|lexicon.Common) && said.At(1).Is(lexicon.Negation) {
+		return true
 	}
-	m := mentions[0]
-	kind, _, _ := strings.Cut(m.Key, ":")
-	if scaled := m.Text != "1" && scan.All(m.Text, scan.Digit); scaled || IsMeasure(m.Unit) || kind == "time" || kind == "measures" {
-		return (" " + words)[:m.End-1]
+	if len(said) == 1 && next.Is(lexicon.Bound) && !next.Is(lexicon.Preposition) {
+		return true
 	}
-	return ""
+	return next.Is(lexicon.Modifier|lexicon.Scale|lexicon.Negation) || next.Is(lexicon.Or) && !said.At(1).Is(lexicon.Filler|lexicon.Preposition)
 }
 
-// changedBy reports whether the two words before a value change it.
-func changedBy(first, second string) bool {
-	if particles[second] {
-		second = first
-	}
-	return changesNext[second] || strings.HasSuffix(second, "n't") || signs[second] || strings.HasSuffix(second, "day") && weekdayOf(second) != ""
-}
-
-// continuedBy reports whether the two words after a value change it.
-func continuedBy(first, second string) bool {
-	return changesLast[first] || signs[first] || first == "and" && second == "a" || first == "at" && (second == "most" || second == "least") ||
-		first == "times" && !frequencies[second]
-}
-
-// frequencies follow the "times" that counts, and does not multiply.
-var frequencies = scan.Set{"": true, "per": true, "in": true, "each": true, "every": true}
-
-var signs = scan.Words("+ - / ^ × · ÷ < > <= >= ≤ ≥ ≠ ±")
-
-// wordSpans splits at spaces, but keeps a delimited formula whole.
-func wordSpans(s string) [][2]int {
+// wordSpans splits at spaces and wide punctuation, and between the words of a
+// script that has no spaces. It keeps a delimited formula whole.
+func (r Reader) wordSpans(s string) [][2]int {
 	var spans [][2]int
-	for i := 0; i < len(s); i++ {
+	for i := 0; i < len(s); {
 		start := i
-		for i < len(s) && s[i] > ' ' {
-			i += max(1, MathSpan(s[i:]))
+		for i < len(s) && !separates(s[i:]) && !lexicon.Unspaced(s[i:]) {
+			_, size := utf8.DecodeRuneInString(s[i:])
+			i += max(size, MathSpan(s[i:]))
+		}
+		if i == start && lexicon.Unspaced(s[i:]) {
+			i += r.Language.First(s[i:]).End()
 		}
 		if i > start {
 			spans = append(spans, [2]int{start, i})
+		} else {
+			_, size := utf8.DecodeRuneInString(s[i:])
+			i += size
 		}
 	}
 	return spans
 }
 
-func mayStartValue(word, next string) bool {
-	first, _, _ := strings.Cut(word, "-")
-	return len(word) == 1 && (next == "=" || signs[next]) || strings.ContainsFunc(word, unicode.IsNumber) || MathSpan(word) > 0 || strings.Contains(word, "π") ||
-		isNumberWord(first) && word != "one" || (IsCurrency(word) || word == "-" || word == "between" || monthOf(word) > 0) && scan.Digit(scan.At(next, 0)) ||
-		weekdayOf(word) != "" && (monthOf(next) > 0 || scan.Digit(scan.At(next, 0)))
+func separates(s string) bool {
+	c, _ := utf8.DecodeRuneInString(s)
+	return c <= ' ' || c >= utf8.RuneSelf && (unicode.IsSpace(c) || strings.ContainsRune("，。、：；！？（）「」＝", c))
+}
+
+func (r Reader) mayStartValue(word, next string) bool {
+	if len(word) == 1 && (next == "=" || signs[next]) || strings.ContainsFunc(word, unicode.IsNumber) || MathSpan(word) > 0 || strings.Contains(word, "π") {
+		return true
+	}
+	w, beforeDigit := r.Language.Lookup(before(word, "-")), scan.Digit(scan.At(next, 0))
+	// "One" is as often a pronoun.
+	return w.Is(lexicon.Cardinal) && numberOf(r.Language, word, lexicon.Cardinal) != 1 ||
+		beforeDigit && (w.Is(lexicon.Currency|lexicon.Month) || isCurrencySign(word) || slices.Contains([]string{"between", "minus", "negative"}, word)) ||
+		weekdayOf(word) != "" && (beforeDigit || r.Language.Lookup(next).Is(lexicon.Month|lexicon.Preposition))
 }
 
 // longestMention returns the value that starts the words, and how many it takes.
@@ -133,18 +122,23 @@ func (r Reader) longestMention(sentence string, spans [][2]int) (Mention, int) {
 	start := spans[0][0]
 	for n := len(spans); n > 0; n-- {
 		text := strings.TrimRight(sentence[start:spans[n-1][1]], ",;:")
+		last := r.Language.Lookup(strings.TrimRight(sentence[spans[n-1][0]:spans[n-1][1]], ",;:.*"))
+		if n > 1 && last.Is(lexicon.Common|lexicon.Preposition|lexicon.Copula|lexicon.Or|lexicon.And) && (len(last.Text) > 1 || !signs[sentence[spans[n-2][0]:spans[n-2][1]]]) && !last.Is(lexicon.Unit) && last.Text != "am" {
+			continue
+		}
 		bare, typeset := unwrap(strings.Trim(strings.ReplaceAll(text, "** ", " "), "*"))
 		r.typeset, r.upright = typeset, setsApart(bare)
 		bare = Plain(strings.TrimSuffix(bare, "**"))
-		v, ok := r.simple(bare)
-		if !ok && (n == 1 || !endsInWord(bare)) {
-			v, ok = r.formula(bare)
+		standard, _ := withDecimalPoints(bare, r.Language.Decimal)
+		v, ok := r.simple(standard)
+		if !ok && standard != "" && (n == 1 || !endsInWord(bare)) {
+			v, ok = numberReader(r).formula(standard)
 		}
 		// A lone letter is being talked about, and is not a value.
 		if ok && len(bare) == 1 && scan.Letter(bare[0]) {
 			return Mention{}, 0
 		}
-		if !ok && n == 1 && strings.ContainsFunc(bare, unicode.IsNumber) {
+		if !ok && n == 1 && (strings.ContainsFunc(bare, unicode.IsNumber) || weekdayOf(bare) != "") {
 			v, ok = words(bare), true
 		}
 		if ok {
@@ -157,5 +151,5 @@ func (r Reader) longestMention(sentence string, spans [][2]int) (Mention, int) {
 // endsInWord reports whether s ends in a word rather than a variable.
 func endsInWord(s string) bool {
 	last := s[strings.LastIndexByte(s, ' ')+1:]
-	return isWords(last) && last != "pi" && (len(last) > 1 || last == "a" || last == "I")
+	return isWords(strings.Replace(last, "'", "", 1)) && last != "pi" && len(last) > 1
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
@@ -13,15 +14,6 @@ const maxMoment = 48
 
 // abbreviates reports whether word is the name or its first three or more letters.
 func abbreviates(word, name string) bool { return len(word) >= 3 && scan.HasPrefix(name, word) }
-
-func monthOf(word string) int {
-	for m := time.January; m <= time.December; m++ {
-		if abbreviates(word, m.String()) {
-			return int(m)
-		}
-	}
-	return 0
-}
 
 func weekdayOf(word string) string {
 	for d := time.Sunday; d <= time.Saturday; d++ {
@@ -41,10 +33,10 @@ func small(s string, shortest, longest int) int {
 	return n
 }
 
-var cjkDateMarks = strings.NewReplacer("年", "-", "月", "-")
+var cjkDateMarks = strings.NewReplacer("年", "-", "月", "-", "년 ", "-", "월 ", "-")
 
-// date reads a date. A weekday before it becomes the unit.
-func date(s string) (Value, bool) {
+// date reads a date. A weekday before it becomes the detail.
+func date(l lexicon.Language, s string) (Value, bool) {
 	if len(s) > maxMoment || !strings.ContainsAny(s, "0123456789") {
 		return Value{}, false
 	}
@@ -53,14 +45,14 @@ func date(s string) (Value, bool) {
 	if weekday != "" {
 		s = strings.TrimLeft(s[len(word):], ",. ")
 	}
-	if day, ok := strings.CutSuffix(s, "日"); ok {
+	if day, ok := strings.CutSuffix(strings.Replace(s, "일", "日", 1), "日"); ok {
 		s = cjkDateMarks.Replace(day)
 	}
 	v, ok := numericDate(s)
 	if !ok {
-		v, ok = namedDate(s)
+		v, ok = namedDate(l, s)
 	}
-	v.Unit = weekday
+	v.Detail = weekday
 	return v, ok
 }
 
@@ -86,18 +78,18 @@ func numericDate(s string) (Value, bool) {
 }
 
 // namedDate reads "March 9th, 1987" and "9 Mar 1987", also without the day or the year.
-func namedDate(s string) (Value, bool) {
+func namedDate(l lexicon.Language, s string) (Value, bool) {
 	var year, month, day int
 	for w := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ' ' || r == ',' || r == '.' || r == '-' }) {
 		digits, _ := cutOrdinal(w)
 		switch {
-		case month == 0 && monthOf(w) > 0:
-			month = monthOf(w)
+		case month == 0 && numberOf(l, w, lexicon.Month) > 0:
+			month = numberOf(l, w, lexicon.Month)
 		case year == 0 && small(w, 4, 4) > 0:
 			year = small(w, 4, 4)
 		case day == 0 && small(digits, 1, 2) > 0:
 			day = small(digits, 1, 2)
-		case w != "of" && !strings.EqualFold(w, "the"):
+		case !l.Lookup(w).Is(lexicon.Common|lexicon.Preposition) || l.Lookup(w).Is(lexicon.Bound) || year+month+day == 0 && !l.Lookup(w).Is(lexicon.Common):
 			return Value{}, false
 		}
 	}
@@ -119,7 +111,7 @@ func calendarDate(year, month, day int) (Value, bool) {
 
 var meridiemMarks = strings.NewReplacer(".", "", " ", "")
 
-// clock reads a time of day. "am" is a unit, since 6:35 alone may be either.
+// clock reads a time of day. "am" is a detail, since 6:35 alone may be either.
 func clock(s string) (Value, bool) {
 	if strings.EqualFold(strings.TrimPrefix(s, "12 "), "noon") {
 		s = "12 pm"
@@ -148,7 +140,7 @@ func clock(s string) (Value, bool) {
 	v := Value{Kind: Moment}
 	switch meridiem {
 	case "am":
-		hour, v.Unit = hour%12, "am"
+		hour, v.Detail = hour%12, "am"
 	case "pm":
 		hour = hour%12 + 12
 	}

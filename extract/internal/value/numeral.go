@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/maths"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
 // numeral reads a number in digits, with any grouping and power of ten.
-func (r Reader) numeral(s string) (canon.Decimal, bool) {
+func (r numberReader) numeral(s string) (canon.Decimal, bool) {
 	sign := ""
 	if c := scan.At(s, 0); c == '-' || c == '+' {
 		sign, s = s[:1], s[1:]
@@ -28,6 +29,40 @@ func (r Reader) numeral(s string) (canon.Decimal, bool) {
 		return canon.Decimal{}, false
 	}
 	return canon.ParseDecimal(sign + digits + power)
+}
+
+// withDecimalPoints rewrites the numbers that have one separator in the English
+// way. It returns false if one could be either a decimal or thousands.
+func withDecimalPoints(s string, decimal lexicon.Decimal) (string, bool) {
+	if decimal == lexicon.Point || !strings.ContainsAny(s, ".,") {
+		return s, true
+	}
+	var b strings.Builder
+	// In brackets, a comma separates the items of a tuple or a set.
+	listed := containsAny(s, "(", "[", `\{`) && !strings.Contains(s, " (")
+	for s != "" {
+		n := scan.Run(s, func(c byte) bool { return scan.Digit(c) || c == '.' || c == ',' })
+		number := strings.TrimRight(s[:n], ".,")
+		if number == "" {
+			b.WriteByte(s[0])
+			s = s[1:]
+			continue
+		}
+		s = s[len(number):]
+		if i := scan.Run(number, scan.Digit); i > 0 && i < len(number) && scan.All(number[i+1:], scan.Digit) {
+			groups, point := i <= 3 && number[0] != '0' && len(number) == i+4, number[i] == '.'
+			switch {
+			case decimal == lexicon.Comma && point && groups:
+				number = number[:i] + number[i+1:]
+			case decimal == lexicon.Comma && !point && !listed:
+				number = number[:i] + "." + number[i+1:]
+			case groups && (decimal == lexicon.Foreign || point && strings.HasSuffix(number, "0")):
+				return "", false
+			}
+		}
+		b.WriteString(number)
+	}
+	return b.String(), true
 }
 
 // ungrouped returns digits with at most a decimal point. A comma is decimal only
@@ -69,7 +104,7 @@ func powerOfTen(s string, spaced bool) (string, bool) {
 	return "e" + withoutBrackets(s), true
 }
 
-func (r Reader) decimal(d canon.Decimal) Value {
+func (r numberReader) decimal(d canon.Decimal) Value {
 	if r.Round != nil {
 		d = d.Round(*r.Round)
 	}
@@ -77,13 +112,13 @@ func (r Reader) decimal(d canon.Decimal) Value {
 	return Value{Key: key, Text: key[len(maths.NumberPrefix):], Kind: Number}
 }
 
-func (r Reader) rational(n *big.Rat) Value {
+func (r numberReader) rational(n *big.Rat) Value {
 	result := maths.Rational(n, r.Round)
 	return Value{Key: result.Key, Text: result.Digits(), Kind: Number}
 }
 
 // formula reads LaTeX or algebra.
-func (r Reader) formula(s string) (Value, bool) {
+func (r numberReader) formula(s string) (Value, bool) {
 	if isLetterChain(s) {
 		return Value{}, false
 	}
@@ -91,7 +126,8 @@ func (r Reader) formula(s string) (Value, bool) {
 	if !ok {
 		return Value{}, false
 	}
-	v := Value{Key: result.Key, Subject: result.Name, Text: s, Kind: Formula}
+	v := Value{Key: result.Key, Text: s, Kind: Formula}
+	v.Subject = result.Name
 	if result.Scalar {
 		v.Kind = Number
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
@@ -13,15 +14,16 @@ import (
 const maxSplits = 12
 
 // quantity reads a number with its currency and unit, or a range of them.
-func (r Reader) quantity(s string) (Value, bool) {
-	s, _ = scan.CutWord(s, "approximately", "approx.", "about", "around", "roughly", "exactly", "≈", "~", "= ", `\approx`)
+func (r numberReader) quantity(s string) (Value, bool) {
+	s, _ = r.Language.Cut(s, lexicon.Filler)
+	s, _ = scan.CutWord(s, "≈", "~", "= ", `\approx`)
 	sign := ""
 	if rest, ok := scan.CutWord(s, "minus ", "negative "); ok {
 		sign, s = "-", rest
-	} else if _, currency := cutCurrency(strings.TrimPrefix(s, "-")); currency != "" && s[0] == '-' {
+	} else if _, currency := r.cutCurrency(strings.TrimPrefix(s, "-")); currency != "" && s[0] == '-' {
 		sign, s = "-", s[1:]
 	}
-	s, currency := cutCurrency(s)
+	s, currency := r.cutCurrency(s)
 	if v, ok := r.amount(sign, s, currency); ok {
 		v.Unit = currency
 		return v, true
@@ -42,12 +44,12 @@ func (r Reader) quantity(s string) (Value, bool) {
 }
 
 func startsUnit(previous, c rune) bool {
-	afterValue := previous == ' ' || previous == '}' || previous == ')' || unicode.IsNumber(previous) || previous == 'π' || previous == '万'
+	afterValue := previous == ' ' || previous == '}' || previous == ')' || unicode.IsNumber(previous) || previous == 'π' || lexicon.Unspaced(string(previous))
 	return afterValue && (unicode.IsLetter(c) || unicode.In(c, unicode.Sc, unicode.So) || c == '%' || c == '/')
 }
 
 // measure reads an amount and the unit after it.
-func (r Reader) measure(sign, amount, unitText, currency string) (Value, bool) {
+func (r numberReader) measure(sign, amount, unitText, currency string) (Value, bool) {
 	amount, spaced := strings.CutSuffix(amount, " ")
 	if unitText[0] == '/' && currency == "" {
 		return Value{}, false
@@ -71,12 +73,12 @@ func (r Reader) measure(sign, amount, unitText, currency string) (Value, bool) {
 		return Value{}, false // The degrees in sin 30° belong to the angle.
 	case !ok && (!lettered || r.upright || !strings.ContainsAny(amount[min(1, len(amount)):], "+-")):
 		v, ok = r.formula(sign + amount)
-		ok = ok && (v.Kind == Number && !hasWord(amount, doubts) || !lettered && !scan.Letter(unitText[0]))
+		ok = ok && (v.Kind == Number && !r.Language.Words(amount).Has(lexicon.Or|lexicon.Modifier) || !lettered && !scan.Letter(unitText[0]))
 	}
 	if unit == currency {
 		unit = ""
 	}
-	v.Unit += currency + unit
+	v.Unit = currency + unit
 	return v, ok
 }
 
@@ -87,27 +89,26 @@ func attaches(amount string, letter byte) bool {
 }
 
 // amount reads a numeral, a spelled number or a range, with any scale word.
-func (r Reader) amount(sign, s, currency string) (Value, bool) {
+func (r numberReader) amount(sign, s, currency string) (Value, bool) {
 	if s == "" {
 		return Value{}, false
 	}
-	if n, ok := spelled(s); ok {
+	if n, ok := spelled(r.Language, s); ok {
 		if sign != "" {
 			n.Neg(n)
 		}
 		return r.rational(n), true
 	}
-	digits := strings.TrimRightFunc(s, unicode.IsLetter)
-	word := strings.ToLower(s[len(digits):])
-	scale := scales[word]
-	if suffix := s[len(digits):]; scale == 0 && (currency != "" || (suffix == "k" || suffix == "M") && !r.typeset && !strings.HasSuffix(digits, " ")) {
-		scale = moneyScales[word]
+	digits, scale := r.cutScale(s)
+	word, named := s[len(digits):], scale > 0
+	if !named && (currency != "" || (word == "k" || word == "M") && !r.typeset && !strings.HasSuffix(digits, " ")) {
+		scale = moneyScales[strings.ToLower(word)]
 	}
 	if word != "" && scale == 0 {
 		return Value{}, false
 	}
 	// "Half a million" and "one point five million".
-	if n, ok := spelled(strings.TrimSuffix(strings.TrimSpace(digits), " a")); ok && scales[word] > 0 && !n.IsInt() && sign == "" {
+	if n, ok := spelled(r.Language, strings.TrimSuffix(strings.TrimSpace(digits), " a")); ok && named && !n.IsInt() && sign == "" {
 		return r.rational(n.Mul(n, big.NewRat(int64(math.Pow10(scale)), 1))), true
 	}
 	if d, ok := r.numeral(sign + strings.TrimSpace(digits)); ok {
@@ -126,8 +127,21 @@ func (r Reader) amount(sign, s, currency string) (Value, bool) {
 	return v, ok && v.Kind == Number && v.Bare()
 }
 
+// moneyScales follow an amount of money. Without one, only 5k and 5M are clear.
+var moneyScales = map[string]int{"k": 3, "m": 6, "mn": 6, "b": 9}
+
+// cutScale removes the word that ends s, and returns its power of ten if it is a scale.
+func (r numberReader) cutScale(s string) (digits string, scale int) {
+	if !scan.Digit(s[len(s)-1]) {
+		if last := r.Language.Words(s).At(-1); last.Is(lexicon.Scale) && last.End() == len(s) {
+			return s[:last.Start], numberOf(r.Language, last.Text, lexicon.Scale)
+		}
+	}
+	return strings.TrimRightFunc(s, unicode.IsLetter), 0
+}
+
 // span reads "10-15", "10 to 15" and "between 10 and 15".
-func (r Reader) span(s, currency string) (Value, bool) {
+func (r numberReader) span(s, currency string) (Value, bool) {
 	from, to, found := strings.Cut(strings.TrimPrefix(s, "from "), " to ")
 	if rest, ok := scan.CutWord(s, "between"); ok {
 		from, to, found = strings.Cut(rest, " and ")
@@ -137,7 +151,7 @@ func (r Reader) span(s, currency string) (Value, bool) {
 	if !found {
 		return Value{}, false
 	}
-	if rest, again := cutCurrency(strings.TrimSpace(to)); again == currency {
+	if rest, again := r.cutCurrency(strings.TrimSpace(to)); again == currency {
 		to = rest
 	}
 	low, okLow := r.numeral(strings.TrimSpace(from))
@@ -150,7 +164,7 @@ func (r Reader) span(s, currency string) (Value, bool) {
 }
 
 // compound reads measures side by side: "2 hours and 15 minutes", "5 ft 3 in".
-func (r Reader) compound(s string) (Value, bool) {
+func (r numberReader) compound(s string) (Value, bool) {
 	if !scan.Digit(s[0]) || !scan.Letter(s[len(s)-1]) {
 		return Value{}, false
 	}
@@ -160,7 +174,7 @@ func (r Reader) compound(s string) (Value, bool) {
 		d, isNumber := r.numeral(s[:n])
 		s = strings.TrimLeft(s[n:], " ")
 		n = scan.Run(s, scan.Letter)
-		unit, isUnit := knownUnit(s[:n])
+		unit, isUnit := r.knownUnit(s[:n])
 		if !isNumber || !isUnit {
 			return Value{}, false
 		}

@@ -5,11 +5,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
-
-// markup are the code block languages that hold an ordinary answer.
-var markup = scan.Words("text txt plaintext markdown md latex tex math")
 
 // Auto reads s as the kind of value that it is. It returns false if s is blank.
 func (r Reader) Auto(s string) (Value, bool) {
@@ -19,13 +17,13 @@ func (r Reader) Auto(s string) (Value, bool) {
 
 func (r Reader) read(s string) Value {
 	if scan.All(s, scan.Digit) && s[0] != '0' {
-		d, _ := r.numeral(s)
-		return r.decimal(d)
+		d, _ := numberReader(r).numeral(s)
+		return numberReader(r).decimal(d)
 	}
 	backticked := strings.Contains(s, "`")
 	if inside, language, ok := scan.Unfence(s); ok {
-		if language != "" && !markup[language] {
-			return r.program(inside)
+		if IsProgrammingLanguage(language) || language == "json" {
+			return r.codeBlock(inside, language)
 		}
 		s, backticked = dedent(inside), language == ""
 	}
@@ -40,9 +38,10 @@ func (r Reader) read(s string) Value {
 	}
 	tidy, _ := scan.CutWord(Plain(s), "answer:")
 	tidy, _ = unwrap(tidy)
-	v, ok := r.parse(tidy)
+	standard, unambiguous := withDecimalPoints(tidy, r.Language.Decimal)
+	v, ok := r.parse(standard)
 	switch {
-	case !ok:
+	case !ok || !unambiguous:
 		return textOrCode(s, tidy)
 	case backticked && v.Kind == Formula && !r.typeset && !strings.Contains(s, `\`) && strings.ContainsFunc(s, unicode.IsLetter):
 		return code(s) // In code, a+b need not equal b+a.
@@ -50,10 +49,13 @@ func (r Reader) read(s string) Value {
 	return v
 }
 
-// program reads a code block, in which a+b need not equal b+a.
-func (r Reader) program(s string) Value {
-	if d, ok := r.numeral(strings.TrimSpace(s)); ok && !strings.Contains(s, ",") {
-		return r.decimal(d)
+// codeBlock reads a code block, in which a+b need not equal b+a.
+func (r Reader) codeBlock(s, language string) Value {
+	if d, ok := numberReader(r).numeral(strings.TrimSpace(s)); ok && !strings.Contains(s, ",") {
+		return numberReader(r).decimal(d)
+	}
+	if strings.Contains(language, "sql") {
+		return sql(s)
 	}
 	return code(s)
 }
@@ -66,13 +68,13 @@ func (r Reader) parse(s string) (Value, bool) {
 	if v, ok := r.choice(s); ok {
 		return v, true
 	}
-	if v, ok := yesOrNo(s); ok {
+	if v, ok := r.yesOrNo(s); ok {
 		return v, true
 	}
 	if v, ok := r.remarked(s); ok {
 		return v, true
 	}
-	if v, ok := r.formula(s); ok {
+	if v, ok := numberReader(r).formula(s); ok {
 		return v, true
 	}
 	return r.sequence(s)
@@ -83,54 +85,80 @@ func (r Reader) simple(s string) (Value, bool) {
 	if s == "" {
 		return Value{}, false
 	}
-	if d, ok := r.numeral(s); ok {
-		return r.decimal(d), true
+	if d, ok := numberReader(r).numeral(s); ok {
+		return numberReader(r).decimal(d), true
 	}
-	if v, ok := date(s); ok {
+	if v, ok := date(r.Language, s); ok {
 		return v, true
 	}
 	if v, ok := clock(s); ok {
 		return v, true
 	}
-	if v, ok := r.quantity(s); ok {
+	if v, ok := numberReader(r).quantity(s); ok {
 		return v, true
 	}
-	if v, ok := r.compound(s); ok {
+	if v, ok := numberReader(r).compound(s); ok {
 		return v, true
 	}
 	if v, ok := chained(s); ok {
 		return v, true
 	}
-	if v, ok := inBase(s); ok {
+	if v, ok := inBase(r.Language, s); ok {
 		return v, true
 	}
-	return ordinal(s)
+	return ordinal(r.Language, s)
 }
 
-// doubts are words that make a remark part of the value.
-var doubts = scan.Words("or not maybe possibly perhaps if unless except mod modulo base negative thousands millions billions least most wrong incorrect")
+// maxSequence is the most items that are read as values in order.
+const maxSequence = 12
 
-// remarked reads a value with a remark in brackets, which becomes its unit.
+// sequence reads a list of values that have units, or a gap: "10% and 20%".
+func (r Reader) sequence(s string) (Value, bool) {
+	if !strings.ContainsAny(s, "0123456789") {
+		return Value{}, false
+	}
+	items := slices.DeleteFunc(splitItems(s), func(item string) bool { return item == " " })
+	if len(items) < 2 || len(items) > maxSequence {
+		return Value{}, false
+	}
+	for i, item := range items {
+		v, ok := r.simple(strings.TrimSpace(item))
+		if !ok && strings.TrimSpace(item) != "..." {
+			return Value{}, false
+		}
+		items[i] = v.Whole()
+	}
+	return Value{Key: "sequence:" + Join(items), Text: s, Kind: Formula}, true
+}
+
+// changesValue are the words that make a remark part of the value before it.
+const changesValue = lexicon.Or | lexicon.Negation | lexicon.Doubt | lexicon.Condition | lexicon.Modifier | lexicon.Bound | lexicon.Operator
+
+// remarked reads a value with a remark in brackets, which becomes its detail.
 func (r Reader) remarked(s string) (Value, bool) {
 	head, remark, _ := strings.Cut(s, " (")
 	remark, closed := strings.CutSuffix(remark, ")")
-	if !closed || strings.ContainsAny(remark, "()") || hasWord(remark, doubts) {
+	if !closed || strings.ContainsAny(remark, "()") {
 		return Value{}, false
 	}
-	if v, ok := r.quantity(head + " " + remark); ok && (v.Unit != "" || scales[remark] > 0) && isWords(remark) {
+	said := r.Language.Words(remark)
+	if said.Has(changesValue) {
+		return Value{}, false
+	}
+	if v, ok := numberReader(r).quantity(head + " " + remark); ok && len(said) == 1 && said.Has(lexicon.Scale|lexicon.Unit|lexicon.Currency) || IsMeasure(v.Unit) && ok && isWords(remark) {
 		return v, true
 	}
 	v, ok := r.simple(head)
-	if !ok || hasWord(remark, notUnits) && !strings.Contains(remark, " ") {
+	if !ok {
 		return Value{}, false
 	}
 	if again, ok := r.parse(remark); ok && again.Kind != Choice && (again.Bare() || again.Key == v.Key) {
 		// 0.5 (1/2) only says it twice, and 2 (x+1) is a product.
 		return v, again.Key == v.Key
 	}
-	v.Unit += "(" + words(remark).Text + ")"
-	// "5 (in thousands)" is not 5, but "5000 (5 thousand)" is 5000.
-	return v, !isWords(remark) || !slices.ContainsFunc(splitWords(remark), isModifier)
+	v.Detail += "(" + words(remark).Text + ")"
+	// One unknown word may be a scale: "5 (miljard)".
+	return v, len(said) != 1 || said[0].Class != 0 || v.Kind != Number || r.Language.Singular(remark) != remark
 }
 
 func isWords(s string) bool {
@@ -161,12 +189,12 @@ func (r Reader) Number(s string) (Value, bool) {
 	v, ok := r.Auto(s)
 	if ok && v.Kind == Words {
 		mentions := r.Mentions(s)
-		if len(mentions) != 1 || !mentions[0].Firm {
+		if len(mentions) != 1 || !mentions[0].Firm || mentions[0].Direction != "" {
 			return Value{}, false
 		}
 		v = mentions[0].Value
 	}
-	if v.Subject = ""; !IsMeasure(v.Unit) {
+	if v.Qualifiers = (Qualifiers{Unit: v.Unit}); !IsMeasure(v.Unit) {
 		v.Unit = ""
 	}
 	return v, ok && v.Kind == Number

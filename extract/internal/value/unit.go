@@ -1,156 +1,92 @@
 package value
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/maths"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
 const (
-	maxUnitWords = 6
+	maxUnit = 60
 	// nounMark precedes a word in a unit that is not a unit of measure.
 	nounMark = "~"
 )
 
-// currencies holds names in lower case and the singular.
-var currencies = scan.Aliases(`
-	$ us$ usd dollar
-	€ eur euro
-	£ gbp
-	₹ inr rs rs. rupee
-	¥ jpy yen
-	cny yuan rmb 元
-	¢ cent
-	₩ krw
-	₽ rub ruble rouble
-	brl r$
-	cad c$ ca$
-	aud a$ au$
-	chf`)
-
-// unitNames holds names, which ignore case and number.
-var unitNames = withPrefixes("kilo:k mega:M giga:G tera:T centi:c milli:m micro:μ nano:n",
-	"meter:m metre:m gram:g second:s liter:L litre:L watt:W joule:J newton:N pascal:Pa hertz:Hz volt:V amp:A ampere:A ohm:Ω mole:mol byte:B calorie:cal",
-	`% percent pct percentage
-	° deg degree
-	°C celsius centigrade ℃
-	°F fahrenheit ℉
-	K kelvin
-	rad radian
-	s sec
-	min minute
-	h hr hour
-	day
-	week wk
-	month
-	year yr
-	in inch inches
-	ft foot feet
-	yd yard
-	mi mile
-	km/h kph kmph
-	mi/h mph
-	km kms
-	kg kgs kilo
-	lb pound
-	oz ounce
-	gal gallon
-	mL ml
-	cm^3 cc
-	unit`)
-
-// unitSymbols keep their case: mW is not MW.
-var unitSymbols = withPrefixes("k:k M:M G:G T:T c:c m:m μ:μ n:n",
-	"m:m g:g s:s L:L l:L W:W J:J N:N Pa:Pa Hz:Hz V:V A:A Ω:Ω mol:mol eV:eV Wh:Wh B:B cal:cal",
-	"h\nK\nC\nF\nM\natm\nrpm\nppm\ndB\nKB\nNm\nmmHg\nμF\nnF\npF\nkg KG Kg\nkm KM Km\n个\n人\n年\n天\n岁")
-
-func withPrefixes(prefixes, bases, others string) map[string]string {
-	table := scan.Aliases(others)
-	for _, prefix := range append(strings.Fields(prefixes), ":") {
-		longPrefix, shortPrefix, _ := strings.Cut(prefix, ":")
-		for base := range strings.FieldsSeq(bases) {
-			long, short, _ := strings.Cut(base, ":")
-			table[longPrefix+long] = shortPrefix + short
+// unitSymbols maps each symbol, with any prefix, to its usual spelling. Symbols
+// keep their case: mW is not MW.
+var unitSymbols = func() map[string]string {
+	table := scan.Aliases("%\n°\n/\nh\nK\nC\nF\nM\nin\natm\nrpm\nppm\ndB\nKB\nNm\nmmHg\nμF\nnF\npF\nkg KG Kg\nkm KM Km\n°C ℃\n°F ℉")
+	for _, prefix := range []string{"", "k", "M", "G", "T", "c", "m", "μ", "n"} {
+		for base := range strings.FieldsSeq("m g s L W J N Pa Hz V A Ω mol eV Wh B cal") {
+			table[prefix+base] = prefix + base
 		}
+		table[prefix+"l"] = prefix + "L"
 	}
+	delete(table, "B") // It is more often an option than a byte.
 	return table
-}
-
-// notUnits start a clause, or join one value to another, where a unit would be.
-var notUnits = scan.Words(`or and not nor but if to than of the is are was were has have will would for with from
-	plus minus times over divided multiplied mod modulo root sqrt power choose
-	half quarter quarters tau infinity sin cos tan log exp alpha beta gamma theta lambda sigma omega
-	more less fewer least most max min maximum minimum below above under ago before after negative grand
-	century centuries maybe probably perhaps possibly ish odd point tops
-	wrong incorrect remainder doubled tripled halved`)
+}()
 
 // IsMeasure reports whether a Value's Unit is a unit of measure or a currency.
-func IsMeasure(unit string) bool { return unit != "" && !strings.ContainsAny(unit, nounMark+"(") }
+func IsMeasure(unit string) bool { return unit != "" && !strings.Contains(unit, nounMark) }
 
-// IsCurrency reports whether a word in lower case is a currency's sign or name.
-func IsCurrency(word string) bool { return currencyOf(word) != "" }
-
-func currencyOf(word string) string {
-	if sign, size := utf8.DecodeRuneInString(word); size == len(word) && unicode.Is(unicode.Sc, sign) {
-		return word
-	}
-	return currencies[word]
+func isCurrencySign(s string) bool {
+	sign, size := utf8.DecodeRuneInString(s)
+	return size == len(s) && unicode.Is(unicode.Sc, sign)
 }
 
 // cutCurrency removes a currency from the start of s.
-func cutCurrency(s string) (rest, currency string) {
+func (r numberReader) cutCurrency(s string) (rest, currency string) {
 	if strings.HasPrefix(s, "US $") {
 		s = s[len("US "):]
 	}
-	n := strings.IndexFunc(s[:min(len(s), 6)], func(r rune) bool { return r == ' ' || r == '-' || r == '\\' || unicode.IsDigit(r) })
-	if strings.HasPrefix(s, "$.") {
-		n = 1
+	_, size := utf8.DecodeRuneInString(s)
+	if isCurrencySign(s[:size]) {
+		currency = s[:size]
+	} else if s != "" && scan.Letter(s[0]) {
+		w := r.Language.First(s)
+		currency, size = r.Language.Meaning(w, lexicon.Currency), w.End()
 	}
-	if n > 0 {
-		if currency := currencyOf(strings.ToLower(s[:n])); currency != "" {
-			return strings.TrimLeft(s[n:], " "), currency
-		}
+	if currency == "" || size == len(s) {
+		return s, ""
 	}
-	return s, ""
+	return strings.TrimLeft(s[size:], " "), currency
 }
 
-func knownUnit(word string) (string, bool) {
-	// A and B are more often options than amps and bytes.
-	if unit, ok := unitSymbols[word]; ok && word != "B" {
-		return unit, true
+func (r numberReader) knownUnit(word string) (string, bool) {
+	if isCurrencySign(word) {
+		return word, true
 	}
-	if len(word) == 1 && scan.Letter(word[0]) {
-		return "", false
-	}
-	word = strings.ToLower(word)
-	for _, name := range []string{word, strings.TrimSuffix(word, "s")} {
-		if unit, ok := unitNames[name]; ok && (len(name) > 1 || !scan.Letter(scan.At(name, 0))) {
-			return unit, true
-		}
-		if unit := currencyOf(name); unit != "" {
-			return unit, true
-		}
-	}
-	return "", false
+	unit := cmp.Or(unitSymbols[word], r.Language.Meaning(r.Language.Lookup(word), lexicon.Unit|lexicon.Currency))
+	return unit, unit != ""
 }
 
-var unitSpacing = strings.NewReplacer("/", " / ", "°", " ° ", "%", " % ", `\cdot`, " ", "·", " ", "⋅", " ", "{", "", "}", "", ".", " ", "per cent", "percent",
-	"US dollar", "dollar", " an hour", " / h", "m2", "m^2", "m3", "m^3")
+var unitSpacing = strings.NewReplacer("/", " / ", "°", " ° ", "%", " % ", `\cdot`, " ", "·", " ", "⋅", " ", "{", "", "}", "", ".", " ", "m2", "m^2", "m3", "m^3")
 
-// unit reads words such as "km/h", "square feet" or "red apples". Words that
-// are no unit of measure need a space before them.
-func (r Reader) unit(s string, spaced bool) (string, bool) {
-	if len(s) > 80 {
+// unitWord returns the symbol, the known phrase or the word that starts s, and its exponent.
+func (r numberReader) unitWord(s string) (word, exponent, rest string) {
+	field, rest, _ := strings.Cut(s, " ")
+	word, exponent, _ = strings.Cut(field, "^")
+	if w := r.Language.First(s); w.Start == 0 && (w.End() > len(field) || lexicon.Unspaced(s)) {
+		word, exponent, rest = w.Text, "", s[w.End():]
+	}
+	return word, exponent, strings.TrimLeft(rest, " ")
+}
+
+// unit reads words such as "km/h", "square feet" or "red apples". An unknown word
+// may be one for "billion" or "at most", so some word must show that they name things.
+func (r numberReader) unit(s string, spaced bool) (string, bool) {
+	if len(s) > maxUnit {
 		return "", false
 	}
-	words := strings.Fields(unitSpacing.Replace(" " + asLaTeX(s)))
-	unit, power := "", ""
-	for i, w := range words {
-		name, exponent, raised := strings.Cut(w, "^")
-		if raised {
+	unit, power, unknown, named := "", "", false, false
+	for s = strings.TrimSpace(unitSpacing.Replace(asLaTeX(s))); s != ""; spaced = true {
+		var word, exponent string
+		if word, exponent, s = r.unitWord(s); exponent != "" {
 			if power = "^" + exponent; !scan.All(strings.TrimPrefix(exponent, "-"), scan.Digit) {
 				return "", false
 			}
@@ -158,27 +94,22 @@ func (r Reader) unit(s string, spaced bool) (string, bool) {
 		if size, inverse := strings.CutPrefix(exponent, "-"); inverse && unit != "" && !strings.Contains(unit, "/") {
 			unit, power = unit+"/", strings.TrimSuffix("^"+size, "^1") // m s⁻² is m/s².
 		}
-		known, isKnown := knownUnit(name)
-		last := i == len(words)-1
-		switch lower := strings.ToLower(w); {
-		case (lower == "per" || w == "/") && !last:
-			unit += "/"
-		case (lower == "square" || lower == "sq") && !last:
-			power = "^2"
-		case lower == "cubic" && !last:
-			power = "^3"
-		case w == "squared" && strings.HasSuffix(unit, "m"), w == "squared" && strings.HasSuffix(unit, "/s"):
+		known, isKnown := r.knownUnit(word)
+		switch {
+		case strings.HasPrefix(known, "^") && s != "":
+			power = known
+		case word == "squared" && (strings.HasSuffix(unit, "m") || strings.HasSuffix(unit, "/s")):
 			unit += "^2"
-		case w == "old" && unit == "year" && last:
-		case isKnown && (name != "in" || last && !r.inProse):
+		case isKnown && (word != "in" || s == "" && !r.inProse):
 			unit, power = joinUnit(unit, known)+power, ""
-		case !raised && (spaced || i > 0) && r.isNoun(w, unit):
-			unit, power = unit+nounMark+singular(w)+power, ""
+		case exponent == "" && (spaced || lexicon.Unspaced(word)) && r.mayBeNoun(word, unit):
+			unknown, named = true, named || r.namesThings(word, unit)
+			unit, power = unit+nounMark+r.Language.Singular(strings.ToLower(word))+power, ""
 		default:
 			return "", false
 		}
 	}
-	return unit, unit != "" && len(words) <= maxUnitWords
+	return unit, unit != "" && unknown == named && !strings.HasSuffix(unit, "/")
 }
 
 // joinUnit writes "degrees Celsius" and "° C" as °C.
@@ -186,33 +117,34 @@ func joinUnit(unit, next string) string {
 	switch {
 	case unit == "°" && (next == "C" || next == "F" || strings.HasPrefix(next, "°")):
 		return "°" + strings.TrimPrefix(next, "°")
-	case unit == "" || strings.HasSuffix(unit, "/"):
+	case unit == "" || strings.HasSuffix(unit, "/") || strings.HasPrefix(next, "/"):
 		return unit + next
 	}
 	return unit + " " + next
 }
 
-var irregularPlurals = map[string]string{"people": "person", "children": "child", "men": "man", "women": "woman"}
+// notNouns start a clause, join one value to another or change a value.
+const notNouns = changesValue | lexicon.And | lexicon.Preposition | lexicon.Copula | lexicon.Ending | lexicon.Scale | lexicon.Cardinal | lexicon.Ordinal
 
-// isNoun reports whether w may be what was counted. A capital marks a name, as
-// in "12 Angry Men", and a word in another script may be one for "million".
-func (r Reader) isNoun(w, unitSoFar string) bool {
-	if r.inProse && unitSoFar == "" && (w == "more" || w == "fewer" || w == "less") {
+// mayBeNoun reports whether a word may be part of the name of what was counted. A
+// capital marks a title, as in "12 Angry Men", unless the reply has used the word.
+func (r numberReader) mayBeNoun(word, unitSoFar string) bool {
+	w := r.Language.Lookup(word)
+	if r.inProse && unitSoFar != "" && !strings.HasSuffix(unitSoFar, "/") {
+		return false // In a sentence, each sample goes on in its own words.
+	}
+	if w.Is(lexicon.Noun) {
 		return true
 	}
-	changesValue := notUnits[w] || isModifier(w) || isNumberWord(w) || ordinals[w] > 0
-	if len(w) < 3 || !scan.All(w, scan.Letter) || w != strings.ToLower(w) || changesValue || maths.IsVariables(w) {
-		return false
-	}
-	return !r.inProse || strings.HasSuffix(unitSoFar, "/") || unitSoFar == "" && singular(w) != w
+	isWord := len(word) > 2 && !strings.ContainsFunc(word, func(c rune) bool { return !unicode.IsLetter(c) }) && !maths.IsVariables(word)
+	return isWord && !w.Is(notNouns) && (word == strings.ToLower(word) || r.Language.Repeats(word))
 }
 
-func singular(w string) string {
-	if one, ok := irregularPlurals[w]; ok {
-		return one
+// namesThings reports a word that is known to leave the number before it as it is.
+func (r numberReader) namesThings(word, unitSoFar string) bool {
+	w := r.Language.Lookup(word)
+	if strings.HasSuffix(unitSoFar, "/") || w.Is(lexicon.Noun) || w.Class == 0 && r.Language.Singular(word) != word {
+		return true
 	}
-	if strings.HasSuffix(w, "ss") {
-		return w
-	}
-	return strings.TrimSuffix(w, "s")
+	return !r.inProse && (w.Class != 0 || r.Language.Repeats(word))
 }

@@ -4,6 +4,8 @@ package value
 import (
 	"strconv"
 	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 )
 
 // MaxParsed is the length of the longest answer that is parsed. A longer one
@@ -25,12 +27,11 @@ const (
 
 // Value is a parsed answer. Keys start with their kind, so kinds never collide.
 type Value struct {
-	Key, Unit, Text string
-	Kind            Kind
-	// Subject is what the value was said of: the "x=" of x = 5.
-	Subject string
+	Key, Text string
+	Kind      Kind
+	Qualifiers
 	// Spelling is "ß" or "ss" for text that has one. Maße is not Masse, but
-	// capitals show neither, so it works as a unit does.
+	// capitals show neither.
 	Spelling string
 	// Renamed is set when a synonym replaced the value.
 	Renamed bool
@@ -41,17 +42,32 @@ type Value struct {
 	Plain    bool
 }
 
-// Whole returns the key and what qualifies it as one string, for a value inside another.
-func (v Value) Whole() string { return Join([]string{v.Key, v.Unit, v.Subject}) }
-
-// Joins reports whether two values, alone in a vote, would count as one.
-func (v Value) Joins(w Value) bool {
-	fits := func(a, b string) bool { return a == b || a == "" || b == "" }
-	return v.Key == w.Key && fits(v.Unit, w.Unit) && fits(v.Subject, w.Subject)
+// Qualifiers are what an answer may say of its value, or leave unsaid.
+type Qualifiers struct {
+	// Unit is the unit of measure, the currency or the thing counted.
+	Unit string
+	// Subject is what the value was said of: the "x=" of x = 5.
+	Subject string
+	// Direction is which way the value goes, or the side from which it bounds.
+	Direction string
+	// Detail is what is added to the value: an option's text, a remark, a weekday.
+	Detail string
 }
 
-// Bare reports a value with no unit and no subject.
-func (v Value) Bare() bool { return v.Unit == "" && v.Subject == "" }
+// Whole returns the key and what qualifies it as one string, for a value inside another.
+func (v Value) Whole() string { return Join([]string{v.Key, v.Unit, v.Subject, v.Direction, v.Detail}) }
+
+// Joins reports whether two values are equal, and no qualifier that both have differs.
+func (v Value) Joins(w Value) bool {
+	fits := func(a, b string) bool { return a == b || a == "" || b == "" }
+	return v.Key == w.Key && fits(v.Unit, w.Unit) && fits(v.Subject, w.Subject) && fits(v.Direction, w.Direction) && fits(v.Detail, w.Detail)
+}
+
+// Bare reports a value with no qualifier.
+func (v Value) Bare() bool { return v.Qualifiers == Qualifiers{} }
+
+// IsText reports words or code, as against a value that was parsed.
+func (v Value) IsText() bool { return v.Kind <= Code }
 
 // Join joins keys so that no other list gives the same string.
 func Join(keys []string) string {
@@ -74,6 +90,7 @@ func JSON(s string) Value { return Value{Key: "json:" + s, Text: s, Kind: Code} 
 type Reader struct {
 	Round    *int
 	Synonyms Synonyms
+	Language lexicon.Language
 
 	// padded lets 007 be 7.
 	padded bool
@@ -84,3 +101,6 @@ type Reader struct {
 	// upright is set where LaTeX has set some letters apart, as it does units.
 	upright bool
 }
+
+// numberReader is the part of a Reader that reads numbers, formulas and units.
+type numberReader Reader

@@ -1,0 +1,121 @@
+package find
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+// isJSON reports text that is one JSON object or array, fenced or not.
+func isJSON(text string) bool {
+	text, _, _ = scan.Unfence(text)
+	text = strings.TrimSpace(text)
+	return strings.ContainsAny(head(text, 1), "{[") && json.Valid([]byte(text))
+}
+
+// jsonBlock finds the last JSON object or array among prose, with any that are listed
+// just before it. A grader's verdict on it comes first.
+func jsonBlock(p passage) (Finding, bool) {
+	var listed []string
+	var last span
+	for i, tried := 0, 0; tried < maxCandidates && strings.IndexByte(p.text[i:], '"') >= 0; i++ {
+		quote := i + strings.IndexByte(p.text[i:], '"')
+		start := i + len(strings.TrimRight(p.text[i:quote], "{[ \r\n\t"))
+		if start, i = start+strings.IndexAny(p.text[start:quote+1], `{["`), quote; start == quote || scan.Letter(scan.At(p.text, start-1)) {
+			continue
+		}
+		tried++
+		// Models break lines inside strings, which JSON does not allow.
+		var raw json.RawMessage
+		err := json.NewDecoder(strings.NewReader(strings.ReplaceAll(p.text[start:], "\n", " "))).Decode(&raw)
+		if errors.Is(err, io.ErrUnexpectedEOF) && strings.Trim(p.text[:start], "`json \r\n") == "" {
+			return Finding{Rule: JSON, end: len(p.text)}, true
+		}
+		s := span{start, start + len(raw), string(raw)}
+		if i = max(i, s.end-1); err != nil || p.inCode(start) || isQuoted(p, s) {
+			continue
+		}
+		if gap := p.text[last.end:start]; len(gap) > maxContext || p.words(gap).Has(revises) || slices.Contains(listed, s.content) {
+			listed = nil
+		}
+		listed, last = append(listed, s.content), s
+	}
+	if len(listed) > 1 {
+		last.content = "[" + strings.Join(listed, ",") + "]"
+	} else if listed == nil {
+		return Finding{}, false
+	}
+	verdict, judged := verdictLine(p)
+	label := p.Language.First(p.text[verdict.start:]).Text
+	restated := strings.Contains(strings.ToLower(last.content), strings.ToLower(label)) || strings.Contains(last.content, verdict.Source)
+	return p.read(last.content).at(JSON, last.start, last.end), !judged || verdict.prose || restated
+}
+
+// isQuoted reports a block that a sentence runs through.
+func isQuoted(p passage, s span) bool {
+	before := strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(p.text[:s.start]), fence+"json"), "` \r\n")
+	return scan.Letter(scan.At(before, len(before)-1)) && scan.Lower(scan.At(trimPadding(p.text[s.end:], "`, \r\n"), 0))
+}
+
+func fenceLanguage(block string) string {
+	name := trimPadding(block, "`")
+	return strings.ToLower(name[:scan.Run(name, scan.Letter)])
+}
+
+// codeBlock finds a reply's code: all its blocks in the language of the longest. A label
+// that gives an answer comes first, and so does a phrase after a script that worked it out.
+func codeBlock(p passage) (Finding, bool) {
+	if value.IsProgram(p.text) && !strings.Contains(p.text, fence) && !value.IsSQL(p.text) {
+		return p.read(p.text).at(Code, 0, len(p.text)), true
+	}
+	blocks := codeSpans(p)
+	if blocks == nil {
+		return Finding{}, false
+	}
+	language := fenceLanguage(slices.MaxFunc(blocks, func(a, b span) int { return len(a.content) - len(b.content) }).content)
+	var found []Finding
+	for _, s := range blocks {
+		if fenceLanguage(s.content) == language {
+			found = append(found, p.read(s.content).at(Code, s.start, s.end))
+		}
+	}
+	f := together(found)
+	if opening, ok := openingValue(p.slice(0, f.start)); ok {
+		f.Detail = opening.Key // "Yes" and "No" may quote the same code.
+	}
+	line, labelled := answerLine(p)
+	phrase, phrased := answerPhrase(p.slice(f.end, len(p.text)))
+	labelled = labelled && !line.prose && (line.Kind != value.Code || line.start > f.end)
+	return f, !labelled && (!phrased || phrase.IsText() || !phrase.deliberate && strings.Contains(f.Source, "return"))
+}
+
+// codeSpans returns the first fenced blocks of code, or failing that a SQL statement on lines of its own.
+func codeSpans(p passage) (spans []span) {
+	parts := strings.SplitN(p.text, fence, 2*maxParts)
+	for i, start := 1, len(parts[0]); i+1 < len(parts); i += 2 {
+		s := span{start, start + len(parts[i]) + 2*len(fence), fence + parts[i] + fence}
+		inside, language, _ := scan.Unfence(s.content)
+		introduced := s.end == len(p.text) && (start == 0 || strings.HasSuffix(strings.TrimSpace(parts[i-1]), ":"))
+		if (value.IsProgrammingLanguage(language) || language == "json" || value.IsProgram(strings.TrimSpace(inside)) || introduced) && !isQuoted(p, s) {
+			spans = append(spans, s)
+		}
+		start = s.end + len(parts[i+1])
+	}
+	start := strings.Index(p.text, "SELECT ")
+	if value.IsSQL(p.text) {
+		start = 0
+	}
+	if spans == nil && start >= 0 && (start == 0 || strings.ContainsAny(p.text[start-1:start], "\n`")) {
+		query := upTo(p.text[start:], ";\n\n")
+		if scan.At(p.text, start-1) == '`' {
+			query = upTo(query, "`")
+		}
+		return []span{{start, start + len(query), query}}
+	}
+	return spans
+}

@@ -1,0 +1,52 @@
+package find
+
+import (
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+// drawnConclusion finds a last sentence that states one value after "so", as the result of a sum or in bold.
+func drawnConclusion(p passage) (Finding, bool) {
+	f, ok := closingSentence(p)
+	return f, ok && f.deliberate && f.start > 0
+}
+
+// closingSentence finds any last sentence that states one value, but not the last item of a list or a record.
+func closingSentence(p passage) (Finding, bool) {
+	text := withoutSignOff(p, p.text)
+	before, sentence := lastSentence(p, text)
+	line := lastLine(before)
+	_, listed := value.CutBullet(sentence)
+	if item, bullet := value.CutBullet(line + " "); listed || bullet && item == "" || len(sentence) > value.MaxSentence ||
+		isRecordLine(p, sentence) && isRecordLine(p, line) && fieldOf(sentence).name != fieldOf(line).name {
+		return Finding{}, false
+	}
+	f, ok := loneValue(p, before, sentence)
+	if !ok {
+		// An essay may end on any word. Only a name or a marked word is an answer.
+		f, ok = claim(p.slice(0, len(before)), sentence, false)
+		ok = ok && (!f.IsText() || strings.HasSuffix(strings.TrimRight(sentence, "."), "**") || f.deliberate && !scan.Lower(f.Source[0]))
+	}
+	return f.at(Conclusion, len(text)-len(sentence), len(text)), ok
+}
+
+// loneValue reads a value that stands alone after the working.
+func loneValue(p passage, before, sentence string) (Finding, bool) {
+	f := p.read(sentence)
+	if before == "" || p.Language.First(f.Source).Text == "" || f.IsText() && strings.Contains(sentence, " ") && (!isBold(sentence) || isProse(p, sentence)) {
+		return f, false
+	}
+	_, previous := lastSentence(p, before)
+	announced := strings.HasSuffix(strings.TrimRight(previous, "*"), ":") || p.words(previous).At(-1).Is(lexicon.Copula)
+	// A word needs to be announced, to be bold, or to stand with no stop under a sentence.
+	marked := announced || isBold(sentence) || scan.At(p.text, len(before)) == '\n' && isProse(p, previous) && !strings.ContainsAny(sentence, ".!`<。")
+	if f.deliberate = true; strings.HasSuffix(f.Subject, ":") {
+		f.Subject = "" // The working in 6 × 7 = 42.
+	}
+	earlier := p.read(previous)
+	endsList := !earlier.IsText() && earlier.Key != f.Key && (earlier.Bare() || !f.Bare()) || f.Kind == value.Choice && f.Detail != "" && !announced
+	return f, !endsList && (marked || !f.IsText())
+}

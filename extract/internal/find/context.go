@@ -1,0 +1,98 @@
+package find
+
+import (
+	"cmp"
+	"html"
+	"regexp"
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+var (
+	delimiters = strings.NewReplacer(`\$`, `\$`, "$", "", `\(`, "", `\)`, "", `\[`, "", `\]`, "", "**", "")
+	relations  = scan.Aliases("≥ >= \\ge \\geq \\geqslant\n≤ <= \\le \\leq \\leqslant\n> \\gt\n< \\lt")
+	// otherSide is what comes before the term that a span is part of.
+	otherSide = regexp.MustCompile(`^.*(?:[^<>]=|: |&|\\approx|\\equiv|</.*>|→|->|=>)`)
+)
+
+// inContext reads a tag or a box with what the model left just outside it: a sign,
+// a unit, a scale, a "not" or the rest of a formula.
+func inContext(p passage, rule Rule, s span) Finding {
+	f := readSpan(p, rule, s.content)
+	left, right := around(p, rule, s)
+	if f.Key == "" || f.JSON || left+right == "" {
+		return f
+	}
+	before, after := p.Language.Before(left, len(left)).TrimRight(lexicon.Copula|lexicon.Filler), p.words(right)
+	sign := strings.TrimSpace(left[strings.LastIndexByte(strings.TrimRight(left, " "), ' ')+1:])
+	asWritten := Finding{Value: value.Exact(value.Plain(left + s.content + right)), Source: left + s.content + right}
+	switch previous, other := before.At(-1), after.At(1); {
+	case previous.Is(lexicon.Negation) && !before.At(-2).Is(lexicon.Or) && !p.words(f.Text).Has(lexicon.Truth):
+		return p.read("not " + s.content)
+	case previous.Is(lexicon.Or) && !f.IsText() && p.read(before.At(-2).Text).Kind == f.Kind,
+		after.At(0).Is(lexicon.Or) && !other.Is(lexicon.Filler|lexicon.Preposition) && (after[0].Start <= 1 || len(after) == 2 || other.Is(lexicon.Doubt)):
+		return asWritten
+	case f.Kind < value.Number:
+		return f
+	case relations[sign] != "" && sign != strings.TrimSpace(left):
+		f.Direction, left = relations[sign], ""
+	}
+	whole, end := left+s.content+right, len(left)+len(s.content)
+	for _, m := range p.Mentions(whole) {
+		// The "to 2" of "to 2 decimal places" is no range, and the "m" after a root is no variable.
+		doubtful := m.Kind == value.Formula && m.End > end && whole[end] == ' ' && (m.End <= end+2 || len(p.words(whole[m.End:])) > 0)
+		switch {
+		case m.Start > len(left) || m.End < end || doubtful || m.IsText() && !strings.HasPrefix(right, "+"):
+			continue
+		case !m.Firm:
+			return asWritten
+		case m.Key != f.Key && m.End-m.Start > len(s.content):
+			f.Value, f.Source = m.Value, whole[m.Start:m.End]
+		case (value.IsMeasure(m.Unit) || m.Kind == value.Moment) && (f.Unit == "" || strings.Contains(m.Unit, "/")):
+			f.Unit, f.Measure, f.Detail = m.Unit, m.Unit, m.Detail
+		}
+		f.Direction, after = cmp.Or(f.Direction, m.Direction), p.words(whole[m.End:])
+	}
+	if f.Direction += p.Language.Meaning(after.At(0), lexicon.Direction); after.At(0).Is(lexicon.OutOf) && scan.All(after.At(1).Text, scan.Digit) {
+		f.Detail += "/" + after[1].Text
+	}
+	return f
+}
+
+func readSpan(p passage, rule Rule, content string) Finding {
+	if rule == Tag {
+		// A model that takes its tag for XML writes x &lt; 5. In text, an entity may be the answer itself.
+		if plain := html.UnescapeString(content); plain != content && !p.read(plain).IsText() {
+			content = plain
+		}
+		return Stated(content, p.Reader)
+	}
+	f := p.read(content)
+	if f.Key != "" && !f.JSON {
+		f.Value, _ = p.Auto(`\boxed{` + content + "}")
+	}
+	if f.IsText() && strings.HasPrefix(content, `\text`) && strings.Count(content, "=") == 1 {
+		return Stated(value.Plain(content), p.Reader) // \text{Area} = 6
+	}
+	return f
+}
+
+// around returns the rest of a span's sentence and formula, without delimiters.
+func around(p passage, rule Rule, s span) (left, right string) {
+	left, right = p.lineBefore(s.start), head(p.text[s.end:], maxContext)
+	if strings.HasSuffix(" "+left, " $") && !strings.Contains(p.text[s.end:], "$") {
+		left = left[:len(left)-1] + `\$` // Nothing closes it, so it is a currency.
+	}
+	left = otherSide.ReplaceAllString(delimiters.Replace(left), "")
+	if c := scan.At(left, len(left)-1); rule == Tag && (scan.Digit(c) || c == '}') {
+		left = "" // A tag may touch the working, but does not carry on its last number.
+	}
+	right = strings.TrimRight(upTo(delimiters.Replace(firstSentence(p, right)), `\approx`, `\\`, `\end`, `\pmod`), ". \r")
+	if next := p.Language.First(right); strings.Contains(right, "=") || isCapitalised(next.Text) && next.Is(sentenceStarts) {
+		return "", "" // The span fills a blank in an equation, or another sentence follows.
+	}
+	return left, right
+}

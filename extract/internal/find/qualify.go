@@ -1,0 +1,78 @@
+package find
+
+import (
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+// contentWords may have a role elsewhere, but in a sentence they name its topic.
+const contentWords = lexicon.Attribution | lexicon.Graded | lexicon.Noun | lexicon.Heading | lexicon.Part | lexicon.Numbered | lexicon.Draft
+
+// qualified keeps apart sentences that say different things about one value. An
+// unknown word may be what tells "lost 5" from "has 5", or a width from a height.
+func qualified(s sentence, m value.Mention) value.Value {
+	v := m.Value
+	if v.Kind == value.Choice {
+		return v
+	}
+	if v.Direction != "" {
+		v.Key, v.Text, v.Direction = v.Direction+v.Key, v.Direction+" "+v.Text, "" // "More than 5" is not 5.
+	}
+	var lead lexicon.Words
+	for _, w := range s.all {
+		if w.Is(lexicon.Conclusion) && strings.HasSuffix(s.text[:w.Start], ", ") && w.End() <= m.Start {
+			lead = nil // The clause after "so" says whose value it is.
+		} else if w.End() <= m.Start && (v.Kind != value.Moment || !lead.Has(lexicon.Preposition)) {
+			lead = append(lead, w)
+		}
+		direction := s.Language.Meaning(w, lexicon.Direction)
+		if scan.At(s.text, w.End()) == ',' {
+			direction += s.Language.Meaning(w, lexicon.Truth) // "So no, it costs $5."
+		}
+		if (v.Kind == value.Number || v.Kind != value.Moment && w.End() <= m.Start) && !strings.Contains(v.Direction, direction) {
+			v.Direction += "(" + direction + ")"
+		}
+	}
+	if v.Subject == "" {
+		if v.Subject = firstName(lead); v.Kind != value.Moment {
+			v.Subject += topic(lead, v.IsText())
+		}
+	}
+	if v.Bare() && lead.Has(lexicon.Verb) {
+		v.Subject = "has" // With no unit either, nothing else would part "she has 5" from "she spent 5".
+	}
+	return v
+}
+
+// firstName returns the first run of unknown words with capitals, such as "Ann" or "Team B".
+func firstName(words lexicon.Words) (name string) {
+	for _, w := range words {
+		if isCapitalised(w.Text) && (w.Class == 0 && len(w.Text) > 1 || len(w.Text) == 1 && name != "") {
+			name += strings.ToLower(w.Text) + " "
+		} else if name != "" {
+			break
+		}
+	}
+	return name
+}
+
+// topic returns the stems of all the unknown words, or only of the last in the first phrase
+// that has one: the "width" of "the total width of the box", or the "donated" of "she donated".
+func topic(words lexicon.Words, all bool) string {
+	var stems []string
+	for i, w := range words {
+		if w.Is(lexicon.Preposition|lexicon.Copula) && stems != nil && !all {
+			break
+		}
+		if w.Class&^contentWords == 0 && len(w.Text) > 2 && !isName(words[i:i+1]) {
+			stems = append(stems, lexicon.Stem(w.Text))
+		}
+	}
+	if !all {
+		stems = stems[max(0, len(stems)-1):]
+	}
+	return strings.Join(stems, " ")
+}

@@ -1,0 +1,111 @@
+package find
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+const maxTag = 200
+
+// tag is an opening or closing XML tag.
+type tag struct {
+	name       string
+	start, end int
+	closing    bool
+}
+
+// tags yields the tags that have one of the names, in any case.
+func tags(text string, names ...string) iter.Seq[tag] {
+	return func(yield func(tag) bool) {
+		for rest, found := text, true; found; {
+			_, rest, found = strings.Cut(rest, "<")
+			n := strings.IndexAny(head(rest, maxTag), "<>")
+			if n < 0 || rest[n] != '>' {
+				continue
+			}
+			inside, closing := strings.CutPrefix(strings.TrimSpace(rest[:n]), "/")
+			name, attributes, _ := strings.Cut(strings.TrimSpace(inside), " ")
+			i, start := slices.IndexFunc(names, func(s string) bool { return strings.EqualFold(s, name) }), len(text)-len(rest)-1
+			if i >= 0 && (attributes == "" || strings.Contains(attributes, "=")) && !yield(tag{names[i], start, start + n + 2, closing}) {
+				return
+			}
+		}
+	}
+}
+
+// mentioned matches what follows a tag that is only talked about: "between <answer> and </answer>", "in <answer> tags".
+var mentioned = regexp.MustCompile("^[`'\" ]+and[`'\" ]+$|^[`'\" ]+(?:tags?|element|block|format)\\b")
+
+// elements returns the last few elements with this name, or all if limit is negative.
+// One that is not closed runs to the next tag, or to the end.
+func elements(text, name string, limit int) (spans []span) {
+	open := tag{closing: true}
+	for t := range tags(text, name) {
+		if !open.closing {
+			spans = append(spans, span{open.start, t.end, text[open.end:t.start]})
+		}
+		if open = t; limit >= 0 {
+			spans = spans[max(0, len(spans)-limit):]
+		}
+	}
+	if !open.closing {
+		// A stop sequence may leave "</ans".
+		spans = append(spans, span{open.start, len(text), upTo(text[open.end:], "</"+name[:1])})
+	}
+	return slices.DeleteFunc(spans, func(s span) bool { return mentioned.MatchString(head(s.content, maxContext)) })
+}
+
+// Elements returns the content of each element with this name that has any.
+func Elements(text, name string) (contents []string) {
+	for _, s := range elements(text, name, -1) {
+		if content := strings.TrimSpace(s.content); content != "" {
+			contents = append(contents, content)
+		}
+	}
+	return contents
+}
+
+// InTag reads the last element with this name that is filled in, and nothing outside it.
+func InTag(text, name string, r value.Reader) Finding {
+	if !slices.Contains(reasoningTags, strings.ToLower(name)) {
+		text = Visible(text)
+	}
+	for _, s := range slices.Backward(elements(text, name, maxCandidates)) {
+		if !isPlaceholder(passage{Reader: r}, s.content) {
+			return Stated(s.content, r)
+		}
+	}
+	return Finding{}
+}
+
+// otherTags are the marks that some models and prompts have in place of <answer>.
+var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]", "[/ANSWER]"}, {"[RESULT]", "\n"}}
+
+// tagged finds <answer>, or a last tag such as <verdict> that any language names an answer or a verdict.
+func tagged(p passage) (Finding, bool) {
+	names := []string{"answer", "final_answer"}
+	if i := strings.LastIndex(p.text, "</"); i >= 0 && strings.HasSuffix(p.text, ">") {
+		if name := upTo(p.text[i+2:], ">"); p.words(name).At(-1).Is(lexicon.Answer | lexicon.Verdict) {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		if f, ok := lastListed(p, Tag, elements(p.text, name, maxCandidates)); ok {
+			return f, true
+		}
+	}
+	for _, pair := range otherTags {
+		if strings.Contains(p.text, pair[0]) {
+			start := strings.LastIndex(p.text, pair[0])
+			if content, after, _ := strings.Cut(p.text[start+len(pair[0]):], pair[1]); !mentioned.MatchString(head(content, maxContext)) {
+				return lastListed(p, Tag, []span{{start, len(p.text) - len(after), content}})
+			}
+		}
+	}
+	return Finding{}, false
+}

@@ -1,0 +1,83 @@
+package find
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+// bracketedVerdict finds a judge's [[A>B]] or [[7]], but not a matrix, an index or a link.
+func bracketedVerdict(p passage) (Finding, bool) {
+	text := p.text
+	for tried := 0; tried < maxCandidates && strings.Contains(text, "[["); tried++ {
+		start := strings.LastIndex(text, "[[")
+		text = text[:start]
+		content, after, closed := strings.Cut(head(p.text[start+2:], maxContext), "]]")
+		isCode := scan.Letter(scan.At(text, start-1)) || strings.HasSuffix(text, "= ") || strings.ContainsAny(content, "[],#'\"\n") || p.inCode(start)
+		isLink := strings.HasPrefix(after, "(") || len(content) > len("A>>B") && scan.Lower(scan.At(strings.TrimLeft(after, " "), 0))
+		if f := readScore(p, p.read(content)); closed && !isCode && !isLink && f.Key != "" {
+			return f.at(Verdict, start, start+len(content)+4), true
+		}
+	}
+	return Finding{}, false
+}
+
+// verdictLine finds "Verdict:", "Score:" and their like. If one label stands several
+// times, for several criteria or items, they all count, back to one that is final.
+func verdictLine(p passage) (Finding, bool) {
+	var verdicts []Finding
+	name := ""
+	for _, k := range p.keywords() {
+		if !k.word.Is(lexicon.Verdict) || !k.label && !k.final && !k.colon || name != "" && !strings.EqualFold(name, k.word.Text) {
+			continue
+		}
+		f := readScore(p, following(p, k))
+		// A sentence is a verdict only where it ends the reply. Elsewhere its label is a heading.
+		if f.Key == "" || f.prose && (strings.Contains(f.Source, "\n") || f.end < len(withoutSignOff(p, p.text)) || k.word.Is(lexicon.Praise)) {
+			continue
+		}
+		if verdicts, name = slices.Insert(verdicts, 0, f.at(Verdict, k.start, f.end)), k.word.Text; k.final {
+			break
+		}
+	}
+	if verdicts == nil {
+		return Finding{}, false
+	}
+	return together(verdicts), true
+}
+
+// judgement finds a last or first sentence that calls a candidate's answer correct or incorrect.
+func judgement(p passage) (Finding, bool) {
+	for _, sentence := range outerSentences(p) {
+		words := p.words(sentence)
+		for i, w := range words {
+			verdict, next := p.Language.Meaning(w, lexicon.Judgement), words.At(i+1)
+			// "The correct answer" and "partially correct" are no verdict.
+			endsClause := next.Text == "" || next.Is(lexicon.Reason|lexicon.And|lexicon.Ending) || scan.At(sentence, w.End()) == ','
+			if verdict == "" || !endsClause || !words[:i].Has(lexicon.Graded) || words[i-1].Is(lexicon.Praise) || words.Has(lexicon.Condition) {
+				continue
+			}
+			if words[max(0, i-2):i].Has(lexicon.Negation) {
+				verdict = "not " + verdict
+			}
+			return p.read(verdict).at(Verdict, 0, len(p.text)), true
+		}
+	}
+	return Finding{}, false
+}
+
+var score = regexp.MustCompile(`^([\d.,]+) ?(/|\D+?) ?(\d+)\D*$`)
+
+// readScore reads "8/10" and "8 out of 10" as 8, with the scale as its unit.
+func readScore(p passage, f Finding) Finding {
+	m := score.FindStringSubmatch(value.Plain(value.Unwrap(head(f.Source, maxContext))))
+	if m != nil && (m[2] == "/" || p.Language.Lookup(m[2]).Is(lexicon.OutOf)) {
+		f = p.read(m[1]).at(f.Rule, f.start, f.end)
+		f.Unit = "/" + m[3]
+	}
+	return f
+}

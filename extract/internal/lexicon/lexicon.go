@@ -1,0 +1,133 @@
+// Package lexicon holds the words that answers are found and read by, with one
+// file in languages/ for each language. Adding a language needs only a file.
+package lexicon
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Files are the built-in languages.
+//
+//go:embed languages/*.toml
+var Files embed.FS
+
+// fallback is the language whose words also count in every other.
+const fallback = "languages/en.toml"
+
+var builtIn = sync.OnceValue(func() *lexicon {
+	l, err := Load(Files)
+	if err != nil {
+		panic(err) // The files are embedded, and a test loads them.
+	}
+	return l.lexicon
+})
+
+// file is a language file. Each string is a list with commas between its phrases.
+type file struct {
+	Decimal, Plural string
+	Words           map[string]string
+	Meanings        map[string]map[string]string
+}
+
+type lexicon struct {
+	// files starts with the fallback language.
+	files []file
+	root  node
+}
+
+// node is a trie of the bytes of phrases in lower case.
+type node struct {
+	edges    string
+	children []*node
+	// below has the classes of the phrases that pass through here.
+	below  Class
+	senses []sense
+}
+
+// sense is one role of a phrase in one language.
+type sense struct {
+	language int
+	class    Class
+	meaning  string
+	// stem is set for a phrase that may take any ending.
+	stem bool
+}
+
+// Load reads languages/*.toml. Call Detect on the result to read a reply with them.
+func Load(fsys fs.FS) (Language, error) {
+	names, _ := fs.Glob(fsys, "languages/*.toml") // The pattern is valid.
+	l := &lexicon{}
+	for i, name := range append([]string{fallback}, names...) {
+		if i > 0 && name == fallback {
+			continue
+		}
+		if err := l.addFile(fsys, name); err != nil {
+			return Language{}, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return Language{lexicon: l}, nil
+}
+
+func (l *lexicon) addFile(fsys fs.FS, name string) error {
+	data, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return err
+	}
+	var f file
+	if err := toml.NewDecoder(strings.NewReader(string(data))).DisallowUnknownFields().Decode(&f); err != nil {
+		return err
+	}
+	if f.Decimal != "." && f.Decimal != "," {
+		return fmt.Errorf(`decimal is %q: use "." or ","`, f.Decimal)
+	}
+	for class, phrases := range f.Words {
+		if err := l.addPhrases(class, "", phrases); err != nil {
+			return err
+		}
+	}
+	for class, meanings := range f.Meanings {
+		for meaning, phrases := range meanings {
+			if err := l.addPhrases(class, meaning, phrases); err != nil {
+				return err
+			}
+		}
+	}
+	l.files = append(l.files, file{Decimal: f.Decimal, Plural: f.Plural})
+	return nil
+}
+
+func (l *lexicon) addPhrases(className, meaning, phrases string) error {
+	class, known := classNames[className]
+	if !known || (class >= Truth) != (meaning != "") {
+		return fmt.Errorf("%q is not a class of words, or is in the wrong table", className)
+	}
+	for phrase := range strings.SplitSeq(strings.ToLower(phrases), ",") {
+		phrase, stem := strings.CutSuffix(strings.TrimSpace(phrase), "*")
+		if phrase == "" {
+			return fmt.Errorf("%s has an empty phrase", className)
+		}
+		n := &l.root
+		for i := range len(phrase) {
+			if n.child(phrase[i]) == nil {
+				n.edges, n.children = n.edges+phrase[i:i+1], append(n.children, &node{})
+			}
+			n = n.child(phrase[i])
+			n.below |= class
+		}
+		n.senses = append(n.senses, sense{len(l.files), class, meaning, stem})
+	}
+	return nil
+}
+
+func (n *node) child(c byte) *node {
+	if i := strings.IndexByte(n.edges, c); i >= 0 {
+		return n.children[i]
+	}
+	return nil
+}

@@ -28,10 +28,12 @@ func (c *serveCommand) Run(ctx context.Context, env *environment) (err error) {
 	defer signal.Stop(hangups)
 	signal.Ignore(syscall.SIGPIPE) // a log reader that goes away must not take the proxy with it
 
-	cfg, err := c.load()
+	reloads := &reloader{flags: c.serverFlags}
+	cfg, err := reloads.load()
 	if err != nil {
 		return err
 	}
+	reloads.current = cfg
 	logs := observe.NewLogWriter(env.stderr)
 	defer logs.Close()
 	logger := logs.Logger(c.LogLevel)
@@ -59,13 +61,15 @@ func (c *serveCommand) Run(ctx context.Context, env *environment) (err error) {
 		return err
 	}
 	logger.Info("listening", "version", version.String(), "listen", s.address, "admin_listen", s.adminAddress)
+	polls := time.Tick(watchInterval)
 	for {
 		select {
 		case <-hangups:
-			if err := p.Reload(c.load); err != nil {
-				logger.Error("the config was not reloaded", "error", err)
-			} else {
-				logger.Info("reloaded the config")
+			reloads.watcher.forget()
+			reloads.apply(p, reloads.load, logger)
+		case <-polls:
+			if reloads.watcher.poll() {
+				reloads.apply(p, reloads.loadIfWhole, logger)
 			}
 		case err := <-s.failed:
 			return errors.Join(err, s.stop(logger))

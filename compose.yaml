@@ -18,7 +18,7 @@ services:
       SCPROXY_UPSTREAM: # from your shell or .env; without it, OpenAI
       SCPROXY_CONFIG: /etc/scproxy/config.toml
       SCPROXY_STORE_URL: redis://valkey:6379
-    volumes: ["./deploy:/etc/scproxy:ro"] # the folder, or a reload would miss a file that an editor replaced
+    volumes: ["./deploy:/etc/scproxy:ro"] # the folder, or the proxy would not see a file that an editor replaced
     depends_on:
       valkey:
         condition: service_healthy

@@ -32,14 +32,11 @@ func (v *voteRun) addCount(result *verdict.Verdict, d *decision) {
 		result.Answer = d.winner.answer.Text
 	}
 	if d.winnerWasCounted() {
-		for _, field := range d.Disputed() {
-			if result.Fields == nil {
-				result.Fields = map[string]float64{}
-			}
-			if _, listed := result.Fields[field.Path]; !listed { // two fields can have one path
-				result.Fields[field.Path], result.Disputed = verdict.Round(field.Share), append(result.Disputed, field.Path)
-			}
+		shares := map[string]float64{}
+		for _, field := range slices.Backward(d.Disputed()) { // of two fields with one path, the weaker stands
+			shares[field.Path] = verdict.Round(field.Share)
 		}
+		result.SetFields(shares)
 		if v.plan.Consensus {
 			result.Consensus = d.consensus(v.plan.Extract)
 		}

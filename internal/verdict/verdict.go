@@ -106,11 +106,16 @@ func FromJSON(rawJSON string) (Verdict, bool) {
 	if !member.IsObject() || json.Unmarshal([]byte(member.Raw), &v) != nil {
 		return Verdict{}, false
 	}
-	if len(v.Fields) > 0 {
-		v.Disputed = slices.Sorted(maps.Keys(v.Fields))
-		slices.SortStableFunc(v.Disputed, func(a, b string) int { return cmp.Compare(v.Fields[a], v.Fields[b]) })
-	}
+	v.SetFields(v.Fields)
 	return v, true
+}
+
+// SetFields sets Fields, and Disputed to match.
+func (v *Verdict) SetFields(shares map[string]float64) {
+	if len(shares) > 0 {
+		v.Fields, v.Disputed = shares, slices.Sorted(maps.Keys(shares))
+		slices.SortStableFunc(v.Disputed, func(a, b string) int { return cmp.Compare(shares[a], shares[b]) })
+	}
 }
 
 // JSON returns the verdict on one line, or "" for nil.

@@ -26,6 +26,8 @@ import (
 const (
 	callerKey = "sk-caller"
 
+	versionHeader, anthropicVersion = "Anthropic-Version", "2023-06-01"
+
 	responsesPath = "/v1/responses"
 	responsesBody = `{"model":"m","input":"What is 2+2?"}`
 	chatPath      = "/v1/chat/completions"

@@ -28,6 +28,8 @@ type queue struct {
 	// startBy leaves a vote that starts late enough time to finish.
 	startBy time.Time
 
+	// entry, if set, is the target that the first ticket must be for.
+	entry *target
 	joined  atomic.Bool
 	started chan struct{} // closed once the first ticket's fate is known
 	once    sync.Once
@@ -35,12 +37,24 @@ type queue struct {
 
 func (q *queue) markStarted() { q.once.Do(func() { close(q.started) }) }
 
+// enterAtBusiest has a vote on several models wait its turn where the queue is
+// longest. Entering where there is room would let it jump that queue.
+func (q *queue) enterAtBusiest(targets []*target) {
+	load := func(t *target) int {
+		if t.Link.Endpoint.Rates == (ratelimit.Rates{}) {
+			return t.Link.Endpoint.Limiter.Waiting()
+		}
+		return t.Link.Endpoint.Limiter.Waiting() + 1
+	}
+	q.entry = slices.MaxFunc(targets, func(a, b *target) int { return load(a) - load(b) })
+}
+
 // join takes a place for calls of so many tokens each. Any but the first waits
 // until the first has started, so that a vote which is refused spends nothing.
 func (q *queue) join(t *target, calls, promptTokens, maxOutputTokens int) ticket {
 	demand := ratelimit.Request{
 		Caller: q.caller, Target: t.quota, Calls: calls, PromptTokens: promptTokens, MaxOutputTokens: maxOutputTokens,
-		StartBy: q.startBy, Resumed: q.joined.Swap(true), Background: q.background,
+		StartBy: q.startBy, Resumed: q.entry != nil && q.entry != t || q.joined.Swap(true), Background: q.background,
 	}
 	if demand.Resumed {
 		<-q.started

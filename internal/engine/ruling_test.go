@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -50,6 +51,19 @@ func FuzzPickedNumber(f *testing.F) {
 		}
 		if n := pickedNumber(reply + "\n<answer>7</answer>"); n != 7 {
 			t.Errorf("after %q, a closing tag gave %d", reply, n)
+		}
+	})
+}
+
+func FuzzGroupedSamples(f *testing.F) {
+	f.Add("<answer>1 3; 2</answer>")
+	f.Add("They quote <answer>1 2</answer>.\nAnswer: 3, 1\n")
+	f.Fuzz(func(t *testing.T, reply string) {
+		candidates := []int{4, 7, 9}
+		for _, group := range groupedSamples(reply, candidates) {
+			if len(group) == 0 || slices.ContainsFunc(group, func(i int) bool { return !slices.Contains(candidates, i) }) {
+				t.Errorf("%q gave the group %v", reply, group)
+			}
 		}
 	})
 }

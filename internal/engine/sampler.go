@@ -44,6 +44,8 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 	if first < s.given {
 		report(0, s.samples[0].ballot)
 		r.first, r.count = 1, count-1
+	} else if first == 0 && len(s.targets) > 1 {
+		s.calls.queue.enterAtBusiest(s.targets[:min(count, len(s.targets))])
 	}
 	if s.oneCallServes(r.count) {
 		s.running.Go(func() { s.drawTogether(ctx, r) })

@@ -36,7 +36,7 @@ var stances = []struct {
 	{onlyAtNone, []string{"gpt-5.5*", "gpt-5.6*"}},
 	{refuses, []string{
 		"o1", "o1-*", "o3", "o3-*", "o4-*", "gpt-5*", "gpt-6*", "gpt-4o*-search-preview*",
-		"*claude-opus-4?7*", "*claude-opus-4?8*", "*claude-opus-5*", "*claude-sonnet-5*",
+		"*claude-opus-4?7*", "*claude-opus-4?8*", "*claude-opus-5*", "*claude-sonnet-5*", "*claude-haiku-5*", "*claude-fable*",
 	}},
 }
 

@@ -21,10 +21,10 @@ func TestAVoteSaysWhatEveryCallCost(t *testing.T) {
 		got := a.ask(r, "2; judge=pick; detail").is(t, "200 judged 4 [1 1]/2 tied")
 		same(t, "cost", got.Verdict.Cost, new(float64(r.Model.Tokens())))
 		same(t, "a ballot's cost", got.Verdict.Ballots[0].Cost, new(gjson.GetBytes(got.Verdict.Ballots[0].Usage, "total_tokens").Num))
+		voted := r.Model.Tokens()
 		r.Call("POST", a.path(), streamedBody).mustSucceed(t)
 		r.Stop()
-		t.Log(regexp.MustCompile("scproxy_cost_usd_total.*").FindAllString(r.AdminGet("/metrics"),-1))
-		wantMetrics(t, r, fmt.Sprint("scproxy_cost_usd_total ", r.Model.Tokens()))
+		wantMetrics(t, r, fmt.Sprint(`scproxy_cost_usd_total{voted="true"} `, voted), fmt.Sprint(`scproxy_cost_usd_total{voted="false"} `, r.Model.Tokens()-voted))
 	})
 }
 

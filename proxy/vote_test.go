@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	noAnswerReply = sim.Reply{Text: "No luck.\n<answer></answer>"}
+	noAnswerReply = sim.Reply{Text: "I do not know."}
 	refusalReply  = sim.Reply{Refusal: "I cannot help with that."}
 	cutOffReply   = sim.Reply{Text: "Nearly there: <answer>9", CutOff: true}
 	rejectedReply = sim.Error(http.StatusBadRequest, "context_length_exceeded", "Too long.")

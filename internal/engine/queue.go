@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +30,7 @@ type queue struct {
 	startBy time.Time
 
 	// entry, if set, is the target that the first ticket must be for.
-	entry *target
+	entry   *target
 	joined  atomic.Bool
 	started chan struct{} // closed once the first ticket's fate is known
 	once    sync.Once

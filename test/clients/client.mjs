@@ -1,9 +1,12 @@
-// Uses the official Node SDK as an app would.
+// Uses OpenAI's and Anthropic's Node SDKs as an app would.
 //
 // Each line of input is a job, and each line of output is what the app saw.
 // harness_test.go describes both, and client.py does the same in Python.
 
 import { createInterface } from "node:readline";
+import Anthropic from "@anthropic-ai/sdk";
+import { betaZodTool } from "@anthropic-ai/sdk/helpers/beta/zod";
+import { zodOutputFormat } from "@anthropic-ai/sdk/helpers/zod";
 import OpenAI from "openai";
 import { zodResponseFormat, zodTextFormat } from "openai/helpers/zod";
 import { z } from "zod";
@@ -90,18 +93,81 @@ const responses = ({ responses: api }, job) => ({
   },
 });
 
-async function run(job) {
-  const defaultHeaders = { "X-Self-Consistency": job.vote };
-  const client = new OpenAI({ baseURL: job.base_url, apiKey: "test", defaultHeaders });
+const textOf = (message) => message.content.map((block) => block.text ?? "").join("");
+const messageDelta = (events) => events.findLast((event) => event.type === "message_delta");
+
+// The helper's final message keeps no extra fields, so the verdict is read from its event.
+async function seenInHelper(stream) {
+  const event = messageDelta(await collect(stream));
+  return seen(textOf(await stream.finalMessage()), event);
+}
+
+function messages({ messages: api, beta }, job) {
+  const request = { model, messages: question, max_tokens: 2048 };
+  if (job.thinking) request.thinking = { type: "enabled", budget_tokens: 1024 };
+  const tools = [
+    betaZodTool({ name: "weather", description: "", inputSchema: Place, run: ({ city }) => `sunny in ${city}` }),
+  ];
+  return {
+    async create() {
+      const { data, response } = await api.create(request).withResponse();
+      return seen(textOf(data), data, response.headers);
+    },
+    async stream() {
+      const { data, response } = await api.create({ ...request, stream: true }).withResponse();
+      const events = await collect(data);
+      return seen(events.map((event) => event.delta?.text ?? "").join(""), messageDelta(events), response.headers);
+    },
+    helper: () => seenInHelper(api.stream(request)),
+    async parse() {
+      const message = await api.parse({ ...request, output_config: { format: zodOutputFormat(Place) } });
+      return seen(message.parsed_output.city, message);
+    },
+    async tools() {
+      // By default the runner keeps its history on the server, in a thread, which cannot be voted on.
+      const message = await beta.messages.toolRunner({ ...request, tools, thread: false });
+      return seen(textOf(message), message);
+    },
+    async streamed_tools() {
+      let last;
+      for await (const stream of beta.messages.toolRunner({ ...request, tools, thread: false, stream: true })) {
+        last = await seenInHelper(stream);
+      }
+      return last;
+    },
+  };
+}
+
+// An error that came within a stream has no status.
+const raised = (error, code) => ({
+  error: code,
+  class: error.constructor.name,
+  status: error.status,
+  header: error.status && error.headers.get("x-self-consistency-outcome"),
+});
+
+async function runAnthropic(job, defaultHeaders) {
+  const client = new Anthropic({ baseURL: job.base_url, apiKey: "test", defaultHeaders });
+  try {
+    return await messages(client, job)[job.call]();
+  } catch (error) {
+    if (!(error instanceof Anthropic.APIError)) throw error;
+    return { ...raised(error, error.error.error.code ?? error.type), verdict: error.error.self_consistency };
+  }
+}
+
+async function runOpenAI(job, defaultHeaders) {
+  const client = new OpenAI({ baseURL: `${job.base_url}/v1`, apiKey: "test", defaultHeaders });
   try {
     return await { chat, responses }[job.api](client, job)[job.call]();
   } catch (error) {
     if (!(error instanceof OpenAI.APIError)) throw error;
-    const header = error.status && error.headers.get("x-self-consistency-outcome");
-    return { error: error.code ?? error.message, status: error.status, header };
+    return raised(error, error.code ?? error.message);
   }
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  console.log(JSON.stringify(await run(JSON.parse(line))));
+  const job = JSON.parse(line);
+  const run = job.api === "messages" ? runAnthropic : runOpenAI;
+  console.log(JSON.stringify(await run(job, { "X-Self-Consistency": job.vote })));
 }

@@ -1,4 +1,4 @@
-"""Uses the official Python SDK as an app would.
+"""Uses OpenAI's and Anthropic's Python SDKs as an app would.
 
 Each line of input is a job, and each line of output is what the app saw.
 harness_test.go describes both, and client.mjs does the same in Node.
@@ -7,6 +7,7 @@ harness_test.go describes both, and client.mjs does the same in Node.
 import json
 import sys
 
+import anthropic
 import openai
 import pydantic
 
@@ -28,7 +29,7 @@ def weather(arguments):
 
 def seen(text, body, headers=None):
     return {
-        "id": body.id,
+        "id": getattr(body, "id", None),
         "text": text,
         "verdict": body.model_extra.get("self_consistency"),
         "header": headers and headers.get("x-self-consistency-outcome"),
@@ -110,18 +111,92 @@ class Responses:
                 return seen(response.output_text, response)
 
 
-def run(job):
-    headers = {"X-Self-Consistency": job["vote"]}
-    with openai.OpenAI(base_url=job["base_url"], api_key="test", default_headers=headers) as client:
+class Messages:
+    def __init__(self, client, job):
+        self.api, self.beta = client.messages, client.beta.messages
+        self.request = {"model": MODEL, "messages": QUESTION, "max_tokens": 2048}
+        if job["thinking"]:
+            self.request["thinking"] = {"type": "enabled", "budget_tokens": 1024}
+
+    def create(self):
+        raw = self.api.with_raw_response.create(**self.request)
+        message = raw.parse()
+        return seen(text_of(message), message, raw.headers)
+
+    def stream(self):
+        stream = self.api.create(**self.request, stream=True)
+        events = list(stream)
+        text = "".join(event.delta.text for event in events if event.type == "content_block_delta")
+        return seen(text, message_delta(events), stream.response.headers)
+
+    def helper(self):
+        with self.api.stream(**self.request) as stream:
+            return seen_in_helper(stream)
+
+    def parse(self):
+        message = self.api.parse(**self.request, output_format=Place)
+        return seen(message.parsed_output.city, message)
+
+    def tools(self):
+        # By default the runner keeps its history on the server, in a thread, which cannot be voted on.
+        message = self.beta.tool_runner(**self.request, tools=[weather_tool], thread=False).until_done()
+        return seen(text_of(message), message)
+
+    def streamed_tools(self):
+        runner = self.beta.tool_runner(**self.request, tools=[weather_tool], thread=False, stream=True)
+        return [seen_in_helper(stream) for stream in runner][-1]
+
+
+@anthropic.beta_tool(name="weather")
+def weather_tool(city: str) -> str:
+    return "sunny in " + city
+
+
+def text_of(message):
+    return "".join(block.text for block in message.content if block.type == "text")
+
+
+def message_delta(events):
+    return [event for event in events if event.type == "message_delta"][-1]
+
+
+def seen_in_helper(stream):
+    """The helper's final message keeps no extra fields, so the verdict is read from its event."""
+    event = message_delta(stream)
+    return seen(text_of(stream.get_final_message()), event)
+
+
+def refused(error, code):
+    return {
+        "error": code,
+        "class": type(error).__name__,
+        "status": error.status_code,
+        "verdict": error.response.json().get("self_consistency"),
+        "header": error.response.headers.get("x-self-consistency-outcome"),
+    }
+
+
+def run_anthropic(job, headers):
+    with anthropic.Anthropic(base_url=job["base_url"], api_key="test", default_headers=headers) as client:
+        try:
+            return getattr(Messages(client, job), job["call"])()
+        except anthropic.APIStatusError as error:
+            code = error.body["error"].get("code") or error.type
+            return {"error": code} if error.status_code == 200 else refused(error, code)
+
+
+def run_openai(job, headers):
+    with openai.OpenAI(base_url=job["base_url"] + "/v1", api_key="test", default_headers=headers) as client:
         api = {"chat": Chat, "responses": Responses}[job["api"]](client, job)
         try:
             return getattr(api, job["call"])()
         except openai.APIStatusError as error:
-            header = error.response.headers.get("x-self-consistency-outcome")
-            return {"error": error.code, "status": error.status_code, "header": header}
+            return refused(error, error.code)
         except openai.APIError as error:
             return {"error": error.code or error.message}
 
 
 for line in sys.stdin:
-    print(json.dumps(run(json.loads(line))), flush=True)
+    job = json.loads(line)
+    run = run_anthropic if job["api"] == "messages" else run_openai
+    print(json.dumps(run(job, {"X-Self-Consistency": job["vote"]})), flush=True)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/scproxy/scproxy/internal/sim"
 	"github.com/scproxy/scproxy/proxy"
 )
@@ -17,7 +19,7 @@ func TestPython(t *testing.T) {
 }
 
 func TestNode(t *testing.T) {
-	testSDK(t, startClient(t, "node", "client.mjs", "node_modules/openai"))
+	testSDK(t, startClient(t, "node", "client.mjs", "node_modules"))
 }
 
 func testSDK(t *testing.T, do client) {
@@ -35,7 +37,7 @@ func testSDK(t *testing.T, do client) {
 		{"uncertain", testUncertainIsNotRetried, []string{"create", "stream", "helper"}},
 		{"budget", testSpentBudgetIsNotRetried, []string{"create", "stream"}},
 	} {
-		for _, api := range []string{"chat", "responses"} {
+		for _, api := range []string{"chat", "responses", "messages"} {
 			for _, call := range test.calls {
 				t.Run(test.name+"/"+api+"/"+call, func(t *testing.T) { test.run(t, do, job{API: api, Call: call, Vote: "3"}) })
 			}
@@ -44,6 +46,11 @@ func testSDK(t *testing.T, do client) {
 	t.Run("previous response", func(t *testing.T) {
 		testPreviousResponse(t, do, job{API: "responses", Call: "create", Vote: "3"})
 	})
+	for _, call := range []string{"tools", "streamed_tools"} {
+		t.Run("signed thinking/"+call, func(t *testing.T) {
+			testSignedThinking(t, do, job{API: "messages", Call: call, Vote: "3", Thinking: true})
+		})
+	}
 }
 
 // The first sample loses, so that a call passed straight through would be noticed.
@@ -73,10 +80,11 @@ func testStructuredOutput(t *testing.T, do client, j job) {
 	wantTwoToOne(t, do(t, j), "Paris")
 }
 
+func weatherIn(city string) sim.Reply {
+	return sim.Reply{Tools: []sim.ToolCall{{Name: "weather", Arguments: `{"city":"` + city + `"}`}}}
+}
+
 func testToolLoop(t *testing.T, do client, j job) {
-	weatherIn := func(city string) sim.Reply {
-		return sim.Reply{Tools: []sim.ToolCall{{Name: "weather", Arguments: `{"city":"` + city + `"}`}}}
-	}
 	callTool := sim.Cycle(weatherIn("Lyon"), weatherIn("Paris"), weatherIn("Paris"))
 	model := sim.New(func(ctx context.Context, c sim.Call) sim.Reply {
 		switch {
@@ -89,6 +97,30 @@ func testToolLoop(t *testing.T, do client, j job) {
 	})
 	j.BaseURL = startProxy(t, model, proxy.DefaultConfig()).url
 	wantTwoToOne(t, do(t, j), winner)
+}
+
+// The simulated model refuses a turn if the thinking sent back, its signature, or
+// the prompt that came before it has changed.
+func testSignedThinking(t *testing.T, do client, j job) {
+	const thought = "“Paris” & <Lyon> are both likely.\nParis it is."
+	lyon, paris := weatherIn("Lyon"), weatherIn("Paris")
+	lyon.Reasoning, paris.Reasoning = "Lyon it is.", thought
+	callTool := sim.Cycle(lyon, paris, paris)
+	model := sim.Provider{BindThinking: true}.New(func(ctx context.Context, c sim.Call) sim.Reply {
+		switch {
+		case c.Index < 3:
+			return callTool(ctx, c)
+		case gjson.GetBytes(c.Body, "messages.1.content.0.thinking").Str == thought:
+			return fortyTwo(ctx, c)
+		}
+		return sim.Answer("the winner's thinking did not come back")
+	})
+	j.BaseURL = startProxy(t, model, proxy.DefaultConfig()).url
+	wantTwoToOne(t, do(t, j), winner)
+
+	s := startProxy(t, model, proxy.DefaultConfig())
+	j.BaseURL, j.Vote = s.url, "3; vary" // its hints would break the signature on the next turn
+	wantOneRefusal(t, s, do(t, j), http.StatusBadRequest, "invalid_self_consistency", "BadRequestError")
 }
 
 func testPreviousResponse(t *testing.T, do client, j job) {
@@ -127,9 +159,13 @@ func testPending(t *testing.T, do client, j job) {
 // Once a stream has begun with 200, only an event can report an error.
 func testLateErrors(t *testing.T, do client, j job) {
 	j.Vote = "3; tie=error"
+	notFound := "model_not_found"
+	if j.API == "messages" {
+		notFound = "not_found_error" // Anthropic's errors have a type and no code
+	}
 	for code, script := range map[string]sim.Script{
-		"vote_uncertain":  sim.Answers("1", "2", "3"),
-		"model_not_found": sim.Cycle(sim.Error(http.StatusNotFound, "model_not_found", "No such model.")),
+		"vote_uncertain": sim.Answers("1", "2", "3"),
+		notFound:         sim.Cycle(sim.Error(http.StatusNotFound, "model_not_found", "No such model.")),
 	} {
 		j.BaseURL = startSlowProxy(t, script).url
 		if got := do(t, j); got.Error != code || got.Status != 0 {
@@ -142,8 +178,12 @@ func testUncertainIsNotRetried(t *testing.T, do client, j job) {
 	s := startProxy(t, sim.New(sim.Answers("1", "2", "3")), proxy.DefaultConfig())
 	j.BaseURL, j.Vote = s.url, "3; tie=error"
 	got := do(t, j)
-	wantOneRefusal(t, s, got, http.StatusUnprocessableEntity, "vote_uncertain")
+	wantOneRefusal(t, s, got, http.StatusUnprocessableEntity, "vote_uncertain", "UnprocessableEntityError")
 	wantHeader(t, j, got, "tie")
+	// OpenAI's Node SDK keeps only the body's "error".
+	if j.API == "messages" && !slices.Equal(got.Verdict.Votes, []int{1, 1, 1}) {
+		t.Errorf("the error's verdict is %+v, want three single votes", got.Verdict)
+	}
 }
 
 // SDKs retry a 429 unless they are told not to.
@@ -152,10 +192,10 @@ func testSpentBudgetIsNotRetried(t *testing.T, do client, j job) {
 	cfg.Budgets = []proxy.BudgetConfig{{Samples: new(int64(2)), Per: "month"}}
 	s := startProxy(t, sim.New(fortyTwo), cfg)
 	j.BaseURL = s.url
-	wantOneRefusal(t, s, do(t, j), http.StatusTooManyRequests, "budget_exceeded")
+	wantOneRefusal(t, s, do(t, j), http.StatusTooManyRequests, "budget_exceeded", "RateLimitError")
 }
 
-// startSlowProxy holds the samples back until the proxy has begun its response.
+// startSlowProxy holds the samples back until the proxy has sent keep-alives.
 func startSlowProxy(t *testing.T, script sim.Script) *server {
 	t.Helper()
 	cfg := proxy.DefaultConfig()
@@ -163,7 +203,7 @@ func startSlowProxy(t *testing.T, script sim.Script) *server {
 	var s *server
 	s = startProxy(t, sim.New(func(ctx context.Context, c sim.Call) sim.Reply {
 		select {
-		case <-s.answering:
+		case <-s.keptAlive:
 		case <-ctx.Done():
 		}
 		return script(ctx, c)
@@ -185,10 +225,10 @@ func wantHeader(t *testing.T, j job, got result, outcome string) {
 	}
 }
 
-func wantOneRefusal(t *testing.T, s *server, got result, status int, code string) {
+func wantOneRefusal(t *testing.T, s *server, got result, status int, code, class string) {
 	t.Helper()
-	if got.Status != status || got.Error != code {
-		t.Errorf("got %+v, want %d %s", got, status, code)
+	if got.Status != status || got.Error != code || got.Class != class {
+		t.Errorf("got %+v, want %d %s as a %s", got, status, code, class)
 	}
 	if requests := s.stop(t); requests != 1 {
 		t.Errorf("the SDK made %d requests, want 1", requests)

@@ -1,5 +1,5 @@
-// Package clients tests the proxy with the official Python and Node SDKs, which
-// install.sh puts in this folder.
+// Package clients tests the proxy with OpenAI's and Anthropic's SDKs for Python
+// and Node, which install.sh puts in this folder.
 package clients
 
 import (
@@ -15,7 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/scproxy/scproxy/proxy"
@@ -24,12 +24,13 @@ import (
 // A job asks a client program to use its SDK once.
 type job struct {
 	BaseURL string `json:"base_url"`
-	API     string `json:"api"` // "chat" or "responses"
+	API     string `json:"api"` // "chat", "responses" or "messages"
 	// Call is "create", "stream", "helper" (the SDK's stream helper), "parse"
-	// (structured output) or "tools" (a tool-calling loop).
+	// (structured output), "tools" (a tool-calling loop) or, on Messages, "streamed_tools".
 	Call     string `json:"call"`
 	Vote     string `json:"vote"`
 	Previous string `json:"previous,omitempty"` // previous_response_id
+	Thinking bool   `json:"thinking"`           // ask for thinking, on Messages
 }
 
 // A result is what the client program got from its SDK.
@@ -38,7 +39,8 @@ type result struct {
 	Text    string        `json:"text"`
 	Verdict proxy.Verdict `json:"verdict"` // from the body
 	Header  string        `json:"header"`  // the Outcome header, which helpers hide
-	Error   string        `json:"error"`   // the code of the error that was raised
+	Error   string        `json:"error"`   // the code of the error that was raised, or else its type
+	Class   string        `json:"class"`   // the SDK's name for that error
 	Status  int           `json:"status"`  // that error's, unless it came within a stream
 }
 
@@ -79,8 +81,9 @@ type server struct {
 	url   string
 	proxy *proxy.Proxy
 	log   bytes.Buffer
-	// answering is closed when the proxy first writes to a client.
-	answering chan struct{}
+	// keptAlive is closed once the proxy has written to a client three times. While
+	// it has no samples, that is the headers and at least two keep-alives.
+	keptAlive chan struct{}
 }
 
 func startProxy(t *testing.T, model http.Handler, cfg proxy.Config) *server {
@@ -94,12 +97,18 @@ func startProxy(t *testing.T, model http.Handler, cfg proxy.Config) *server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &server{url: "http://" + l.Addr().String() + "/v1", answering: make(chan struct{})}
+	s := &server{url: "http://" + l.Addr().String(), keptAlive: make(chan struct{})}
 	if s.proxy, err = proxy.New(cfg, proxy.WithLogger(slog.New(slog.NewJSONHandler(&s.log, nil)))); err != nil {
 		t.Fatal(err)
 	}
 	served := make(chan error, 1)
-	go func() { served <- s.proxy.Serve(watchedListener{l, sync.OnceFunc(func() { close(s.answering) })}) }()
+	var writes atomic.Int64
+	wrote := func() {
+		if writes.Add(1) == 3 {
+			close(s.keptAlive)
+		}
+	}
+	go func() { served <- s.proxy.Serve(watchedListener{l, wrote}) }()
 	t.Cleanup(func() {
 		if err := errors.Join(s.proxy.Shutdown(context.Background()), <-served, s.proxy.Close()); err != nil {
 			t.Error(err)

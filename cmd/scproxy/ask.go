@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -31,11 +32,16 @@ type askCommand struct {
 }
 
 func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
-	cfg, plans, err := c.load()
+	cfg, err := c.load()
 	if err != nil {
 		return err
 	}
-	plan, err := plans.Parse(c.Vote)
+	chosen := cmp.Or(c.chosenAPI(cfg), api.Chat)
+	settings, err := c.settings(cfg, chosen)
+	if err != nil {
+		return err
+	}
+	plan, err := settings.Plans.Parse(c.Vote)
 	if err != nil {
 		return fmt.Errorf("--vote: %w", err)
 	}
@@ -50,14 +56,22 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	if err != nil {
 		return err
 	}
-	p, err := proxy.New(cfg)
+	otherModels := plan.Models
+	if plan.Judge != "" && cfg.Judge.Model != "" {
+		otherModels = append(otherModels, cfg.Judge.Model)
+	}
+	credentials, err := c.credentials(settings, otherModels...)
+	if err != nil {
+		return err
+	}
+	p, err := proxy.New(settings.Config)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
 
-	r, err := inProcessClient(p).vote(ctx, c.API.Request(c.Model, question), header)
-	if failure, ok := errors.AsType[*callError](err); err != nil && (!ok || failure.Code != "vote_uncertain") {
+	r, err := inProcessClient(p, credentials).vote(ctx, chosen.Request(c.Model, question).WithLimit(c.MaxTokens), header)
+	if failure, ok := errors.AsType[*callError](err); err != nil && (!ok || failure.status != http.StatusUnprocessableEntity || r.verdict.ID == "") {
 		return err
 	}
 	if c.JSON {

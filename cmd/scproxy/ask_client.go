@@ -8,43 +8,46 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/internal/dialect/registry"
 	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/proxy"
 )
+
+// anthropicVersion is the oldest version of the Messages API. Every server has it, and it still takes a temperature.
+const anthropicVersion = "2023-06-01"
 
 // A client asks the proxy for votes. It does not retry, because the proxy does.
 type client struct {
 	transport   http.RoundTripper
 	baseURL     string
-	credentials http.Header
+	credentials credentials
+}
+
+type credentials struct {
+	key      string
+	variable string // where the key came from
+	header   http.Header
 }
 
 // inProcessClient returns a client that calls p directly.
-func inProcessClient(p *proxy.Proxy) client {
+func inProcessClient(p *proxy.Proxy, c credentials) client {
 	const anyHost = "https://scproxy.invalid/v1" // the proxy puts the upstream's URL in its place
-	return client{p, anyHost, openAICredentials()}
+	return client{p, anyHost, c}
 }
 
-// openAICredentials reads the same variables as OpenAI's SDKs.
-func openAICredentials() http.Header {
-	h := http.Header{}
-	set := func(name, prefix, value string) {
-		if value = strings.TrimSpace(value); value != "" {
-			h.Set(strings.TrimSpace(name), prefix+value)
-		}
+func (c client) header(a api.API) http.Header {
+	h := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"scproxy"}}
+	name, value := "Authorization", "Bearer "+c.credentials.key
+	if a == api.Messages {
+		h.Set("Anthropic-Version", anthropicVersion)
+		name, value = "X-Api-Key", c.credentials.key
 	}
-	set("Authorization", "Bearer ", os.Getenv("OPENAI_API_KEY"))
-	set("OpenAI-Organization", "", os.Getenv("OPENAI_ORG_ID"))
-	set("OpenAI-Project", "", os.Getenv("OPENAI_PROJECT_ID"))
-	for line := range strings.Lines(os.Getenv("OPENAI_CUSTOM_HEADERS")) {
-		name, value, _ := strings.Cut(line, ":")
-		set(name, "", value)
+	if c.credentials.key != "" {
+		h.Set(name, value)
 	}
+	maps.Copy(h, c.credentials.header)
 	return h
 }
 
@@ -73,9 +76,7 @@ func (c client) vote(ctx context.Context, request api.Request, value string) (re
 	if err != nil {
 		return reply{}, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("User-Agent", "scproxy")
-	maps.Copy(req.Header, c.credentials)
+	req.Header = c.header(request.API)
 	req.Header.Set(proxy.Header, value)
 	resp, err := c.transport.RoundTrip(req) // an http.Client would follow redirects
 	if err != nil {
@@ -99,7 +100,7 @@ func (c client) vote(ctx context.Context, request api.Request, value string) (re
 }
 
 func readSample(sent api.Request, responseBody string) (dialect.Sample, error) {
-	request, err := dialect.Parse(registry.For(sent.API.Path(), nil), sent.Body)
+	request, err := sent.Parse()
 	if err != nil {
 		return dialect.Sample{}, err
 	}

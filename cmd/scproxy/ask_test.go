@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/scproxy/scproxy/internal/eval"
 	"github.com/scproxy/scproxy/internal/sim"
 	"github.com/scproxy/scproxy/proxy"
 )
@@ -29,6 +29,7 @@ func newCLI(t testing.TB, script sim.Script) *cli {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	t.Setenv("OPENAI_API_KEY", "sk-test")
+	t.Setenv("ANTHROPIC_API_KEY", "sk-ant-test")
 	d := &cli{TB: t, model: sim.New(script)}
 	server := httptest.NewServer(d.model)
 	t.Cleanup(server.Close)
@@ -90,7 +91,7 @@ func wantShown(t *testing.T, out string, texts ...string) {
 }
 
 func TestAskShowsTheAnswerTallyAndVerdict(t *testing.T) {
-	for _, api := range []string{"chat", "responses"} {
+	for _, api := range []string{"chat", "responses", "messages"} {
 		d := newCLI(t, sim.Cycle(sim.Answer("40"), sim.Answer("5,818"), sim.Answer("$5818"), sim.Answer("5818.0"), sim.Reply{Text: "So", CutOff: true}))
 		out := d.must("ask", "--api", api, "How", "many?")
 		wantShown(t, out, "Working through it", "███ 3 5818 █ 1 40 █ 1 (cut-off)", "Answer: 5818", "majority, agreement 0.60 over 5 samples")
@@ -101,19 +102,26 @@ func TestAskShowsTheAnswerTallyAndVerdict(t *testing.T) {
 }
 
 func TestAskSendsThePromptAndTheKey(t *testing.T) {
-	for _, api := range []string{"chat", "responses"} {
+	for _, api := range []string{"chat", "responses", "messages"} {
 		calls := make(chan sim.Call, 1)
 		d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
 			calls <- c
 			return sim.Answer("a cat")
 		})
 		d.stdin = "\ufeffWhat is this?\n"
-		d.must("ask", "--api", api, "--vote", "1", "--system", "Be brief.", "--image", d.file("cat", "GIF89a"), "--image", d.url+"/a,b.png")
+		d.must("ask", "--api", api, "--vote", "1", "--system", "Be brief.", "--max-tokens", "77", "--image", d.file("cat", "GIF89a"), "--image", d.url+"/a,b.png")
 		c := <-calls
-		if c.Text != "What is this?" || c.System != "Be brief." || c.Chat != (api == "chat") || c.Header.Get("Authorization") != "Bearer sk-test" {
+		if c.Text != "What is this?" || c.System != "Be brief." || c.Chat != (api == "chat") {
 			t.Errorf("%s: got %+v", api, c)
 		}
-		wantShown(t, string(c.Body), `"data:image/gif;base64,R0lGODlh"`, `"`+d.url+`/a,b.png"`)
+		key, image := "Bearer sk-test|", `"data:image/gif;base64,R0lGODlh"`
+		if api == "messages" {
+			key, image = "|sk-ant-test", `{"type":"base64","media_type":"image/gif","data":"R0lGODlh"}`
+		}
+		if got := c.Header.Get("Authorization") + "|" + c.Header.Get("X-Api-Key"); got != key {
+			t.Errorf("%s: the keys sent were %s", api, got)
+		}
+		wantShown(t, string(c.Body), image, `"`+d.url+`/a,b.png"`, `_tokens":77`)
 	}
 }
 
@@ -131,6 +139,7 @@ func TestAskNeverSendsTheAdminKey(t *testing.T) {
 
 func TestAskShowsARefusedVote(t *testing.T) {
 	d := newCLI(t, sim.Answers("1", "2"))
+	wantShown(t, d.fails("tie=error", "ask", "--api", "messages", "--vote", "2; tie=error", "Which?"), "Verdict: tie")
 	wantShown(t, d.fails("tie=error", "ask", "--vote", "2; tie=error", "Which?"), "█ 1 1", "█ 1 2", "Verdict: tie")
 	out := d.fails("min-agreement", "ask", "--vote", "2; min-agreement=1; detail", "--json", "Which?")
 	if got := gjson.Get(out, "[tie,votes,ballots.#]|@ugly").Raw; got != "[true,[1,1],2]" {
@@ -169,25 +178,32 @@ func TestAskChecksItsInputBeforeSpending(t *testing.T) {
 	}
 }
 
-func TestTheDefaultUpstreamGetsOnlyAKeyMeantForIt(t *testing.T) {
-	for _, c := range []struct{ key, base, upstream, want string }{
-		{"", "", "", "set OPENAI_API_KEY"},
-		{"sk-other", "https://models.example/v1", "", "OPENAI_BASE_URL is set"},
-		{"sk-other", "https://models.example/v1", "https://models.example/v1", "<nil>"},
-		{"sk-own", "https://api.openai.com/v1", "", "<nil>"},
-	} {
-		t.Setenv("OPENAI_API_KEY", c.key)
-		t.Setenv("OPENAI_BASE_URL", c.base)
-		if _, _, err := (modelFlags{configFlags: configFlags{Upstream: c.upstream}}).load(); !strings.Contains(fmt.Sprint(err), c.want) {
-			t.Errorf("%+v: got %v", c, err)
-		}
-	}
-}
-
 func TestAskSuggestsInstructOnlyWhereItWouldHelp(t *testing.T) {
 	prose := sim.Reply{Text: strings.Repeat("It depends on many things. ", 20)}
 	wantShown(t, newCLI(t, sim.Cycle(prose)).must("ask", "Why?"), "add instruct")
 	if out := newCLI(t, sim.Cycle(sim.Reply{Refusal: "No."})).must("ask", "Why?"); strings.Contains(out, "instruct") {
 		t.Errorf("after refusals, got:\n%s", out)
 	}
+}
+
+func TestAskShowsDisputedFields(t *testing.T) {
+	d := newCLI(t, sim.Cycle(sim.Reply{Text: `{"a":1,"b":1,"c":2}`}, sim.Reply{Text: `{"a":1,"b":2,"c":1}`}, sim.Reply{Text: `{"a":1,"b":1,"c":1}`}))
+	wantShown(t, d.must("ask", "--vote", "3; consensus", "Extract."), "closest, chosen field by field", "Disputed: b 0.67, c 0.67", `Consensus: {"a":1,"b":1,"c":1}`)
+}
+
+func TestAskShowsTheMeanAndTheCost(t *testing.T) {
+	d := newCLI(t, sim.Answers("4", "4", "5"))
+	config := d.file("config.toml", "[[model]]\nmatch = 'm'\nprice = { input = 1000.0, output = 1000.0 }")
+	out := d.must("ask", "--vote", "3", "--config", config, "Rate it.")
+	wantShown(t, out, "Mean: 4.3333", "Cost: "+eval.Dollars(float64(d.model.Tokens())/1000))
+}
+
+func TestAskShowsAJudgesGroups(t *testing.T) {
+	d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
+		if c.Index == 3 {
+			return sim.Answer("1 3; 2")
+		}
+		return sim.Reply{Text: strings.Repeat("It depends on many things. ", 20+c.Index)}
+	})
+	wantShown(t, d.must("ask", "--vote", "3; from=none; judge=group", "Why?"), "2 the judge's group 1 █ 1 the judge's group 2 Answer")
 }

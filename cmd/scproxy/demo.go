@@ -11,13 +11,17 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/eval"
 	"github.com/scproxy/scproxy/internal/eval/api"
+	"github.com/scproxy/scproxy/internal/eval/dataset"
+	"github.com/scproxy/scproxy/internal/price"
 	"github.com/scproxy/scproxy/internal/sim"
 	"github.com/scproxy/scproxy/proxy"
 )
@@ -32,7 +36,7 @@ type demoCommand struct {
 }
 
 func (c *demoCommand) Run(ctx context.Context, env *environment) (err error) {
-	var model sim.Model
+	model := sim.Model{ErrorRates: map[sim.Task]float64{sim.Invoices: 0.2}}
 	if c.Report == "" {
 		model.Latency = 100 * time.Millisecond
 	}
@@ -65,13 +69,13 @@ func (c *demoCommand) show(ctx context.Context, env *environment, s *service) er
 	fmt.Fprintf(out, "The real proxy is at %s, in front of a %s.\nNo key, network or language model is involved.\n", baseURL, out.paint(bold, "simulated model"))
 	direct := &http.Transport{} // the default one would follow HTTP_PROXY off this machine
 	defer direct.CloseIdleConnections()
-	a := client{transport: direct, baseURL: baseURL}
+	caller := client{transport: direct, baseURL: baseURL}
 
 	var err error
 	if c.Report != "" {
-		err = demoReport(ctx, env, a, c.Report)
+		err = demoReport(ctx, env, caller, c.Report)
 	} else {
-		err = demoVotes(ctx, out, a)
+		err = demoVotes(ctx, out, caller)
 	}
 	if err != nil {
 		return err
@@ -89,7 +93,7 @@ func (c *demoCommand) show(ctx context.Context, env *environment, s *service) er
 	return err
 }
 
-// localURL names a listener to a client on this machine. One that listens everywhere
+// localURL names a listener to c client on this machine. One that listens everywhere
 // has an address that Windows cannot dial, and that the status page refuses.
 func localURL(address string) string {
 	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
@@ -98,32 +102,41 @@ func localURL(address string) string {
 	return "http://" + address
 }
 
-// demoVotes holds three votes. A seed makes them go the same way every time, and the problems were picked for how.
-func demoVotes(ctx context.Context, out screen, a client) error {
+// demoVotes holds four votes. A seed makes them go the same way every time, and the problems were picked for how.
+func demoVotes(ctx context.Context, out screen, c client) error {
 	problems := sim.Problems(1, 25)
 	for i, scene := range []struct {
 		title, header string
 		problem       sim.Problem
+		show          func(screen, reply)
 	}{
-		{"Spellings of one number vote together, and outvote a slip", "5", problems[2]},
-		{"A tie is reported as a tie", "5", problems[12]},
-		{"An easy question stops early", "5; mode=cheap", problems[24]},
+		{"Spellings of one number vote together, and outvote a slip", "5", problems[2], showSamples},
+		{"A tie is reported as a tie", "5", problems[12], showSamples},
+		{"An easy question stops early", "5; mode=cheap", problems[24], showSamples},
+		{"No two extractions are alike, but each field has a majority", "5; ignore=summary", sim.Invoices.Problems(1, 68)[67], showFields},
 	} {
 		fmt.Fprintf(out, "\n%s\n\n%s\n", out.paint(bold, fmt.Sprintf("%d. %s", i+1, scene.title)), scene.problem.Question)
 		header := scene.header + "; detail"
 		fmt.Fprintf(out, "%s\n\n> %s: %s\n\n", out.paint(dim, "(The right answer is "+scene.problem.Answer+".)"), proxy.Header, header)
 		request := api.Chat.Request(sim.ModelName, api.Prompt{Question: scene.problem.Question})
 		request.Body, _ = sjson.Set(request.Body, "seed", 1) // the path is valid
-		r, err := a.vote(ctx, request, header)
+		r, err := c.vote(ctx, request, header)
 		if err != nil {
 			return err
 		}
-		showVote(out, r)
+		scene.show(out, r)
+		fmt.Fprintln(out)
+		for _, name := range slices.Sorted(maps.Keys(r.header)) {
+			if strings.HasPrefix(name, proxy.Header) && name != proxy.Header+"-Id" {
+				fmt.Fprintf(out, "< %s: %s\n", name, out.paint(outcomeStyle(r.verdict.Outcome), oneLine(r.header.Get(name), 60)))
+			}
+		}
 	}
 	return nil
 }
 
-func showVote(out screen, r reply) {
+// showSamples shows how each reply ends, and the tally.
+func showSamples(out screen, r reply) {
 	const width = 64
 	for i, b := range r.verdict.Ballots {
 		text := []rune(strings.Join(strings.Fields(b.Text), " "))
@@ -134,23 +147,47 @@ func showVote(out screen, r reply) {
 	}
 	fmt.Fprintln(out)
 	out.tally(r.verdict, extract.Options{})
-	fmt.Fprintln(out)
-	for _, name := range slices.Sorted(maps.Keys(r.header)) {
-		if strings.HasPrefix(name, proxy.Header) && name != proxy.Header+"-Id" {
-			fmt.Fprintf(out, "< %s: %s\n", name, out.paint(outcomeStyle(r.verdict.Outcome), r.header.Get(name)))
-		}
-	}
 }
 
-func demoReport(ctx context.Context, env *environment, a client, folder string) error {
+// showFields shows each sample's value for each disputed field, and stars those that were outvoted.
+func showFields(out screen, r reply) {
+	paths := weakestFirst(r.verdict.Fields)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "\t\t%s\t\n", strings.Join(paths, "\t"))
+	for i, b := range r.verdict.Ballots {
+		fmt.Fprintf(table, "\tsample %d\t", i+1)
+		for _, path := range paths {
+			value := gjson.Get(b.Text, path).String()
+			if value != gjson.Get(r.Text, path).String() {
+				value += " *"
+			}
+			fmt.Fprintf(table, "%s\t", value)
+		}
+		if b.Returned {
+			fmt.Fprint(table, out.paint(green, "← returned"))
+		}
+		fmt.Fprintln(table)
+	}
+	table.Flush()
+	fmt.Fprintln(out, out.paint(dim, "  * outvoted"))
+}
+
+func demoReport(ctx context.Context, env *environment, c client, folder string) error {
 	job := eval.Job{
 		Source: "generated word problems", Samples: 9, Out: folder, Simulated: true,
 		Parallel: 1, // so that the seeded model gives the same report every time
-		Setup:    eval.Setup{Upstream: "demo", Model: sim.ModelName, API: string(api.Chat)},
-		Draw:     (&sampler{client: a, api: api.Chat, model: sim.ModelName, log: env.stderr}).draw,
+		Setup:    eval.Setup{Upstream: "demo", Model: sim.ModelName},
+		Draw:     (&sampler{client: c, log: env.stderr}).draw,
 	}
+	example, err := price.New(price.PerMillion{Input: new(0.5), Output: new(2.0)})
+	if err != nil {
+		return err
+	}
+	job.Price, job.Notes = &example, []string{"The prices are made up: $0.50 for a million input tokens, and $2 for output."}
 	for i, p := range sim.Problems(1, 300) {
-		job.Questions = append(job.Questions, eval.Question{Line: i + 1, Text: p.Question, Gold: p.Answer})
+		job.Questions = append(job.Questions, dataset.Question{
+			Line: i + 1, Request: api.Chat.Request(sim.ModelName, api.Prompt{Question: p.Question}), Text: p.Question, Bare: true, Gold: []string{p.Answer},
+		})
 	}
 	return runJob(ctx, env, job)
 }

@@ -25,13 +25,17 @@ func runDemo(t *testing.T, args ...string) string {
 
 func TestDemoScenesGoAsTheirTitlesSay(t *testing.T) {
 	scenes := regexp.MustCompile(`(?m)^\d\. `).Split(runDemo(t), -1)
-	if len(scenes) != 4 {
+	if len(scenes) != 5 {
 		t.Fatalf("got %q", scenes)
 	}
 	wantShown(t, scenes[0], "simulated")
 	wantShown(t, scenes[1], "<answer>10,374<", "<answer>10374<", "Votes: 4,1", "Answer: 10374", "The right answer is 10374")
 	wantShown(t, scenes[2], "Tie: true", "Votes: 2,2,1")
 	wantShown(t, scenes[3], "Samples: 3", "Stopped: decided")
+	wantShown(t, scenes[4], "Votes: 1,1,1,1,1", "Outcome: closest", "Disputed: items.0.qty,")
+	if !regexp.MustCompile(`(?m)^ +sample [2-5] [^*]*← returned`).MatchString(scenes[4]) {
+		t.Errorf("the returned sample is the first, or has an outvoted field:\n%s", scenes[4])
+	}
 }
 
 func TestDemoIsTheSameEveryTime(t *testing.T) {

@@ -14,26 +14,25 @@ import (
 func TestEvalReusesSamplesOfTheFirstRelease(t *testing.T) {
 	const upstream = "http://127.0.0.1:18431/v1" // part of each sample's key; never called
 	for _, c := range []struct {
-		api, system, options string
-		cutOff, refused      int
+		api, system, options     string
+		samples, cutOff, refused int
 	}{
-		{"chat", "", "", 1, 1},
-		{"responses", "Show your work.", "", 0, 0},
-		{"chat", "", "instruct; temperature=0.8", 1, 1},
+		{"chat", "", "", 6, 1, 1},
+		{"responses", "Show your work.", "", 6, 0, 0},
+		{"chat", "", "instruct; temperature=0.8", 8, 1, 1}, // its baseline is among the first run's samples
 	} {
 		out := t.TempDir()
 		if err := os.CopyFS(out, os.DirFS("testdata/eval-v1")); err != nil {
 			t.Fatal(err)
 		}
 		command := evalCommand{File: "testdata/eval-v1/questions.jsonl", Samples: 3, Parallel: 1, Out: out, Options: c.options}
-		command.Upstream, command.Model, command.API, command.System = upstream, "m", api.API(c.api), c.system
-		job, p, err := command.prepare(&environment{stderr: io.Discard})
+		command.Upstream, command.Model, command.API, command.System = upstream, "m", new(api.API(c.api)), c.system
+		job, _, err := command.job()
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer p.Close()
 		job.Log = io.Discard
-		job.Draw = func(context.Context, eval.Question) (eval.Sample, error) {
+		job.Draw = func(context.Context, eval.Call) (eval.Sample, error) {
 			t.Errorf("%+v: a saved sample was asked for again", c)
 			return eval.Sample{}, eval.ErrEveryCall
 		}
@@ -41,7 +40,7 @@ func TestEvalReusesSamplesOfTheFirstRelease(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if s.Questions != 2 || s.InputTokens != 60 || s.OutputTokens != 30 || s.CutOff != c.cutOff || s.Refused != c.refused || *s.Curve[1].Accuracy != 1 {
+		if s.Questions != 2 || s.InputTokens != 10*c.samples || s.OutputTokens != 5*c.samples || s.CutOff != c.cutOff || s.Refused != c.refused || *s.Curve[1].Accuracy != 1 {
 			t.Errorf("%+v: got %+v", c, s)
 		}
 	}

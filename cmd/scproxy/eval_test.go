@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,7 +24,7 @@ func (d *cli) problems(n int) string {
 }
 
 func TestEvalRecommendsAHeaderThatWorks(t *testing.T) {
-	for _, api := range []string{"chat", "responses"} {
+	for _, api := range []string{"chat", "messages"} {
 		d := newCLI(t, sim.Model{}.Script())
 		out := d.must("eval", d.problems(100), "--api", api, "--options", "instruct; as=number;")
 		summary := gjson.Parse(d.read("set-eval", "summary.json"))
@@ -31,7 +33,7 @@ func TestEvalRecommendsAHeaderThatWorks(t *testing.T) {
 		if !strings.HasSuffix(recommended, "; instruct; as=number") || summary.Get("curve.3.accuracy").Num <= summary.Get("curve.0.accuracy").Num {
 			t.Errorf("summary = %s", summary)
 		}
-		if tokens := summary.Get("input_tokens").Int() + summary.Get("output_tokens").Int(); d.model.Samples() != 700 || int(tokens) != d.model.Tokens() {
+		if tokens := summary.Get("input_tokens").Int() + summary.Get("output_tokens").Int(); d.model.Samples() != 800 || int(tokens) != d.model.Tokens() {
 			t.Errorf("%d samples cost %d tokens, reported as %d", d.model.Samples(), d.model.Tokens(), tokens)
 		}
 		if summary.Get("samples_cut_off").Int() == 0 || strings.Count(d.read("set-eval", "results.jsonl"), "\n") != 100 {
@@ -79,7 +81,7 @@ func TestEvalChecksItsInputBeforeSpending(t *testing.T) {
 	d.fails("--parallel must be", "eval", set, "--parallel", "0")
 	d.fails("copies", "eval", set, "--options", "temperature=0")
 	d.fails("set.csv", "eval", set, "--out", set)
-	for _, option := range []string{"mode=all", "judge=pick", "vary", "models=a", "expect=1", "tie=error", "tiebreak=9", "min-agreement=0.5"} {
+	for _, option := range []string{"mode=all", "judge=pick", "vary", "models=a", "expect=1", "tie=error", "tiebreak=9", "lead=2", "detail", "min-agreement=0.5"} {
 		d.fails("give only instruct", "eval", set, "--options", option)
 	}
 	if d.model.Calls() > 0 {
@@ -149,6 +151,74 @@ func TestEvalReadsTheReviewLogAndAddsNothingToIt(t *testing.T) {
 	wantShown(t, d.must("eval", "review.jsonl", "--config", config), "1 question", "Stability", "Samples refused 7")
 	if d.read("review.jsonl") != logged {
 		t.Error("the review log changed")
+	}
+}
+
+func TestEvalSamplesAsAVoteWould(t *testing.T) {
+	sent := make(chan string, 9)
+	d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
+		sent <- gjson.GetBytes(c.Body, "[temperature,seed,messages.#]").Raw
+		return sim.Answer("1")
+	})
+	set := d.file("set.jsonl", `{"messages":[{"role":"user","content":"q"}],"temperature":0,"seed":10,"answer":1}`)
+	d.must("eval", set, "--samples", "3", "--parallel", "1", "--options", "instruct")
+	close(sent)
+	var got []string
+	for call := range sent {
+		got = append(got, call)
+	}
+	// The last is the baseline, which has no instruction.
+	if want := []string{"[0,10,2]", "[0.7,11,2]", "[0.7,12,2]", "[0,10,1]"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestEvalScoresToolCallsOnEveryAPI(t *testing.T) {
+	const messages = `[{"role":"user","content":"Refund me."}]`
+	for route, body := range map[string]string{
+		"/chat/completions": `"messages":` + messages + `,"tools":[{"type":"function","function":{"name":"refund"}}]`,
+		"/responses":        `"input":` + messages + `,"tools":[{"type":"function","name":"refund","parameters":{}}]`,
+		"/messages":         `"messages":` + messages + `,"tools":[{"name":"refund","input_schema":{}}]`,
+	} {
+		d := newCLI(t, func(_ context.Context, c sim.Call) sim.Reply {
+			if c.Path != "/v1"+route {
+				t.Errorf("a request for %s went to %s", route, c.Path)
+			}
+			return sim.Reply{Tools: []sim.ToolCall{{Name: "refund", Arguments: fmt.Sprintf(`{"order":"A1","amount":%d}`, 5+c.Index/2)}}}
+		})
+		set := d.file("set.jsonl", `{`+body+`,"expected":{"name":"refund","arguments":{"order":"A1","amount":5}}}`)
+		for range 2 { // the second run has only the saved samples
+			wantShown(t, d.must("eval", set, "--samples", "3"), "refund.amount 1 66.7% 100.0%", "refund.order 1 100.0% 100.0%")
+		}
+		if d.model.Calls() != 3 || d.model.Stored() != 0 {
+			t.Errorf("%s: %d calls left %d responses stored", route, d.model.Calls(), d.model.Stored())
+		}
+	}
+}
+
+func TestEvalPricesSamplesWhetherDrawnOrSaved(t *testing.T) {
+	d := newCLI(t, sim.Answers("1"))
+	set, config := d.problems(2), d.file("config.toml", "[[model]]\nmatch = 'm'\nprice = { input = 2.0, output = 2.0 }")
+	if out := d.must("eval", set, "--out", "saved"); strings.Contains(out, "$") {
+		t.Errorf("with no prices, got:\n%s", out)
+	}
+	want := float64(d.model.Tokens()) / 14 * 2 / 1000
+	d.must("eval", set, "--out", "saved", "--config", config)
+	d.must("eval", set, "--out", "drawn", "--config", config)
+	d.must("eval", set, "--out", "drawn")
+	for _, out := range []string{"saved", "drawn"} {
+		if got := gjson.Get(d.read(out, "summary.json"), "off.usd_per_thousand").Num; math.Abs(got-want) > 1e-6 {
+			t.Errorf("%s: a thousand cost $%v, want $%v", out, got, want)
+		}
+	}
+}
+
+func TestEvalKeepsEscapesOffTheTerminal(t *testing.T) {
+	d := newCLI(t, sim.Cycle(sim.Reply{Text: `{"a":1,"\u001b[2J":2}`}))
+	set := d.file("set.jsonl", "{\"question\":\"q\u009b\","+`"\u001b]0;x":1,"answer":{"a":1,"b":2}}`)
+	var out strings.Builder
+	if err := run(t.Context(), []string{"eval", set, "-m", "m", "--upstream", d.url}, &environment{nil, &out, &out}); err != nil || strings.ContainsAny(out.String(), "\x1b\u009b") {
+		t.Errorf("got %v and %q", err, &out)
 	}
 }
 

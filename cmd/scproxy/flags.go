@@ -6,12 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 
-	"github.com/scproxy/scproxy/extract"
-	"github.com/scproxy/scproxy/internal/eval/api"
-	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/proxy"
 )
 
@@ -96,37 +92,4 @@ func reaches(address, listener string) bool {
 	ownHost, ownPort, _ := net.SplitHostPort(strings.Replace(listener, "localhost:", "127.0.0.1:", 1))
 	everywhere := ownHost == "" || net.ParseIP(ownHost).IsUnspecified()
 	return port == ownPort && port != "0" && port != "" && (host == ownHost || everywhere && net.ParseIP(host).IsLoopback())
-}
-
-// modelFlags are shared by the commands that put questions to a model.
-type modelFlags struct {
-	configFlags
-	Model  string  `required:"" short:"m" placeholder:"NAME" help:"Model to ask."`
-	API    api.API `name:"api" enum:"chat,responses" default:"chat" help:"API to call: chat or responses."`
-	System string  `placeholder:"TEXT" help:"System prompt."`
-}
-
-// load returns the config, and the header parser that the engine will have under it.
-func (f modelFlags) load() (proxy.Config, plan.Parser, error) {
-	cfg, err := f.configFlags.load()
-	if err == nil && len(cfg.Upstreams) == 0 {
-		err = checkKeyIsOpenAIs()
-	}
-	if err != nil {
-		return cfg, plan.Parser{}, err
-	}
-	synonyms, err := extract.NewSynonyms(cfg.Vote.Synonyms)
-	return cfg, plan.Parser{Auto: cfg.Vote.Auto, Synonyms: synonyms}, err
-}
-
-// checkKeyIsOpenAIs keeps another provider's key from the default upstream.
-// OPENAI_BASE_URL is not simply followed, since it may name a proxy that votes.
-func checkKeyIsOpenAIs() error {
-	if base := os.Getenv("OPENAI_BASE_URL"); base != "" && !strings.HasPrefix(base, "https://api.openai.com/") {
-		return errors.New("OPENAI_BASE_URL is set, so OPENAI_API_KEY may not be OpenAI's: name the server with --upstream")
-	}
-	if os.Getenv("OPENAI_API_KEY") == "" {
-		return errors.New("set OPENAI_API_KEY, or name another server with --upstream (scproxy demo needs neither)")
-	}
-	return nil
 }

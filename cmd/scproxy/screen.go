@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -66,6 +68,14 @@ func printable(text string) string {
 	return out.String()
 }
 
+// A printableWriter passes on text as [printable] returns it. Each write must hold whole characters.
+type printableWriter struct{ w io.Writer }
+
+func (p printableWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(p.w, printable(string(text)))
+	return len(text), err
+}
+
 // oneLine makes a model's text fit in a row of a table.
 func oneLine(text string, width int) string {
 	runes := []rune(printable(strings.Join(strings.Fields(text), " ")))
@@ -91,7 +101,16 @@ func (s screen) tally(v proxy.Verdict, options extract.Options) {
 		length := (votes*width + len(v.Ballots) - 1) / len(v.Ballots)
 		fmt.Fprintf(s, "  %s%s %2d  %s\n", s.paint(st, strings.Repeat("█", length)), strings.Repeat(" ", width-length), votes, label)
 	}
-	for _, c := range eval.Tally(voters, options) {
+	counts := eval.Tally(voters, options)
+	if v.Outcome == proxy.Judged && len(v.Votes) > 0 && !slices.EqualFunc(counts, v.Votes, func(c eval.Count, votes int) bool { return c.Votes == votes }) {
+		// The judge sorted the replies by meaning, and the verdict gives only the size of each group.
+		counts = make([]eval.Count, len(v.Votes))
+		for i, votes := range v.Votes {
+			counts[i] = eval.Count{Answer: fmt.Sprint("the judge's group ", i+1), Votes: votes}
+		}
+		delete(reasons, "no-answer")
+	}
+	for _, c := range counts {
 		st := dim
 		if len(v.Votes) > 0 && c.Votes == v.Votes[0] {
 			st = outcomeStyle(v.Outcome)
@@ -112,6 +131,7 @@ func (s screen) verdict(v proxy.Verdict) {
 	}
 	note(v.Outcome == proxy.Skipped, "one plain call was made instead of a vote")
 	note(v.Outcome == proxy.Judged && v.Tie, "after a tie")
+	note(v.Outcome == vote.Closest, "chosen field by field")
 	note(v.Samples == 1, "a single sample")
 	note(v.Samples > 1, "agreement %.2f over %d samples", v.Agreement, v.Samples)
 	if v.Diversity != nil {
@@ -122,9 +142,39 @@ func (s screen) verdict(v proxy.Verdict) {
 	}
 	note(v.Stopped != "", "stopped early (%s)", v.Stopped)
 	fmt.Fprintf(s, "Answer:   %s\nVerdict:  %s\n", s.paint(bold, cmp.Or(oneLine(v.Answer, 200), "(none)")), strings.Join(facts, ", "))
+	if len(v.Fields) > 0 {
+		fmt.Fprintf(s, "Disputed: %s\n", s.paint(yellow, disputedFields(v.Fields)))
+	}
+	if v.Mean != nil && v.Samples > 1 {
+		fmt.Fprintf(s, "Mean:     %s\n", strconv.FormatFloat(math.Round(*v.Mean*1e4)/1e4, 'f', -1, 64))
+	}
+	if len(v.Consensus) > 0 {
+		fmt.Fprintf(s, "Consensus: %s\n", printable(string(v.Consensus)))
+	}
+	if v.Cost != nil {
+		fmt.Fprintf(s, "Cost:     %s\n", eval.Dollars(*v.Cost))
+	}
 	if len(v.Adjusted) > 0 {
 		fmt.Fprintf(s, "Adjusted: %s\n", printable(strings.Join(v.Adjusted, ", ")))
 	}
+}
+
+// weakestFirst returns the paths of a verdict's disputed fields.
+func weakestFirst(fields map[string]float64) []string {
+	return slices.SortedFunc(maps.Keys(fields), func(a, b string) int { return cmp.Or(cmp.Compare(fields[a], fields[b]), cmp.Compare(a, b)) })
+}
+
+func disputedFields(fields map[string]float64) string {
+	const most = 10
+	var list []string
+	for _, path := range weakestFirst(fields) {
+		if len(list) == most {
+			list = append(list, fmt.Sprintf("and %d more in --json", len(fields)-most))
+			break
+		}
+		list = append(list, fmt.Sprintf("%s %.2f", oneLine(path, 60), fields[path]))
+	}
+	return strings.Join(list, ", ")
 }
 
 func outcomeStyle(outcome vote.Outcome) style {

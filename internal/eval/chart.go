@@ -19,7 +19,8 @@ type chart struct {
 	Band           []point // a polygon
 	Lines          []line
 	Bars           []bar
-	Ring           *point // marks the recommended option
+	Ring           *point   // marks the recommended option
+	Baseline       *float64 // the height of its line
 
 	x, y scale
 }
@@ -31,7 +32,7 @@ type (
 		Label string
 	}
 	line struct {
-		Name   string // its CSS class, and its entry in the legend
+		Name   string // its entry in the legend, by which the style sheet colours it
 		Points []point
 	}
 	bar struct{ X, Y, Width, Height float64 }
@@ -74,7 +75,8 @@ func (s *Summary) curveChart() *chart {
 	for _, p := range s.Curve {
 		bounds = append(bounds, p.Low, p.High)
 	}
-	c := s.newChart("Samples in the vote", float64(largestVote(s.Options).Size)+0.5, bounds...)
+	c := s.newChart("Samples in the vote", float64(largestVote(s.Options).Size)+0.5, append(bounds, s.Baseline)...)
+	c.Baseline = new(c.point(0, s.Baseline).Y)
 	curve := line{Name: vote.All.String()}
 	for i, o := range s.inMode(curve.Name) {
 		x := float64(o.Size)
@@ -90,12 +92,12 @@ func (s *Summary) curveChart() *chart {
 
 // costChart shows each mode's score against the samples that it draws.
 func (s *Summary) costChart() *chart {
-	var scores []float64
+	scores := []float64{s.Baseline}
 	for _, o := range s.Options {
 		scores = append(scores, o.Score.Value)
 	}
 	c := s.newChart("Mean samples drawn", float64(largestVote(s.Options).Size)+0.5, scores...)
-	for _, mode := range []string{vote.All.String(), vote.Cheap.String(), vote.Adaptive.String()} {
+	for _, mode := range []string{vote.All.String(), vote.Cheap.String(), vote.Adaptive.String(), "lead=2"} {
 		l := line{Name: mode}
 		for _, o := range s.inMode(mode) {
 			l.Points = append(l.Points, c.point(o.Samples, o.Score.Value))
@@ -104,6 +106,7 @@ func (s *Summary) costChart() *chart {
 			c.Lines = append(c.Lines, l)
 		}
 	}
+	c.Baseline = new(c.point(0, s.Baseline).Y)
 	c.XTicks, c.Ring = c.x.ticks(), new(c.point(s.choice.Samples, s.choice.Score.Value))
 	return c
 }
@@ -121,6 +124,12 @@ func (s *Summary) agreementChart() *chart {
 	return c
 }
 
+// inMode takes a mode's name, or one such as lead=2.
 func (s *Summary) inMode(mode string) []Option {
-	return slices.DeleteFunc(slices.Clone(s.Options), func(o Option) bool { return o.Mode != mode })
+	return slices.DeleteFunc(slices.Clone(s.Options), func(o Option) bool {
+		if o.Lead > 0 {
+			return mode != fmt.Sprint("lead=", o.Lead)
+		}
+		return mode != o.Mode
+	})
 }

@@ -1,9 +1,11 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -25,24 +27,6 @@ const maxFailuresInARow = 8
 
 var errKeepsFailing = fmt.Errorf("gave up after %d questions failed in a row", maxFailuresInARow)
 
-// An item is a question with its samples. A nil sample is yet to be drawn.
-type item struct {
-	Question
-	key     string
-	samples []*Sample
-	failed  bool // guarded by the collector's mutex
-}
-
-func (it *item) missing() int {
-	n := 0
-	for _, s := range it.samples {
-		if s == nil {
-			n++
-		}
-	}
-	return n
-}
-
 // A collector draws the samples that are missing.
 type collector struct {
 	job   Job
@@ -55,31 +39,43 @@ type collector struct {
 	failure        error // the latest
 }
 
+func newCollector(j Job, saved *store, missing int, worked bool) *collector {
+	return &collector{job: j, store: saved, worked: worked, bar: progressbar.NewOptions(missing,
+		progressbar.OptionSetWriter(cmp.Or(j.Progress, io.Discard)),
+		progressbar.OptionSetVisibility(j.Progress != nil),
+		progressbar.OptionSetDescription("Sampling"),
+		progressbar.OptionSetWidth(30),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish())}
+}
+
 // collect fills in the items' samples. Failed calls leave gaps, and the last is
 // returned as failure; err is what ended the run early.
-func (j Job) collect(ctx context.Context, items []*item, saved *store, missing int) (failure, err error) {
-	c := &collector{job: j, store: saved, bar: j.newBar(missing), worked: missing < len(items)*j.Samples}
+func (c *collector) collect(ctx context.Context, items []*item) (failure, err error) {
 	defer c.bar.Clear() //nolint:errcheck // the bar is decoration
 
-	if saved.resumed {
+	if c.store.resumed {
 		// In the file's order, the questions that failed last time would come first, and end this run too.
 		items = slices.Clone(items)
 		rand.Shuffle(len(items), func(a, b int) { items[a], items[b] = items[b], items[a] })
 	}
 	// An error stops new calls, but those under way are paid for, so they may finish.
 	group, starting := errgroup.WithContext(ctx)
-	group.SetLimit(j.Parallel)
+	group.SetLimit(c.job.Parallel)
 	for _, it := range items {
-		for index := range it.samples {
-			if it.samples[index] != nil || starting.Err() != nil {
-				continue
-			}
-			group.Go(func() error {
-				if err := starting.Err(); err != nil {
-					return err
+		for _, b := range it.batches() {
+			for index := range b.samples {
+				if b.samples[index] != nil || starting.Err() != nil {
+					continue
 				}
-				return c.draw(ctx, it, index)
-			})
+				group.Go(func() error {
+					if err := starting.Err(); err != nil {
+						return err
+					}
+					return c.draw(ctx, it, b, index)
+				})
+			}
 		}
 	}
 	err = group.Wait()
@@ -92,18 +88,7 @@ func (j Job) collect(ctx context.Context, items []*item, saved *store, missing i
 	return c.failure, err
 }
 
-func (j Job) newBar(total int) *progressbar.ProgressBar {
-	return progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(j.Log),
-		progressbar.OptionSetVisibility(j.Progress),
-		progressbar.OptionSetDescription("Sampling"),
-		progressbar.OptionSetWidth(30),
-		progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionClearOnFinish())
-}
-
-func (c *collector) draw(ctx context.Context, it *item, index int) error {
+func (c *collector) draw(ctx context.Context, it *item, b *batch, index int) error {
 	defer c.bar.Add(1) //nolint:errcheck // the bar is decoration
 	c.mu.Lock()
 	failed := it.failed
@@ -111,15 +96,17 @@ func (c *collector) draw(ctx context.Context, it *item, index int) error {
 	if failed {
 		return nil
 	}
-	sample, err := c.job.Draw(ctx, it.Question)
+	call := b.call
+	call.Index = index
+	sample, err := c.job.Draw(ctx, call)
 	if err != nil {
 		return c.fail(ctx, it, err)
 	}
 	c.mu.Lock()
 	c.worked, c.failuresInARow = true, 0
 	c.mu.Unlock()
-	it.samples[index] = &sample
-	return c.store.add(slot{it.key, index}, c.job.Setup.Model, sample)
+	b.samples[index] = &sample
+	return c.store.add(slot{b.key, index}, c.job.Setup.Model, sample)
 }
 
 // fail notes a failed call, and returns an error if the run should end.

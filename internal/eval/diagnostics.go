@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/scproxy/scproxy/vote"
 )
@@ -18,35 +19,52 @@ type Diagnostics struct {
 	NoAnswer     int     `json:"samples_without_answer"`
 	CutOff       int     `json:"samples_cut_off"`
 	Refused      int     `json:"samples_refused"`
+	BrokenCalls  int     `json:"samples_with_broken_calls"` // the arguments of a tool call are not JSON
 	Diversity    float64 `json:"diversity"`
 	NeverRight   int     `json:"never_right"` // questions for which no sample gave the gold answer
 	InputTokens  int     `json:"input_tokens"`
 	OutputTokens int     `json:"output_tokens"`
+
+	rightlyDeclined, baselines, baselinesUnanswered int
 }
 
-func (h *Diagnostics) include(p countedItem, r result) {
-	h.Diversity += r.Diversity
-	if r.Tie {
-		h.Ties++
+func (d *Diagnostics) include(q *scoredItem, r result) {
+	d.Diversity += r.Diversity
+	if r.Outcome == vote.Tie {
+		d.Ties++
 	}
-	if p.Gold != "" && !slices.ContainsFunc(p.ballots, p.gold.Joins) {
-		h.NeverRight++
+	samples := q.all()
+	if q.graded() && !slices.ContainsFunc(samples, func(s *scoredSample) bool { return s.right }) {
+		d.NeverRight++
 	}
-	for i, b := range p.ballots {
-		h.InputTokens += p.samples[i].InputTokens
-		h.OutputTokens += p.samples[i].OutputTokens
-		switch b.Status {
-		case vote.Unanswered:
-			h.NoAnswer++
-		case vote.Failed:
-			h.CutOff++
-		case vote.Refused:
-			h.Refused++
+	for _, s := range q.drawn {
+		d.InputTokens += s.InputTokens
+		d.OutputTokens += s.OutputTokens
+	}
+	for _, s := range samples {
+		switch {
+		case s.ballot.Status == vote.Unanswered:
+			d.NoAnswer++
+		case s.ballot.Status == vote.Refused:
+			d.Refused++
+		case s.Ending == CutOff:
+			d.CutOff++
+		case s.ballot.Status == vote.Failed:
+			d.BrokenCalls++
+		}
+		if s.right && s.ballot.Status != vote.Answered {
+			d.rightlyDeclined++
+		}
+	}
+	for _, s := range q.baseline {
+		d.baselines++
+		if s.ballot.Status == vote.Unanswered && !s.right {
+			d.baselinesUnanswered++
 		}
 	}
 }
 
-func (s *Summary) warnings(headerOptions string) []string {
+func (s *Summary) warnings() []string {
 	list := []string{}
 	warn := func(applies bool, format string, args ...any) {
 		if applies {
@@ -55,17 +73,27 @@ func (s *Summary) warnings(headerOptions string) []string {
 	}
 	total := s.Questions * s.Samples
 	noAnswer, cutOff, refused := ratio(s.NoAnswer, total), ratio(s.CutOff, total), ratio(s.Refused, total)
+	unwanted := ratio(s.NoAnswer+s.Refused-s.rightlyDeclined, total) >= notable
 	warn(s.Incomplete > 0, "Calls failed for %s, which these figures leave out.", count(s.Incomplete, "question"))
 	warn(s.Samples > 1 && s.Diversity < nearCopies,
 		"The samples are near copies (diversity %.2f), so their agreement says little, unless the model reasons out of sight. Raise the temperature, have the model reason with instruct, and check for a cache upstream.", s.Diversity)
-	warn(noAnswer >= notable, "No answer was found in %s of the samples. Ask for one with instruct, or say where it is with from=.", percent(noAnswer))
+	warn(unwanted && noAnswer >= notable, "No answer was found in %s of the samples. Ask for one with instruct, or say where it is with from=.", percent(noAnswer))
 	warn(cutOff >= notable, "%s of the samples were cut off. Raise the model's limit on output tokens.", percent(cutOff))
-	warn(refused >= notable, "The model refused in %s of the samples. Refusals that outnumber the leading answer leave a vote with none.", percent(refused))
-	warn(s.NeverRight*4 > s.Graded, "For %d of %s no sample gave the gold answer. Check that those are written as the model writes them, or set as= or round=.",
+	warn(unwanted && refused >= notable, "The model refused in %s of the samples. A vote in which most samples give no answer returns none.", percent(refused))
+	warn(s.NeverRight*4 > s.Graded, "For %d of %s no sample gave the gold answer. Check that those are written as the model writes them, or set as= or round=. If a gold list holds alternatives, add --any-of.",
 		s.NeverRight, count(s.Graded, "question"))
 	warn(s.Graded > 0 && s.Graded < s.Questions, "Accuracy covers only the %s with a gold answer.", count(s.Graded, "question"))
 	warn(s.Measure == stability, "Stability is not accuracy: a model can repeat a wrong answer. It compares two separate votes, so %s can measure votes of up to %d.",
 		count(s.Samples, "sample"), largestVote(s.Options).Size)
-	warn(s.choice.Size == 1 && headerOptions != "", "The single sample was measured with %q. With no vote the proxy changes nothing, so a request must ask for any such setting itself.", headerOptions)
+	unread := ratio(s.baselinesUnanswered, s.baselines)
+	warn(s.changesRequest && unread >= noAnswer+notable,
+		"No answer was found in %s of the baseline's replies, which count as wrong. Part of the gain may only be answers that are easier to find.", percent(unread))
+	var ungraded []string
+	for _, f := range s.Fields {
+		if !f.InGold && f.Accuracy < 0.5 {
+			ungraded = append(ungraded, f.Path)
+		}
+	}
+	warn(len(ungraded) > 0, `The replies fill fields that no gold answer has, and those count as wrong. To leave them out, add ignore="%.300s" to --options.`, strings.Join(ungraded, ","))
 	return list
 }

@@ -3,30 +3,23 @@
 // A [Job] draws a fixed number of samples for each question, and saves them.
 // Everything else is worked out offline: it replays the real stopping rules
 // over many orderings of those samples, scores each way of voting against the
-// gold answers, and recommends the cheapest that is close to the best.
+// gold answers, and recommends the cheapest that is close to the best. Gains
+// are measured from the baseline: the request as the app sends it.
 package eval
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/scproxy/scproxy/extract"
-)
-
-// The files that a Job writes.
-const (
-	SamplesFile = "samples.jsonl"
-	ResultsFile = "results.jsonl"
-	SummaryFile = "summary.json"
-	ReportFile  = "report.html"
-	lockFile    = ".lock"
+	"github.com/scproxy/scproxy/internal/eval/dataset"
+	"github.com/scproxy/scproxy/internal/price"
 )
 
 // MaxSamples is the most samples of one question that a Job takes.
@@ -34,15 +27,19 @@ const MaxSamples = 100
 
 // A Job is one evaluation.
 type Job struct {
-	Source    string // the data set's file, or a name for it
-	Questions []Question
-	Samples   int // for each question
-	Parallel  int // calls at one time
-	Out       string
+	Source string // the data set's file, or a name for it
+	dataset.Set
+	Samples  int // for each question
+	Parallel int // calls at one time
+	Out      string
+	// DryRun only says what the job would send.
+	DryRun bool
 
 	Setup Setup
 	// Draw makes one call to the model. It is called concurrently.
-	Draw func(ctx context.Context, q Question) (Sample, error)
+	Draw func(ctx context.Context, c Call) (Sample, error)
+	// Price, if set, is for samples that were saved without a cost.
+	Price *price.Price
 	// Simulated labels the results as not those of a real model.
 	Simulated bool
 
@@ -51,8 +48,8 @@ type Job struct {
 	// The recommended header value ends with them.
 	HeaderOptions string
 
-	Log      io.Writer // for the plan and the progress bar
-	Progress bool      // whether Log is a terminal
+	Log      io.Writer // for the plan
+	Progress io.Writer // for the progress bar; nil for none
 }
 
 // Run draws the samples that Out lacks, and writes the results there. If calls
@@ -63,7 +60,13 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := j.lock()
+	if j.DryRun {
+		return nil, j.dryRun(items)
+	}
+	if err := os.MkdirAll(j.Out, folderMode); err != nil {
+		return nil, err
+	}
+	unlock, err := lock(j.Out)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +75,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	complete := slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.missing() > 0 })
+	complete := slices.DeleteFunc(slices.Clone(items), (*item).incomplete)
 	left := len(items) - len(complete)
 	if left > 0 {
 		failure = fmt.Errorf("samples are missing for %d of %s, and the same command will ask for them again: %w", left, count(len(items), "question"), failure)
@@ -80,7 +83,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if len(complete) == 0 {
 		return nil, failure
 	}
-	summary, err := j.analyse(ctx, complete, left)
+	summary, err := j.analyse(ctx, complete, left, graded(items) == 0)
 	if err != nil {
 		return nil, err
 	}
@@ -98,101 +101,80 @@ func (j Job) prepare() ([]*item, error) {
 	if j.Parallel < 1 {
 		return nil, fmt.Errorf("--parallel must be at least 1, not %d", j.Parallel)
 	}
-	questions, err := distinct(j.Questions, j.Extract)
+	items, err := distinct(j.Questions, j.Extract)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", j.Source, err)
 	}
-	items := make([]*item, len(questions))
-	for i, q := range questions {
-		items[i] = &item{Question: q, key: j.Setup.key(q), samples: make([]*Sample, j.Samples)}
-	}
-	if graded(items) == 0 && j.Samples < 2 {
+	stable := graded(items) == 0
+	if stable && j.Samples < 2 {
 		return nil, errors.New("without gold answers there is only stability to measure, which takes --samples 2 or more")
 	}
-	for _, name := range []string{SamplesFile, ResultsFile, SummaryFile, ReportFile} {
-		if sameFile(j.Source, j.path(name)) {
-			return nil, fmt.Errorf("%s is one of the files that eval writes: use another --out", j.Source)
+	if j.overwritesSource() {
+		return nil, fmt.Errorf("%s is one of the files that eval writes: use another --out", j.Source)
+	}
+	for _, it := range items {
+		it.plan(j.Setup, j.Samples, stable)
+	}
+	return items, nil
+}
+
+// restore fills in the items from the saved samples, and announces what is left to draw.
+func (j Job) restore(items []*item, saved io.Reader) (total, missing int, err error) {
+	byKey := make(map[string]*batch, len(items))
+	for _, it := range items {
+		for _, b := range it.batches() {
+			byKey[b.key] = b
 		}
 	}
-	return items, os.MkdirAll(j.Out, 0o755)
+	unused := 0
+	err = readRecords(saved, func(at slot, s Sample) {
+		switch b := byKey[at.Key]; {
+		case b == nil:
+			unused++
+		case at.Index >= 0 && at.Index < len(b.samples) && b.samples[at.Index] == nil:
+			b.samples[at.Index] = &s
+		}
+	})
+	if err != nil {
+		return 0, 0, fmt.Errorf("%s: %w", j.path(SamplesFile), err)
+	}
+	for _, it := range items {
+		n, lacking := it.progress()
+		total, missing = total+n, missing+lacking
+	}
+	j.announce(items, total, missing, unused)
+	return total, missing, nil
+}
+
+func (j Job) dryRun(items []*item) error {
+	var saved io.Reader = strings.NewReader("")
+	if file, err := os.Open(j.path(SamplesFile)); err == nil {
+		defer file.Close()
+		saved = file
+	}
+	_, _, err := j.restore(items, saved)
+	return err
 }
 
 // sample fills in the items from the saved samples, and then from the model.
 func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
-	byKey := make(map[string]*item, len(items))
-	for _, it := range items {
-		byKey[it.key] = it
-	}
-	missing, unused := len(items)*j.Samples, 0
-	saved, err := openStore(j.path(SamplesFile), func(at slot, s Sample) {
-		switch it := byKey[at.Key]; {
-		case it == nil:
-			unused++
-		case at.Index >= 0 && at.Index < j.Samples && it.samples[at.Index] == nil:
-			it.samples[at.Index] = &s
-			missing--
-		}
-	})
+	saved, err := openStore(j.path(SamplesFile))
 	if err != nil {
 		return nil, err
 	}
-	j.announce(items, missing, unused)
-	if missing > 0 {
-		failure, err = j.collect(ctx, items, saved, missing)
+	defer saved.file.Close()
+	total, missing, err := j.restore(items, saved.file)
+	if err == nil {
+		err = saved.prepareToAppend()
 	}
-	if err = cmp.Or(err, saved.close()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if missing > 0 {
+		failure, err = newCollector(j, saved, missing, missing < total).collect(ctx, items)
+	}
+	if err = cmp.Or(err, saved.file.Sync()); err != nil {
 		return nil, fmt.Errorf("%w\nSamples drawn so far are in %s, and the same command carries on from there", err, j.path(SamplesFile))
 	}
 	return failure, nil
-}
-
-func (j Job) announce(items []*item, missing, unused int) {
-	if withGold := graded(items); withGold > 0 {
-		fmt.Fprintf(j.Log, "%s, %d with a gold answer.\n", count(len(items), "question"), withGold)
-	} else {
-		fmt.Fprintf(j.Log, "%s, none with an \"answer\": measuring stability, not accuracy.\n", count(len(items), "question"))
-	}
-	if repeats := len(j.Questions) - len(items); repeats > 0 {
-		fmt.Fprintf(j.Log, "Skipping %s of a question.\n", count(repeats, "repeat"))
-	}
-	if unused > 0 {
-		fmt.Fprintf(j.Log, "Keeping, but not using, %s from other questions, models or settings.\n", count(unused, "saved sample"))
-	}
-	fmt.Fprintf(j.Log, "Making %s to %s (%s a question, %d already saved).\n",
-		count(missing, "call"), j.Setup.Model, count(j.Samples, "sample"), len(items)*j.Samples-missing)
-}
-
-func (j Job) write(s *Summary) error {
-	return errors.Join(
-		writeFile(j.path(ResultsFile), s.writeResults),
-		writeFile(j.path(SummaryFile), s.writeJSON),
-		writeFile(j.path(ReportFile), s.writeReport))
-}
-
-func (j Job) path(name string) string { return filepath.Join(j.Out, name) }
-
-func writeFile(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	buffer := bufio.NewWriter(file)
-	return cmp.Or(write(buffer), buffer.Flush(), file.Close())
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// graded counts the items that have a gold answer.
-func graded(items []*item) int {
-	n := 0
-	for _, it := range items {
-		if it.Gold != "" {
-			n++
-		}
-	}
-	return n
 }

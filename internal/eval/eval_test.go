@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,18 +17,20 @@ import (
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/eval"
+	"github.com/scproxy/scproxy/internal/eval/api"
+	"github.com/scproxy/scproxy/internal/eval/dataset"
 )
 
 // A fake is a model whose reply depends on the question and how often it was asked.
 type fake struct {
-	reply func(q eval.Question, nth int) (eval.Sample, error)
+	reply func(q eval.Call, nth int) (eval.Sample, error)
 
 	mu    sync.Mutex
 	calls int
 	asked map[int]int
 }
 
-func (f *fake) draw(_ context.Context, q eval.Question) (eval.Sample, error) {
+func (f *fake) draw(_ context.Context, q eval.Call) (eval.Sample, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.calls++
@@ -35,24 +39,28 @@ func (f *fake) draw(_ context.Context, q eval.Question) (eval.Sample, error) {
 }
 
 // inTurn answers every question with these answers in turn.
-func inTurn(answers ...string) func(eval.Question, int) (eval.Sample, error) {
-	return func(_ eval.Question, nth int) (eval.Sample, error) {
+func inTurn(answers ...string) func(eval.Call, int) (eval.Sample, error) {
+	return func(_ eval.Call, nth int) (eval.Sample, error) {
 		return eval.Sample{Text: "<answer>" + answers[nth%len(answers)] + "</answer>", InputTokens: 10, OutputTokens: 90}, nil
 	}
 }
 
+func question(line int, text string, gold ...string) dataset.Question {
+	return dataset.Question{Line: line, Request: api.Chat.Request("m", api.Prompt{Question: text}), Text: text, Bare: true, Gold: gold}
+}
+
 // newJob makes a job whose questions all have the gold answer 1.
-func newJob(t *testing.T, questions, samples int, reply func(eval.Question, int) (eval.Sample, error)) (eval.Job, *fake) {
+func newJob(t testing.TB, questions, samples int, reply func(eval.Call, int) (eval.Sample, error)) (eval.Job, *fake) {
 	t.Helper()
 	model := &fake{reply: reply, asked: map[int]int{}}
 	job := eval.Job{Source: "set.csv", Samples: samples, Parallel: 4, Out: t.TempDir(), Setup: eval.Setup{Model: "m"}, Draw: model.draw, Log: io.Discard}
 	for i := range questions {
-		job.Questions = append(job.Questions, eval.Question{Line: i + 1, Text: fmt.Sprint("Question ", i), Gold: "1"})
+		job.Questions = append(job.Questions, question(i+1, fmt.Sprint("Question ", i), "1"))
 	}
 	return job, model
 }
 
-func run(t *testing.T, job eval.Job) *eval.Summary {
+func run(t testing.TB, job eval.Job) *eval.Summary {
 	t.Helper()
 	summary, err := job.Run(t.Context())
 	if err != nil {
@@ -94,20 +102,22 @@ func TestPaysOnlyForWhatIsMissing(t *testing.T) {
 	}{
 		{"the same again", func(*eval.Job) {}, 0},
 		{"fewer samples", func(j *eval.Job) { j.Samples = 1 }, 0},
-		{"another gold answer", func(j *eval.Job) { j.Questions[0].Gold = "2" }, 0},
+		{"another gold answer", func(j *eval.Job) { j.Questions[0].Gold = []string{"2"} }, 0},
 		{"another comparison", func(j *eval.Job) { j.Extract.As = extract.AsText }, 0},
 		{"a repeated question", func(j *eval.Job) { j.Questions = append(j.Questions, j.Questions[1]) }, 0},
 		{"more samples", func(j *eval.Job) { j.Samples = 5 }, 8},
 		{"another system prompt", func(j *eval.Job) { j.Questions[0].System = "Be brief." }, 3},
 		{"another model", func(j *eval.Job) { j.Setup.Model = "n" }, 12},
 		{"another upstream", func(j *eval.Job) { j.Setup.Upstream = "elsewhere" }, 12},
-		{"another API", func(j *eval.Job) { j.Setup.API = "responses" }, 12},
-		{"another temperature", func(j *eval.Job) { j.Setup.Sampling = "temperature=1" }, 12},
+		{"another API", func(j *eval.Job) { j.Questions[0].Request.API = api.Responses }, 3},
+		{"another temperature, whose baseline is saved", func(j *eval.Job) { j.Setup.Changes.Temperature = "1" }, 12},
+		{"the same question with parameters", func(j *eval.Job) { j.Questions[0].Bare = false }, 3},
+		{"temperature 0, whose first sample is saved", func(j *eval.Job) { j.Questions[0].Greedy = true }, 2},
 		{"the first setup after all those", func(*eval.Job) {}, 0},
 	} {
 		var log strings.Builder
 		changed := job
-		changed.Questions, changed.Log, model.calls = append([]eval.Question{}, job.Questions...), &log, 0
+		changed.Questions, changed.Log, model.calls = slices.Clone(job.Questions), &log, 0
 		step.change(&changed)
 		run(t, changed)
 		if model.calls != step.calls || !strings.Contains(log.String(), fmt.Sprintf("Making %d calls", step.calls)) {
@@ -116,11 +126,79 @@ func TestPaysOnlyForWhatIsMissing(t *testing.T) {
 	}
 }
 
-func TestReadsSamplesInTheFirstFormat(t *testing.T) {
-	job, model := newJob(t, 1, 1, inTurn("2"))
-	writeSamples(t, job, `{"version":1,"key":"f5a4291273cc577613e66487f00b2242","index":0,"model":"m","text":"<answer>1</answer>","input_tokens":3,"output_tokens":4}`+"\n")
-	if summary := run(t, job); model.calls != 0 || *summary.Curve[0].Accuracy != 1 || summary.OutputTokens != 4 {
-		t.Errorf("%d calls gave %+v", model.calls, summary)
+func TestRepeatedQuestionsCountOnce(t *testing.T) {
+	job, model := newJob(t, 0, 1, inTurn("5818"))
+	job.Questions = []dataset.Question{question(1, "q"), question(2, "r", "1"), question(3, "q", "5,818"), question(4, "q", "5818.0")}
+	if s := run(t, job); model.calls != 2 || s.Graded != 2 || s.Baseline != 0.5 {
+		t.Errorf("%d calls gave %+v", model.calls, s)
+	}
+	job.Questions = append(job.Questions, question(5, "q", "7"))
+	_, err := job.Run(t.Context())
+	wantError(t, err, "line 5: this repeats the question on line 1")
+
+	job.Questions, job.Extract.As = []dataset.Question{question(9, "q", "Paris")}, extract.AsNumber
+	_, err = job.Run(t.Context())
+	wantError(t, err, `line 9: "Paris" cannot be read as an answer`)
+}
+
+func TestFilesArePrivate(t *testing.T) {
+	job, _ := newJob(t, 1, 1, inTurn("1"))
+	for _, name := range []string{eval.SamplesFile, eval.ReportFile} { // as the first release left them
+		if err := os.WriteFile(filepath.Join(job.Out, name), nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, job)
+	entries, _ := os.ReadDir(job.Out)
+	for _, entry := range entries {
+		if info, _ := entry.Info(); info.Mode() != 0o600 && runtime.GOOS != "windows" {
+			t.Errorf("%s has the mode %v", entry.Name(), info.Mode())
+		}
+	}
+	if len(entries) != 5 {
+		t.Errorf("the folder holds %v", entries)
+	}
+}
+
+func TestAFailedRunLeavesTheLastReport(t *testing.T) {
+	down := false
+	job, _ := newJob(t, 3, 3, func(q eval.Call, nth int) (eval.Sample, error) {
+		if down && q.Line == 2 {
+			return eval.Sample{}, errors.New("overloaded")
+		}
+		return inTurn("1")(q, nth)
+	})
+	results := func() string {
+		return read(t, job, eval.ReportFile) + read(t, job, eval.SummaryFile) + read(t, job, eval.ResultsFile)
+	}
+	run(t, job)
+	before := results()
+	down, job.Samples = true, 5
+	partial, err := job.Run(t.Context())
+	wantError(t, err, "overloaded")
+	if results() != before || !strings.Contains(read(t, job, filepath.Base(partial.Report)), "2 questions, 5 samples") {
+		t.Errorf("the last results changed, or %s lacks the new ones", partial.Report)
+	}
+	down = false
+	run(t, job)
+	if _, err := os.Stat(partial.Report); err == nil || results() == before {
+		t.Error("a full run did not replace both reports")
+	}
+}
+
+func TestADryRunSendsAndWritesNothing(t *testing.T) {
+	var log strings.Builder
+	job, model := newJob(t, 2, 3, inTurn("1"))
+	job.DryRun, job.Log, job.Out, job.Ignored = true, &log, filepath.Join(job.Out, "new"), []string{"id"}
+	job.Setup.Changes.Instruction = "Use tags."
+	run(t, job)
+	for _, want := range []string{`"content": "Use tags."`, `"content": "Question 0"`, "Ignoring these fields: id", "would make 8 calls"} {
+		if !strings.Contains(log.String(), want) {
+			t.Errorf("%q is not in:\n%s", want, &log)
+		}
+	}
+	if _, err := os.Stat(job.Out); err == nil || model.calls > 0 {
+		t.Errorf("it made the folder, or %d calls", model.calls)
 	}
 }
 
@@ -154,7 +232,7 @@ func TestLeavesOtherFilesAlone(t *testing.T) {
 func TestCarriesOnAfterAnInterrupt(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	job, model := newJob(t, 10, 3, func(q eval.Question, nth int) (eval.Sample, error) {
+	job, model := newJob(t, 10, 3, func(q eval.Call, nth int) (eval.Sample, error) {
 		if q.Line == 4 {
 			interrupt()
 		}
@@ -170,7 +248,7 @@ func TestCarriesOnAfterAnInterrupt(t *testing.T) {
 }
 
 func TestFailedCallsAreAskedAgainAndNeverScored(t *testing.T) {
-	job, model := newJob(t, 3, 3, func(q eval.Question, nth int) (eval.Sample, error) {
+	job, model := newJob(t, 3, 3, func(q eval.Call, nth int) (eval.Sample, error) {
 		if q.Line == 2 && nth == 0 {
 			return eval.Sample{}, errors.New("overloaded")
 		}
@@ -188,7 +266,7 @@ func TestFailedCallsAreAskedAgainAndNeverScored(t *testing.T) {
 
 func TestStopsWhenCallsCannotSucceed(t *testing.T) {
 	for failure, most := range map[error]int{eval.ErrEveryCall: 1, eval.ErrQuestion: 8, errors.New("down"): 8} {
-		job, model := newJob(t, 100, 3, func(eval.Question, int) (eval.Sample, error) { return eval.Sample{}, failure })
+		job, model := newJob(t, 100, 3, func(eval.Call, int) (eval.Sample, error) { return eval.Sample{}, failure })
 		job.Parallel = 1
 		if summary, err := job.Run(t.Context()); summary != nil || !errors.Is(err, failure) || model.calls != most {
 			t.Errorf("%v: %d calls, then %v", failure, model.calls, err)
@@ -197,7 +275,7 @@ func TestStopsWhenCallsCannotSucceed(t *testing.T) {
 }
 
 func TestRejectedQuestionsDoNotBlockTheRest(t *testing.T) {
-	job, model := newJob(t, 40, 3, func(q eval.Question, nth int) (eval.Sample, error) {
+	job, model := newJob(t, 40, 3, func(q eval.Call, nth int) (eval.Sample, error) {
 		if q.Line > 1 && q.Line < 40 {
 			return eval.Sample{}, eval.ErrQuestion
 		}
@@ -212,7 +290,7 @@ func TestRejectedQuestionsDoNotBlockTheRest(t *testing.T) {
 }
 
 func TestAQuestionThatKeepsFailingCountsOnce(t *testing.T) {
-	job, _ := newJob(t, 5, 21, func(q eval.Question, nth int) (eval.Sample, error) {
+	job, _ := newJob(t, 5, 21, func(q eval.Call, nth int) (eval.Sample, error) {
 		if q.Line == 1 {
 			return eval.Sample{}, errors.New("crashed")
 		}
@@ -225,7 +303,7 @@ func TestAQuestionThatKeepsFailingCountsOnce(t *testing.T) {
 
 func TestTheNextRunGetsPastTheQuestionsThatEndedTheLast(t *testing.T) {
 	for _, first := range []int{1, 2} { // with no sample saved, and with one
-		job, _ := newJob(t, 1000, 1, func(q eval.Question, nth int) (eval.Sample, error) {
+		job, _ := newJob(t, 1000, 1, func(q eval.Call, nth int) (eval.Sample, error) {
 			if q.Line >= first && q.Line < first+8 {
 				return eval.Sample{}, errors.New("crashed")
 			}
@@ -242,7 +320,7 @@ func TestTheNextRunGetsPastTheQuestionsThatEndedTheLast(t *testing.T) {
 func TestASecondRunInTheSameFolderIsRefused(t *testing.T) {
 	second, model := newJob(t, 1, 1, inTurn("1"))
 	var refusal error
-	first, _ := newJob(t, 1, 1, func(q eval.Question, nth int) (eval.Sample, error) {
+	first, _ := newJob(t, 1, 1, func(q eval.Call, nth int) (eval.Sample, error) {
 		_, refusal = second.Run(t.Context())
 		return inTurn("1")(q, nth)
 	})
@@ -258,7 +336,7 @@ func TestSamplesInParallel(t *testing.T) {
 	job, model := newJob(t, 2, 2, inTurn("1"))
 	var together sync.WaitGroup
 	together.Add(job.Parallel)
-	job.Draw = func(ctx context.Context, q eval.Question) (eval.Sample, error) {
+	job.Draw = func(ctx context.Context, q eval.Call) (eval.Sample, error) {
 		together.Done()
 		together.Wait()
 		return model.draw(ctx, q)
@@ -271,7 +349,7 @@ func TestSamplesInParallel(t *testing.T) {
 func TestKeepsCallsThatWereUnderWayWhenTheRunStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		job, model := newJob(t, 10, 1, inTurn("1"))
-		job.Draw = func(ctx context.Context, q eval.Question) (eval.Sample, error) {
+		job.Draw = func(ctx context.Context, q eval.Call) (eval.Sample, error) {
 			if q.Line == job.Parallel {
 				synctest.Wait()
 				return eval.Sample{}, eval.ErrEveryCall

@@ -6,16 +6,14 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
 
-	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/vote"
 )
 
 const (
 	maxDisputes = 15
-	maxAnswers  = 6    // shown for one question
-	maxExcerpt  = 1500 // bytes of a question or a reply
+	maxAnswers  = 6   // shown for one question, besides the returned and the right ones
+	maxExcerpt  = 600 // characters of a question that show before it is opened
 )
 
 //go:embed report.html
@@ -23,75 +21,92 @@ var reportPage string
 
 // A dispute is a question on which the samples did not all agree on the right answer.
 type dispute struct {
-	Line           int
-	Question, Gold string
-	Verdict        string
-	Wrong          bool
-	Groups         []answerGroup
-	Unlisted       int // further answers
+	result
+	Request  string // unless the question and the system prompt are all of it
+	Golds    []string
+	IsWrong  bool
+	Groups   []answerGroup
+	Unlisted int  // further answers
+	NoneGave bool // no sample gave the gold answer
 }
 
-// A answerGroup is the samples that gave one answer, or none, with the reply of one of them.
+// An answerGroup is the samples that gave one answer, or none, with the reply of one of them.
 type answerGroup struct {
-	Answer, Reply string
-	Votes         int
-	Right         bool
+	Answer, Reply, Reasoning string
+	Votes                    int
+	Right, Returned          bool
+	WrongFields              []string
 }
 
 // mostDisputed returns the questions with the least agreement, wrong votes first among equals.
-func mostDisputed(items []*item, results []result, options extract.Options) []dispute {
+func mostDisputed(questions []*scoredItem, results []result) []dispute {
 	var order []int
 	for i, r := range results {
-		if r.Outcome != vote.Unanimous || r.wrong() {
+		rightlyDeclined := r.Outcome == vote.NoAnswer && len(r.Tally) == 0 && r.Correct != nil
+		if r.wrong() || r.Outcome != vote.Unanimous && !rightlyDeclined {
 			order = append(order, i)
 		}
 	}
 	rank := func(r result) float64 {
-		if r.wrong() {
-			return r.Agreement - 1.0/(2*MaxSamples) // less than one vote's worth
-		}
-		return r.Agreement
+		return r.Agreement - oneIf(r.wrong())/(2*MaxSamples) // less than one vote's worth
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rank(results[a]), rank(results[b])) })
 	var disputes []dispute
 	for _, i := range order[:min(len(order), maxDisputes)] {
-		disputes = append(disputes, newDispute(newCountedItem(items[i], options), results[i]))
+		disputes = append(disputes, newDispute(questions[i], results[i]))
 	}
 	return disputes
 }
 
-func (r result) wrong() bool { return r.Correct != nil && !*r.Correct }
-
-func newDispute(p countedItem, r result) dispute {
-	d := dispute{Line: p.Line, Question: excerpt(p.Text), Gold: excerpt(p.Gold), Verdict: string(r.Outcome), Wrong: r.wrong()}
-	for _, c := range r.Tally[:min(len(r.Tally), maxAnswers)] {
-		d.Groups = append(d.Groups, answerGroup{c.Answer, excerpt(p.samples[c.First].Text), c.Votes, p.ballots[c.First].Joins(p.gold)})
+func newDispute(q *scoredItem, r result) dispute {
+	samples := q.all()
+	won := returned(samples, voteOfAll(samples))
+	d := dispute{result: r, Golds: q.Gold, IsWrong: r.wrong()}
+	d.NoneGave = q.graded() && !slices.ContainsFunc(samples, func(s *scoredSample) bool { return s.right })
+	if !q.Bare {
+		d.Request = preview(q.Request.Body)
 	}
-	d.Unlisted = len(r.Tally) - len(d.Groups)
-	if i := slices.IndexFunc(p.ballots, func(b vote.Ballot) bool { return b.Status != vote.Answered }); i >= 0 {
-		d.Groups = append(d.Groups, answerGroup{Reply: excerpt(p.samples[i].Text), Votes: r.Failed})
+	add := func(answer string, s *scoredSample, votes int, returned bool) {
+		d.Groups = append(d.Groups, answerGroup{answer, s.reply(), s.Reasoning, votes, s.right, returned, s.wrongFields})
+	}
+	for i, c := range r.Tally {
+		s := samples[c.First]
+		if returned := s.ballot.Joins(won.ballot) && *r.Answer == s.answerText() || s == won; i < maxAnswers || s.right || returned {
+			add(c.Answer, s, c.Votes, returned)
+		} else {
+			d.Unlisted++
+		}
+	}
+	// Replies that give no answer may be right, and failed ones never are, so they stand apart.
+	for _, failed := range []bool{false, true} {
+		group := slices.DeleteFunc(slices.Clone(samples), func(s *scoredSample) bool {
+			return s.ballot.Status == vote.Answered || (s.ballot.Status == vote.Failed) != failed
+		})
+		if len(group) > 0 {
+			add(map[bool]string{false: "(no answer)", true: "(cut off or broken)"}[failed], group[0], len(group), slices.Contains(group, won))
+		}
 	}
 	return d
 }
 
-// excerpt keeps both ends of a long text, since a reply's answer comes last.
-func excerpt(text string) string {
-	if len(text) <= maxExcerpt {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxExcerpt/2]+" […] "+text[len(text)-maxExcerpt/2:], "")
-}
-
 func (s *Summary) writeReport(w io.Writer) error {
-	page, err := template.New(ReportFile).Funcs(template.FuncMap{"title": title}).Parse(reportPage)
+	page, err := template.New(ReportFile).Funcs(template.FuncMap{
+		"title":   title,
+		"excerpt": func(text string) string { return shorten(text, maxExcerpt) },
+		"label":   func(text string) string { return shorten(text, 200) },
+	}).Parse(reportPage)
 	if err != nil {
 		return err
 	}
 	return page.Execute(w, struct {
 		*Summary
-		Subject                                string
-		CurveChart, CostChart, AgreementChart  *chart
-		OptionGrid, LevelGrid, DiagnosticsGrid grid
-		Disputes                               []dispute
-	}{s, s.subject(), s.curveChart(), s.costChart(), s.agreementChart(), s.optionGrid(), s.levelGrid(), grid{Rows: s.diagnosticRows(), Marked: -1}, s.disputes})
+		Subject, CostText, GuardText                          string
+		CurveChart, CostChart, AgreementChart                 *chart
+		OptionTable, LevelTable, FieldTable, DiagnosticsTable table
+		Disputes                                              []dispute
+	}{
+		s, s.subject(), s.costText(), s.guardText(),
+		s.curveChart(), s.costChart(), s.agreementChart(),
+		s.optionTable(), s.levelTable(), s.fieldTable(), s.diagnosticTable(), s.disputes,
+	})
 }

@@ -10,21 +10,24 @@ import (
 
 // A result is the vote of all of one question's samples: a line of results.jsonl.
 type result struct {
-	Version   int          `json:"version"`
-	Key       string       `json:"key"`
-	Line      int          `json:"line"`
-	Question  string       `json:"question"`
-	System    string       `json:"system,omitempty"`
-	Gold      string       `json:"gold,omitempty"`
-	Answer    *string      `json:"answer"`
-	Correct   *bool        `json:"correct,omitempty"`
-	Outcome   vote.Outcome `json:"outcome"`
-	Agreement float64      `json:"agreement"`
-	Tie       bool         `json:"tie"`
-	Samples   int          `json:"samples"`
-	Failed    int          `json:"failed"`
-	Diversity float64      `json:"diversity"`
-	Tally     []Count      `json:"tally"`
+	Version   int                `json:"version"`
+	Key       string             `json:"key"`
+	Line      int                `json:"line"`
+	Question  string             `json:"question"`
+	System    string             `json:"system,omitempty"`
+	Gold      string             `json:"gold,omitempty"`
+	Answer    *string            `json:"answer"`
+	Correct   *bool              `json:"correct,omitempty"`
+	Baseline  *float64           `json:"baseline,omitempty"` // the share of its samples that are right
+	Outcome   vote.Outcome       `json:"outcome"`
+	Agreement float64            `json:"agreement"`
+	Tie       bool               `json:"tie"`
+	Samples   int                `json:"samples"`
+	Failed    int                `json:"failed"`
+	Diversity float64            `json:"diversity"`
+	Tally     []Count            `json:"tally"`
+	Fields    map[string]float64 `json:"fields,omitempty"` // as in a verdict
+	Wrong     []string           `json:"wrong_fields,omitempty"`
 }
 
 // A Count is the votes for one answer.
@@ -35,83 +38,60 @@ type Count struct {
 	First int `json:"first_sample"`
 }
 
-// A countedItem is a question's samples as ballots.
-type countedItem struct {
-	*item
-	ballots []vote.Ballot
-	answers []extract.Answer // with no Key where a sample has none
-	gold    vote.Ballot
+// voteOfAll holds one vote of all the samples, in the order drawn.
+func voteOfAll(samples []*scoredSample) vote.Result {
+	return replay(vote.Rules{Samples: len(samples)}, samples)
 }
 
-func newCountedItem(it *item, options extract.Options) countedItem {
-	p := countedItem{item: it, ballots: make([]vote.Ballot, len(it.samples)), answers: make([]extract.Answer, len(it.samples))}
-	if it.Gold != "" {
-		gold, _ := options.Parse(it.Gold) // distinct has checked it
-		p.gold = gold.Ballot()
-	}
-	for i, s := range it.samples {
-		p.ballots[i], p.answers[i] = s.ballot(options)
-	}
-	return p
-}
-
-func (s Sample) ballot(options extract.Options) (vote.Ballot, extract.Answer) {
-	switch s.Ending {
-	case "":
-		return options.Ballot(extract.Reply{Text: s.Text})
-	case Refused:
-		return vote.Ballot{Status: vote.Refused}, extract.Answer{}
-	}
-	return vote.Ballot{Status: vote.Failed}, extract.Answer{}
-}
-
-// winner returns the ballot of the answer that a vote returns, if it has one.
-func winner(r vote.Result) vote.Ballot {
-	if r.Outcome == vote.NoAnswer {
-		return vote.Ballot{}
-	}
-	return r.Ballots[r.Winner]
-}
-
-func voteOfAll(ballots []vote.Ballot) vote.Result {
-	return vote.Replay(vote.Rules{Samples: len(ballots)}, ballots)
-}
-
-func (p countedItem) result() result {
-	v := voteOfAll(p.ballots)
-	texts := make([]string, len(p.samples))
-	for i, s := range p.samples {
-		texts[i] = s.Reasoning + s.Text
+func (q *scoredItem) result() result {
+	samples := q.all()
+	v := voteOfAll(samples)
+	texts := make([]string, len(samples))
+	for i, s := range samples {
+		texts[i] = s.Reasoning + s.reply()
 	}
 	r := result{
-		Version: formatVersion, Key: p.key, Line: p.Line, Question: p.Text, System: p.System, Gold: p.Gold,
-		Outcome: v.Outcome, Agreement: round(v.Agreement), Tie: v.Outcome == vote.Tie, Samples: v.Samples, Failed: v.Failed,
-		Diversity: vote.Diversity(texts), Tally: p.tally(),
+		Version: formatVersion, Key: q.key, Line: q.Line, Question: q.Text, System: q.System,
+		Outcome: v.Outcome, Agreement: round(v.Agreement), Tie: v.Tie, Samples: v.Samples, Failed: v.Failed,
+		Diversity: vote.Diversity(texts), Tally: tally(samples, v), Fields: map[string]float64{},
 	}
-	if v.Outcome != vote.NoAnswer {
-		r.Answer = new(p.answers[v.Winner].Text)
+	won := returned(samples, v)
+	if won.ballot.Status == vote.Answered {
+		r.Answer = new(won.answerText())
 	}
-	if p.Gold != "" {
-		r.Correct = new(winner(v).Joins(p.gold))
+	for _, d := range v.Disputed() {
+		r.Fields[d.Path] = round(d.Share)
+	}
+	if q.graded() {
+		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &won.right, new(round(meanOf(q.baseline).score)), won.wrongFields
 	}
 	return r
 }
 
+func (r result) wrong() bool { return r.Correct != nil && !*r.Correct }
+
 // Tally counts the samples' answers as a vote does, the leader first.
 func Tally(samples []*Sample, options extract.Options) []Count {
-	return newCountedItem(&item{samples: samples}, options).tally()
+	scored := make([]*scoredSample, len(samples))
+	for i, s := range samples {
+		scored[i] = readSample(s, options)
+	}
+	return tally(scored, voteOfAll(scored))
 }
 
-// tally names the answers behind a vote's counts, the leader first.
-func (p countedItem) tally() []Count {
-	v := voteOfAll(p.ballots)
+// tally names the answers behind a vote's counts.
+func tally(samples []*scoredSample, v vote.Result) []Count {
 	firsts, counts := v.Firsts(), make([]Count, len(v.Votes))
+	keys := map[string]int{}
+	for _, first := range firsts {
+		keys[samples[first].answer.Key]++
+	}
 	for i, first := range firsts {
-		a := p.answers[first]
-		if slices.ContainsFunc(firsts, func(other int) bool { return other != first && p.answers[other].Key == a.Key }) {
-			a.Text = label(a)
+		s := samples[first]
+		counts[i] = Count{Answer: s.answerText(), Votes: v.Votes[i], First: first}
+		if keys[s.answer.Key] > 1 && len(s.Calls) == 0 {
+			counts[i].Answer = label(s.answer)
 		}
-		counts[i] = Count{Answer: a.Text, Votes: v.Votes[i], First: first}
 	}
 	return counts
 }

@@ -50,3 +50,6 @@ func (s series) estimate(least, most float64) Estimate {
 
 // round keeps four decimals, and turns a negative zero into zero.
 func round(x float64) float64 { return math.Round(x*1e4)/1e4 + 0 }
+
+// roundDollars keeps nine decimals, as prices do.
+func roundDollars(x float64) float64 { return math.Round(x*1e9) / 1e9 }

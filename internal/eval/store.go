@@ -3,56 +3,19 @@ package eval
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/scproxy/scproxy/internal/eval/dataset"
 )
 
 // formatVersion is the version of samples.jsonl, results.jsonl and summary.json.
 const formatVersion = 1
-
-// A Sample is one reply from the model.
-type Sample struct {
-	Text         string `json:"text"`
-	Reasoning    string `json:"reasoning,omitempty"` // where the API gives it apart from the text
-	Ending       Ending `json:"ending,omitempty"`
-	InputTokens  int    `json:"input_tokens"`
-	OutputTokens int    `json:"output_tokens"`
-}
-
-// Ending says why a reply cannot hold an answer. It is empty for a normal reply.
-type Ending string
-
-// The abnormal endings.
-const (
-	CutOff  Ending = "cut-off"
-	Refused Ending = "refused"
-)
-
-// Setup is everything, besides the question, that shapes a sample. Saved
-// samples are reused only under an equal Setup.
-type Setup struct {
-	Upstream string
-	Model    string
-	API      string
-	Sampling string // settings such as the temperature, always spelt the same way
-}
-
-// key names a question's samples. It is stored, so it must never change.
-func (s Setup) key(q Question) string {
-	hash := sha256.New()
-	for _, part := range []string{s.Upstream, s.Model, s.API, s.Sampling, q.System, q.Text} {
-		fmt.Fprintf(hash, "%d:%s", len(part), part)
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
-}
 
 // A slot is one sample of one question. Numbering samples as they start, and
 // not as they arrive, keeps a run that uses fewer from favouring short replies.
@@ -77,38 +40,39 @@ type store struct {
 	file *os.File
 }
 
-// openStore opens or creates the file, and passes each saved sample to found.
-func openStore(path string, found func(slot, Sample)) (*store, error) {
+// openStore opens or creates the file.
+func openStore(path string) (*store, error) {
 	_, absent := os.Stat(path)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		return nil, err
-	}
-	torn, err := readRecords(file, found)
-	if err == nil && torn {
-		_, err = file.WriteString("\n")
-	}
-	if err != nil {
-		file.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &store{resumed: absent == nil, file: file}, nil
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
+	return &store{resumed: absent == nil, file: file}, err
 }
 
-// readRecords also reports whether the last line lacks its line feed.
-func readRecords(r io.Reader, found func(slot, Sample)) (torn bool, err error) {
+// prepareToAppend ends a line that a crash cut short, and makes an older release's file
+// private. Call it once the file is known to hold samples.
+func (s *store) prepareToAppend() error {
+	_ = s.file.Chmod(fileMode) // some file systems have no modes
+	size, err := s.file.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		return err
+	}
+	var last [1]byte
+	if _, err = s.file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
+		_, err = s.file.WriteString("\n")
+	}
+	return err
+}
+
+// readRecords passes each saved sample to found.
+func readRecords(r io.Reader, found func(slot, Sample)) error {
 	reader := bufio.NewReader(r)
 	for number := 1; ; number++ {
 		line, err := reader.ReadBytes('\n')
 		last := errors.Is(err, io.EOF)
 		if err != nil && !last {
-			return false, err
+			return err
 		}
-		if err := readRecord(line, number, found); err != nil {
-			return false, err
-		}
-		if last {
-			return len(line) > 0, nil
+		if err := readRecord(line, number, found); err != nil || last {
+			return err
 		}
 	}
 }
@@ -118,11 +82,11 @@ func readRecord(line []byte, number int, found func(slot, Sample)) error {
 		return nil // a write that a crash cut short; its sample is asked for again
 	}
 	if version := gjson.GetBytes(line, "version").Int(); version > formatVersion {
-		return lineError(number, "this sample is in format %d, from a newer scproxy: upgrade, or use another --out", version)
+		return dataset.LineError(number, "this sample is in format %d, from a newer scproxy: upgrade, or use another --out", version)
 	}
 	var r record
 	if err := json.Unmarshal(line, &r); err != nil || r.Version < 1 || r.Key == "" {
-		return lineError(number, "this is not a sample that scproxy saved: use another --out")
+		return dataset.LineError(number, "this is not a sample that scproxy saved: use another --out")
 	}
 	found(r.slot, r.Sample)
 	return nil
@@ -139,8 +103,6 @@ func (s *store) add(at slot, model string, sample Sample) error {
 	_, err := s.file.Write(line.Bytes())
 	return err
 }
-
-func (s *store) close() error { return errors.Join(s.file.Sync(), s.file.Close()) }
 
 // newEncoder leaves <answer> tags readable.
 func newEncoder(w io.Writer) *json.Encoder {

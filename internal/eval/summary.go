@@ -1,14 +1,12 @@
 package eval
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-
-	"github.com/scproxy/scproxy/vote"
 )
+
+// off is the header value for no vote.
+const off = "off"
 
 // What a Summary's scores measure.
 const (
@@ -31,18 +29,28 @@ type Summary struct {
 
 	Recommended string   `json:"recommended"`
 	Reason      string   `json:"reason"`
+	Guard       *Guard   `json:"guard,omitempty"`
 	Warnings    []string `json:"warnings"`
 
-	Curve   []Point  `json:"curve"`
-	Options []Option `json:"options"`
-	// Agreement describes votes held with the header value AgreementFor.
+	// Baseline is the score of the request as the app sends it, and Off has its other figures.
+	Baseline float64  `json:"baseline"`
+	Off      Option   `json:"off"`
+	Curve    []Point  `json:"curve"`
+	Options  []Option `json:"options"`
+	// Agreement and Fields describe votes held with the header value AgreementFor.
 	AgreementFor string  `json:"agreement_for"`
 	Agreement    []Level `json:"agreement"`
+	Fields       []Field `json:"fields,omitempty"`
 	Diagnostics
 
-	choice   Option
-	results  []result
-	disputes []dispute
+	// Report is the path of the HTML report.
+	Report string `json:"-"`
+
+	headerOptions  string
+	changesRequest bool // the options do
+	choice         Option
+	results        []result
+	disputes       []dispute
 }
 
 // A Point is the score of a plain vote of some size. It has either Accuracy or Stability.
@@ -59,11 +67,18 @@ type Option struct {
 	Header  string   `json:"header"`
 	Size    int      `json:"size"`
 	Mode    string   `json:"mode"`
+	Lead    int      `json:"lead,omitempty"`
 	Score   Estimate `json:"score"`
-	Gain    Estimate `json:"gain"` // over a single sample, on the same questions
+	Gain    Estimate `json:"gain"` // over the baseline, on the same questions
 	Samples float64  `json:"samples"`
 	Tokens  float64  `json:"tokens"`
 	Ties    float64  `json:"ties"`
+	// FieldScore is the mean share of an answer's fields that are right, where the gold answers have fields.
+	FieldScore *Estimate `json:"field_score,omitempty"`
+	FieldGain  *Estimate `json:"field_gain,omitempty"`
+	// The costs are in US dollars, for a thousand questions and over the baseline for each extra right answer.
+	CostPerThousand   *float64 `json:"usd_per_thousand,omitempty"`
+	CostPerErrorFixed *float64 `json:"usd_per_error_fixed,omitempty"`
 }
 
 // A Level is the votes whose agreement is from MinAgreement to under a tenth more.
@@ -74,66 +89,18 @@ type Level struct {
 	Score        float64 `json:"score"`
 	Kept         float64 `json:"kept"`
 	KeptScore    float64 `json:"kept_score"`
+	// These are the shares of all wrong votes, and of all right ones, that are below the level.
+	ErrorsRefused float64 `json:"errors_refused"`
+	RightRefused  float64 `json:"right_refused"`
 }
 
-// analyse works everything out from the items, which must have all their samples.
-func (j Job) analyse(ctx context.Context, items []*item, incomplete int) (*Summary, error) {
-	s := &Summary{
-		Version: formatVersion, Source: filepath.Base(j.Source), Model: j.Setup.Model, Simulated: j.Simulated,
-		Questions: len(items), Graded: graded(items), Incomplete: incomplete, Samples: j.Samples, Measure: accuracy,
-	}
-	scored := s.Graded
-	if scored == 0 {
-		s.Measure, scored = stability, len(items)
-	}
-	b := newReplayer(scored, j.Samples, s.Measure == stability)
-	if len(b.trials) == 0 {
-		return nil, errors.New("no question with a gold answer has its sample yet: run the same command again")
-	}
-	s.Orderings = b.shuffles * j.Samples
-	for _, it := range items {
-		if ctx.Err() != nil {
-			return nil, errors.New("interrupted; every sample is saved")
-		}
-		p := newCountedItem(it, j.Extract)
-		if b.stability || it.Gold != "" {
-			b.add(p)
-		}
-		r := p.result()
-		s.results = append(s.results, r)
-		s.include(p, r)
-	}
-	s.Diversity = round(s.Diversity / float64(len(items)))
-	s.conclude(b, j.HeaderOptions)
-	s.Warnings = s.warnings(j.HeaderOptions)
-	s.disputes = mostDisputed(items, s.results, j.Extract)
-	return s, nil
-}
-
-func (s *Summary) conclude(b *replayer, headerOptions string) {
-	for _, t := range b.trials {
-		o := t.option()
-		s.Options = append(s.Options, o)
-		if t.rules.Mode != vote.All {
-			continue
-		}
-		point := Point{Samples: o.Size, Accuracy: &o.Score.Value, Low: o.Score.Low, High: o.Score.High}
-		if b.stability {
-			point.Accuracy, point.Stability = nil, point.Accuracy
-		}
-		s.Curve = append(s.Curve, point)
-	}
-	s.choice, s.Reason = recommend(s.Options, s.Measure)
-	shown := s.choice
-	switch {
-	case s.choice.Size == 1:
-		s.Recommended, shown = "off", largestVote(s.Options)
-	case headerOptions == "":
-		s.Recommended = s.choice.Header
-	default:
-		s.Recommended = s.choice.Header + "; " + headerOptions
-	}
-	s.AgreementFor, s.Agreement = shown.Header, b.levelsFor(shown).agreementLevels()
+// A Guard is the recommended min-agreement, with what the header that has it costs for a question.
+type Guard struct {
+	Header string `json:"header"`
+	Level
+	Samples         float64  `json:"samples"`
+	Tokens          float64  `json:"tokens"`
+	CostPerThousand *float64 `json:"usd_per_thousand,omitempty"`
 }
 
 func (s *Summary) writeJSON(w io.Writer) error {

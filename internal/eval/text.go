@@ -3,49 +3,53 @@ package eval
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"text/tabwriter"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
-
-	"github.com/scproxy/scproxy/vote"
 )
-
-// A grid is a table of text, for the terminal and the report alike.
-type grid struct {
-	Head   []string
-	Rows   [][]string
-	Marked int // the recommended row, or -1
-}
 
 // Print writes the summary as tables for a terminal.
 func (s *Summary) Print(w io.Writer) {
 	fmt.Fprintf(w, "\n%s\n\n", s.subject())
-	s.optionGrid().print(w)
-	fmt.Fprintf(w, "\nAgreement, with %q:\n", s.AgreementFor)
-	s.levelGrid().print(w)
+	s.optionTable().print(w)
+	fmt.Fprintf(w, "\nAgreement, with %s:\n", s.AgreementFor)
+	s.levelTable().print(w)
+	if len(s.Fields) > 0 {
+		fmt.Fprintf(w, "\nFields, with %s:\n", s.AgreementFor)
+		s.fieldTable().print(w)
+	}
 	fmt.Fprintln(w)
-	grid{Rows: s.diagnosticRows(), Marked: -1}.print(w)
+	s.diagnosticTable().print(w)
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(w, "\n%s\n", wrap("Warning: "+warning))
 	}
-	fmt.Fprintf(w, "\nRecommended: X-Self-Consistency: %s\n%s\n", s.Recommended, wrap(s.Reason))
+	fmt.Fprintf(w, "\nRecommended: X-Self-Consistency: %s\n%s\n", s.Recommended, wrap(s.Reason+" "+s.costText()))
+	if s.Guard != nil {
+		fmt.Fprintf(w, "\nTo refuse doubtful answers: X-Self-Consistency: %s\n%s\n", s.Guard.Header, wrap(s.guardText()))
+	}
+	fmt.Fprintf(w, "\nReport: %s\n", s.Report)
 }
 
-func (g grid) print(w io.Writer) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if g.Head != nil {
-		fmt.Fprintln(columns, "  "+strings.Join(g.Head, "\t"))
+func (t table) print(w io.Writer) {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var names []string
+	for _, c := range t.Columns {
+		names = append(names, c.Name)
 	}
-	for i, row := range g.Rows {
+	if names != nil {
+		fmt.Fprintln(out, "  "+strings.Join(names, "\t"))
+	}
+	for i, row := range t.Rows {
 		mark := "  "
-		if i == g.Marked {
+		if i == t.Marked {
 			mark = "> "
 		}
-		fmt.Fprintln(columns, mark+strings.Join(row, "\t"))
+		fmt.Fprintln(out, mark+strings.Join(row, "\t"))
 	}
-	columns.Flush()
+	out.Flush()
 }
 
 func (s *Summary) subject() string {
@@ -56,53 +60,29 @@ func (s *Summary) subject() string {
 	return fmt.Sprintf("%s on %s: %s, %s each", model, s.Source, count(s.Questions, "question"), count(s.Samples, "sample"))
 }
 
-// optionGrid shows plain votes of every size, and the other modes at the recommended and largest sizes.
-func (s *Summary) optionGrid() grid {
-	g := grid{Head: []string{"Header", title(s.Measure), "95% interval", "Gain", "Samples", "Tokens", "Ties"}}
-	largest := largestVote(s.Options).Size
-	for _, o := range s.Options {
-		if o.Mode != vote.All.String() && o.Size != largest && o.Size != s.choice.Size {
-			continue
-		}
-		if o == s.choice {
-			g.Marked = len(g.Rows)
-		}
-		name, gain := o.Header, points(o.Gain.Value)
-		if o.Size == 1 {
-			name, gain = "off", ""
-		}
-		g.Rows = append(g.Rows, []string{
-			name, percent(o.Score.Value), fmt.Sprintf("%.1f to %.1f", 100*o.Score.Low, 100*o.Score.High), gain,
-			fmt.Sprintf("%.1f", o.Samples), number(int(o.Tokens + 0.5)), percent(o.Ties),
-		})
+// costText gives the recommendation's cost in money, if that is known.
+func (s *Summary) costText() string {
+	if s.choice.Header == off || s.choice.CostPerThousand == nil {
+		return ""
 	}
-	return g
+	text := fmt.Sprintf("A thousand questions cost %s, against %s with no vote", Dollars(*s.choice.CostPerThousand), Dollars(*s.Off.CostPerThousand))
+	if s.choice.CostPerErrorFixed != nil {
+		text += fmt.Sprintf(": %s for each error fixed", Dollars(*s.choice.CostPerErrorFixed))
+	}
+	return text + "."
 }
 
-func (s *Summary) levelGrid() grid {
-	g := grid{Head: []string{"Agreement", "Votes", title(s.Measure), "This or higher", "Their " + s.Measure}, Marked: -1}
-	for _, l := range s.Agreement {
-		g.Rows = append(g.Rows, []string{fmt.Sprintf("%.1f", l.MinAgreement), percent(l.Share), percent(l.Score), percent(l.Kept), percent(l.KeptScore)})
+func (s *Summary) guardText() string {
+	g := s.Guard
+	if g == nil {
+		return ""
 	}
-	return g
-}
-
-func (s *Summary) diagnosticRows() [][]string {
-	total := s.Questions * s.Samples
-	share := func(part, whole int) string { return fmt.Sprintf("%s (%s)", number(part), percent(ratio(part, whole))) }
-	rows := [][]string{
-		{"Questions tied on all samples", share(s.Ties, s.Questions)},
-		{"Samples with no answer found", share(s.NoAnswer, total)},
-		{"Samples cut off", share(s.CutOff, total)},
-		{"Samples refused", share(s.Refused, total)},
+	text := fmt.Sprintf("It accepts %s of votes, whose %s is %s. The others get a 422, and include %s of the %s. It takes %.1f samples and %s tokens a question",
+		percent(g.Kept), s.Measure, percent(g.KeptScore), percent(g.ErrorsRefused), s.wrongVotes(), g.Samples, number(int(g.Tokens+0.5)))
+	if g.CostPerThousand != nil {
+		text += fmt.Sprintf(", or %s for a thousand", Dollars(*g.CostPerThousand))
 	}
-	if s.Graded > 0 {
-		rows = append(rows, []string{"Questions that no sample got right", share(s.NeverRight, s.Graded)})
-	}
-	if s.Samples > 1 {
-		rows = append(rows, []string{"Diversity, from 0 (copies) to 1", fmt.Sprintf("%.2f", s.Diversity)})
-	}
-	return append(rows, []string{"Tokens in these samples", number(s.InputTokens) + " in, " + number(s.OutputTokens) + " out"})
+	return text + "."
 }
 
 // wrap breaks prose into lines that fit a terminal.
@@ -132,4 +112,22 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Dollars writes an amount in cents, or with as many more decimals as show three digits.
+func Dollars(amount float64) string {
+	decimals := 2
+	if amount > 0 {
+		decimals = max(2-int(math.Floor(math.Log10(amount))), 2)
+	}
+	return message.NewPrinter(language.English).Sprintf("$%.*f", decimals, amount)
+}
+
+// shorten keeps both ends of a text that has more than so many characters.
+func shorten(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) <= most {
+		return text
+	}
+	return string(runes[:most/2]) + " […] " + string(runes[len(runes)-most/2:])
 }

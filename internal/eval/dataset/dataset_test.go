@@ -1,7 +1,8 @@
-package eval
+package dataset
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -9,20 +10,38 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/scproxy/scproxy/extract"
 	_ "github.com/scproxy/scproxy/internal/seeded"
 )
 
-func withoutLines(questions []Question) []Question {
-	for i := range questions {
-		questions[i].Line = 0
+// A gist is the parts of a question that most tests check.
+type gist struct {
+	Line               int
+	Text, System, Gold string // Gold joins the alternatives with |
+}
+
+func read(file string, o Options) ([]gist, error) {
+	o.Model = "m"
+	set, err := parse([]byte(file), "", o)
+	if err != nil {
+		return nil, err
 	}
-	return questions
+	var gists []gist
+	for _, q := range set.Questions {
+		gists = append(gists, gist{q.Line, q.Text, q.System, strings.Join(q.Gold, "|")})
+	}
+	return gists, nil
+}
+
+func withoutLines(gists []gist) []gist {
+	for i := range gists {
+		gists[i].Line = 0
+	}
+	return gists
 }
 
 func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("question\tanswer\r\nCafé, or tea?\t1.50\r\nA 5\" nail\t\r\n")
-	want := []Question{{Text: "Café, or tea?", Gold: "1.50"}, {Text: `A 5" nail`}}
+	want := []gist{{Text: "Café, or tea?", Gold: "1.50"}, {Text: `A 5" nail`}}
 	for name, file := range map[string]string{
 		"clean":         "question,answer\n\"Café, or tea?\",1.50\n\"A 5\"\" nail\",\n",
 		"Excel":         "\ufeffsep=;\r\nQuestion;ANSWER \r\nCafé, or tea?;1.50\r\n;\r\n\r\nA 5\" nail;",
@@ -35,20 +54,20 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"review log":    `{"version":1,"vote_id":"a","question":"Café, or tea?","answer":"1.50"}` + "\n" + `{"version":1,"vote_id":"b","question":"A 5\" nail","ballots":[{"answer":"3"}]}`,
 		"its own field": `{"version":7,"question":"Café, or tea?","answer":"1.50"}{"question":"A 5\" nail"}`,
 	} {
-		if got, err := parse([]byte(file), ""); err != nil || !slices.Equal(withoutLines(got), want) {
+		if got, err := read(file, Options{}); err != nil || !slices.Equal(withoutLines(got), want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
 
 func TestKeepsValuesWhole(t *testing.T) {
-	for file, want := range map[string]Question{
+	for file, want := range map[string]gist{
 		`{"question":"q","answer":12345678901234567890.10,"system":"s"}`: {Line: 1, Text: "q", System: "s", Gold: "12345678901234567890.10"},
 		"\n\n" + `{"question":"q","answer":{"a": false}}`:                {Line: 3, Text: "q", Gold: `{"a": false}`},
 		"Title\nquestion\n\none, two; three\n":                           {Line: 4, Text: "one, two; three"},
 		"question;answer\r\n\"one\r\ntwo\";5,818\r\n":                    {Line: 2, Text: "one\ntwo", Gold: "5,818"},
 	} {
-		if got, err := parse([]byte(file), ""); err != nil || !slices.Equal(got, []Question{want}) {
+		if got, err := read(file, Options{}); err != nil || !slices.Equal(got, []gist{want}) {
 			t.Errorf("%q: got %+v, %v", file, got, err)
 		}
 	}
@@ -63,36 +82,22 @@ func TestNamesTheLineOfABadRow(t *testing.T) {
 		good + "\n[1]":                    "line 3: a row must be an object",
 		good + "}":                        "line 2: there is stray text",
 		"[" + good:                        "line 1: the array is not closed",
-		good + `{"prompt":"q"}`:           `line 2: "question" is missing`,
+		good + `{"item":"q"}`:             `line 2: "question" is missing`,
 		good + `{"question":["q"]}`:       `line 2: "question" must be a string`,
-		good + `{"question":"q","version":2,"vote_id":"a"}`: "line 2: this review log is in format 2",
-		"prompt,answer\nq,1\n":                              `line 1: no column is named "question"`,
-		"question,answer,Answer\nq,1,2\n":                   `"answer" appears twice`,
-		"question,answer\n\"a\nb\",1\none, two,3\n":         "line 4: this row has 3 cells",
-		"question,answer\nq,1\n\"open,2\nq,3\n":             "line 3: the quotes",
-		"question,answer\n5\" nail,\"two\nlines\"\n":        "line 2: the quotes",
-		"question,answer\nq,1\nTotal: 1 row\n":              "line 3: this row ends before the answer",
-		"question,answer\nq,1\n,2\n":                        `line 3: "question" is missing`,
-		"question;answer\nq;0,125\n":                        `line 2: the answer "0,125" could be a decimal`,
-		"question,answer\nCaf\xe9,1\n":                      "line 2: this is not UTF-8",
+		good + `{"question":"q","version":99,"vote_id":"a"}`: "line 2: this review log is in format 99",
+		"item,answer\nq,1\n":                         `line 1: no column is named "question"`,
+		"question,answer,Answer\nq,1,2\n":            `"answer" appears twice`,
+		"question,answer\n\"a\nb\",1\none, two,3\n":  "line 4: this row has 3 cells",
+		"question,answer\nq,1\n\"open,2\nq,3\n":      "line 3: the quotes",
+		"question,answer\n5\" nail,\"two\nlines\"\n": "line 2: the quotes",
+		"question,answer\nq,1\nTotal: 1 row\n":       "line 3: this row ends before the answer",
+		"question,answer\nq,1\n,2\n":                 `line 3: "question" is missing`,
+		"question;answer\nq;0,125\n":                 `line 2: the answer "0,125" could be a decimal`,
+		"question,answer\nCaf\xe9,1\n":               "line 2: this is not UTF-8",
 	} {
-		if _, err := parse([]byte(file), ""); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := read(file, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", file, err, want)
 		}
-	}
-}
-
-func TestRepeatedQuestionsCountOnce(t *testing.T) {
-	rows := []Question{{1, "q", "", ""}, {2, "q", "other system", ""}, {3, "q", "", "5,818"}, {4, "q", "", "5818.0"}}
-	got, err := distinct(rows, extract.Options{})
-	if want := []Question{{1, "q", "", "5,818"}, rows[1]}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %+v, %v", got, err)
-	}
-	if _, err := distinct(append(rows, Question{5, "q", "", "7"}), extract.Options{}); err == nil || !strings.HasPrefix(err.Error(), "line 5: this repeats the question on line 1") {
-		t.Errorf("two answers to one question gave %v", err)
-	}
-	if _, err := distinct([]Question{{9, "q", "", "Paris"}}, extract.Options{As: extract.AsNumber}); err == nil || !strings.HasPrefix(err.Error(), "line 9") {
-		t.Errorf("an answer that is no number gave %v", err)
 	}
 }
 
@@ -103,26 +108,34 @@ func TestReadsBackAnyTable(t *testing.T) {
 		w := csv.NewWriter(&file)
 		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t|")).Draw(t, "separator"), rapid.Bool().Draw(t, "CRLF")
 		rows := [][]string{{"question", "system", "answer"}}
-		var want []Question
+		var want []gist
 		for _, cells := range rapid.SliceOfN(rapid.SliceOfN(cell, 3, 3), 1, 5).Draw(t, "rows") {
-			rows, want = append(rows, cells), append(want, Question{Text: cells[0], System: cells[1], Gold: cells[2]})
+			rows, want = append(rows, cells), append(want, gist{Text: cells[0], System: cells[1], Gold: cells[2]})
 		}
 		if err := w.WriteAll(rows); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := parse([]byte(file.String()), ".csv"); err != nil || !slices.Equal(withoutLines(got), want) {
+		if got, err := read(file.String(), Options{}); err != nil || !slices.Equal(withoutLines(got), want) {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte("Title\nquestion;answer\n\"a\nb\";1\n5\" nail;2"))
-	f.Add([]byte(`[{"question":"q","answer":1},` + "\n" + `{"question":"r"}]`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		questions, _ := parse(data, "")
-		for _, q := range questions {
-			if q.Text == "" || q.Line < 1 || q.Line > len(data) {
+	f.Add("Title\nquestion;answer\n\"a\nb\";1\n5\" nail;2", "")
+	f.Add(`[{"question":"q","answer":1},`+"\n"+`{"question":"r"}]`, `{"input":"{{question}}","tools":{{tools}}}`)
+	f.Add(`{"rows":[{"question":{"stem":"q","choices":[{"label":"A","text":"x"}]},"answerKey":"A","temperature":"0"}]}`, "")
+	f.Add(`{"url":"/v1/messages","body":{"messages":[{"role":"system","content":"s"},{"role":"user","content":"q"}]},"ideal":["a"]}`, "")
+	f.Add("question,A,B,C,tools,answer\nq,x,y,z,[],1", "")
+	f.Fuzz(func(t *testing.T, file, template string) {
+		o := Options{Model: "m", System: "s"}
+		o.Template, _ = parseTemplate([]byte(template))
+		set, err := parse([]byte(file), "", o)
+		if err != nil {
+			return
+		}
+		for _, q := range set.Questions {
+			if !json.Valid([]byte(q.Request.Body)) || q.Line < 1 || q.Line > len(file) {
 				t.Errorf("read %+v", q)
 			}
 		}

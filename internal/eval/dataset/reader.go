@@ -1,0 +1,154 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/eval/api"
+)
+
+// The fields that are read without being named by a flag. Earlier names come first.
+var (
+	requestFields  = []string{"body", "params", "messages"}
+	questionFields = []string{"question.stem", "question", "input", "problem", "prompt", "query"}
+	contextFields  = []string{"context", "contexts", "passage", "paragraph", "article", "document", "documents", "story"}
+	choicesFields  = []string{"choices", "options", "question.choices"}
+	answerFields   = []string{"answer", "ideal", "expected", "target", "answerKey"}
+)
+
+// A reader turns the rows of one file into questions.
+type reader struct {
+	Options
+	notes, ignored uniqueList
+}
+
+// An entry is a question whose gold answer may yet have to be matched to its options.
+type entry struct {
+	Question
+	row     *row
+	choices choices
+}
+
+func (r *reader) read(rows []*row) (*Set, error) {
+	entries := make([]entry, len(rows))
+	for i, row := range rows {
+		var err error
+		if entries[i], err = r.readRow(row); row.repeated != "" {
+			err = row.errorf("%q appears twice: keep one", row.repeated)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range row.unread() {
+			r.ignored.add(name)
+		}
+	}
+	if err := r.checkForMissedGold(entries); err != nil {
+		return nil, err
+	}
+	if err := r.matchGoldToChoices(entries); err != nil {
+		return nil, err
+	}
+	set := &Set{Notes: r.notes.items, Ignored: r.ignored.items}
+	for _, e := range entries {
+		set.Questions = append(set.Questions, e.Question)
+	}
+	return set, nil
+}
+
+// question turns a draft into the request that will be sent.
+func (r *reader) question(d draft) (Question, error) {
+	a, err := d.api(r.API)
+	if err != nil {
+		return Question{}, err
+	}
+	bare := d.question != ""
+	for _, m := range d.members {
+		switch {
+		case slices.Contains(deliveryParameters, m.name):
+			r.note("The parameter %q is not sent.", m.name)
+		case m.name != "model":
+			bare = false
+		case gjson.Parse(m.json).Str != r.Model:
+			r.note("The model %.60s is replaced by --model.", m.json)
+		}
+	}
+	request := d.request(a, r.Model).WithLimit(r.MaxTokens)
+	parsed, err := request.Parse()
+	if err != nil {
+		return Question{}, err
+	}
+	if err := parsed.CheckRepeatable(r.AllowTools); err != nil {
+		return Question{}, fmt.Errorf("this request cannot be sampled several times, because %w", err)
+	}
+	if conversation := parsed.Get(a.Conversation()); !conversation.HasElements() && (a != api.Responses || conversation.Text() == "" && !parsed.Has("prompt")) {
+		return Question{}, fmt.Errorf("the request has no list of %q (in a --request template, a list is {{name}} without quotes)", a.Conversation())
+	}
+	system := d.system
+	if system == "" && parsed.Prompt().System == "" {
+		system = r.System
+	}
+	if system != "" {
+		request.Body = parsed.Vary(dialect.Variation{Instruction: system}).String()
+		if parsed, err = request.Parse(); err != nil {
+			return Question{}, err
+		}
+	}
+	prompt := parsed.Prompt()
+	return Question{
+		Request: request, Text: prompt.Question, System: prompt.System, Greedy: parsed.Greedy(),
+		Bare: bare && parsed.MaxOutputTokens == 0,
+	}, nil
+}
+
+func (r *reader) readRow(row *row) (e entry, err error) {
+	e.row = row
+	if e.choices, err = readChoices(row, r.ChoicesFields); err != nil {
+		return e, err
+	}
+	d, err := r.draft(row, e.choices)
+	if err != nil {
+		return e, err
+	}
+	if e.Question, err = r.question(d); err != nil {
+		return e, row.errorf("%v", err)
+	}
+	e.Line = row.line
+	if len(e.choices.texts) > 0 && !strings.Contains(e.System+e.Text, e.choices.texts[0]) {
+		return e, row.errorf("the request does not show the options in %q: put them in it, or add --choices-field %s", e.choices.fields[0], None)
+	}
+	e.Gold, err = r.gold(row)
+	return e, err
+}
+
+// sourceFields returns the names of which a row needs one to make a request.
+func (r *reader) sourceFields() []string {
+	switch {
+	case r.Template != nil:
+		return r.Template.names
+	case len(r.QuestionFields) > 0:
+		return r.QuestionFields
+	}
+	return slices.Concat(requestFields, questionFields)
+}
+
+func (r *reader) note(format string, args ...any) { r.notes.add(fmt.Sprintf(format, args...)) }
+
+// A uniqueList keeps the first of each string, in order.
+type uniqueList struct {
+	items []string
+	seen  map[string]bool
+}
+
+func (l *uniqueList) add(item string) {
+	if l.seen == nil {
+		l.seen = map[string]bool{}
+	}
+	if !l.seen[item] {
+		l.seen[item], l.items = true, append(l.items, item)
+	}
+}

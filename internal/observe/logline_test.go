@@ -45,6 +45,15 @@ func TestLogLine(t *testing.T) {
 	}
 }
 
+func TestAPartialCostIsNotLoggedAsTheCost(t *testing.T) {
+	for priced, want := range map[bool]string{true: `{"cost":0.0015}`, false: `{"partial_cost":0.0015}`} {
+		line := logLine(&observe.Record{Cost: 1_500_000, Priced: priced}, slog.LevelInfo)
+		if got := gjson.Get(line, "{cost,partial_cost}").Raw; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestOnlyServerErrorsAreWarnings(t *testing.T) {
 	for status, want := range map[int]bool{200: false, 429: false, 499: false, 500: true, 504: true} {
 		if got := logLine(&observe.Record{Status: status}, slog.LevelWarn); (got != "") != want {
@@ -75,7 +84,7 @@ func TestEveryLogFieldIsDocumented(t *testing.T) {
 	_, section, _ := strings.Cut(manual(), "## The log")
 	section, _, _ = strings.Cut(section, "\n## ")
 	r := votedCall()
-	r.Code, r.Cause = "vote_uncertain", errors.New("tied")
+	r.Code, r.Cause, r.Cost, r.Vote.Disputed = "vote_uncertain", errors.New("tied"), 1, 2
 	for field := range gjson.Parse(logLine(r, slog.LevelInfo)).Map() {
 		if field != slog.TimeKey && field != slog.LevelKey && !strings.Contains(section, "`"+field+"`") {
 			t.Errorf("the manual lacks the log field %s", field)

@@ -14,7 +14,7 @@ const (
 	flushDelay   = 10 * time.Millisecond
 	closeTimeout = 2 * time.Second
 	maxBacklog   = 8 << 20
-	maxSpare     = 1 << 20 // a buffer that a stall grew past this is let go
+	maxSpare     = 1 << 20 // a larger buffer, left by a stall, is not reused
 )
 
 // LogWriter batches log lines, so that a busy proxy pays one system call every

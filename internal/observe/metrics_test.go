@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/tidwall/gjson"
 
 	"github.com/scproxy/scproxy/internal/observe"
 )
@@ -82,12 +83,64 @@ func TestVotesAreCounted(t *testing.T) {
 		`scproxy_rate_limit_wait_seconds_sum 0.25`, `scproxy_rate_limit_wait_seconds_count 1`)
 }
 
-func TestAnAbandonedVoteCountsItsCallsButNoOutcome(t *testing.T) {
+func TestAnAbandonedVoteCountsItsCallsButSavesNone(t *testing.T) {
 	o := observe.New(nil, observe.Gauges{})
 	o.Record(&observe.Record{Route: "chat", Status: 499, InputTokens: 30, Vote: observe.Vote{ID: "v1", Asked: 5, Used: 3}})
 	expectSeries(t, o,
 		`scproxy_requests_total{route="chat",status="499",voted="true"} 1`, `scproxy_tokens_total{direction="input",voted="true"} 30`,
-		`scproxy_samples_used_total 3`, `scproxy_vote_agreement_ratio_count 0`, `scproxy_votes_total{outcome="other"} 0`)
+		`scproxy_samples_used_total 3`, `scproxy_vote_agreement_ratio_count 0`, `scproxy_votes_total{outcome="abandoned"} 1`,
+		`scproxy_samples_saved_total 0`)
+}
+
+func TestOnlyAnEarlyVerdictSavesSamples(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{})
+	for status, stopped := range map[int]string{200: "lead", 201: "budget", 202: "timeout", 401: "decided"} {
+		o.Record(&observe.Record{Status: status, Vote: observe.Vote{Outcome: "no-answer", Stopped: stopped, Asked: 10, Used: 3}})
+	}
+	expectSeries(t, o, `scproxy_samples_saved_total 7`, `scproxy_samples_used_total 12`,
+		`scproxy_votes_total{outcome="failed"} 1`, `scproxy_vote_agreement_ratio_count 3`)
+}
+
+func TestAJudgedVoteWithNoCountHasNoAgreement(t *testing.T) {
+	o, judged := observe.New(nil, observe.Gauges{}), &observe.Record{Vote: observe.Vote{Outcome: "judged", Uncounted: true}}
+	o.Record(votedCall())
+	o.Record(judged)
+	expectSeries(t, o, `scproxy_votes_total{outcome="judged"} 1`, `scproxy_vote_agreement_ratio_count 1`)
+	if s := o.Status(); s.Total.Votes != 2 || s.Total.Counted != 1 || len(s.Verdicts["weak"]) > 0 || s.Verdicts["all"][0].Agreement != nil {
+		t.Errorf("got %+v and %+v", s.Total, s.Verdicts)
+	}
+	if line := logLine(judged, slog.LevelInfo); strings.Contains(line, "agreement") {
+		t.Errorf("got %s", line)
+	}
+}
+
+func TestAShadowVoteIsCountedApartAndIsNoRequest(t *testing.T) {
+	var log strings.Builder
+	o, plain, shadow := observe.New(slog.New(slog.NewJSONHandler(&log, nil)), observe.Gauges{}), plainCall(), votedCall()
+	plain.Route, plain.Cost, plain.Vote, shadow.Cost = "messages", 25e7, observe.Vote{ID: "v1", Outcome: "shadow"}, 1e9
+	o.Record(plain)
+	o.RecordShadow(shadow)
+	o.RecordShadow(&observe.Record{Vote: observe.Vote{ID: "v2", Outcome: "dropped"}})
+	expectSeries(t, o,
+		`scproxy_shadow_votes_total{outcome="majority"} 1`, `scproxy_shadow_votes_total{outcome="dropped"} 1`, `scproxy_shadow_overruled_total 1`,
+		`scproxy_votes_total{outcome="majority"} 0`, `scproxy_votes_total{outcome="other"} 0`, `scproxy_votes_overruled_total 0`,
+		`scproxy_cost_usd_total{voted="false"} 0.25`, `scproxy_cost_usd_total{voted="shadow"} 1`, `scproxy_tokens_total{direction="input",voted="shadow"} 100`,
+		`scproxy_requests_total{route="messages",status="2xx",voted="false"} 1`, `scproxy_requests_total{route="chat",status="2xx",voted="true"} 0`)
+	const want = `[["request","v1","shadow"],["shadow vote","v1","majority"],["shadow vote","v2","dropped"]]`
+	if got := gjson.Get(log.String(), "..#.[msg,vote_id,outcome]").Raw; got != want || o.Status().Requests != 1 {
+		t.Errorf("got %d requests and the lines %s", o.Status().Requests, got)
+	}
+}
+
+func TestAStoreThatCanOnlyBeReadIsDownButListed(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{
+		StoreUp: func(context.Context) error { return errors.New("disk full") },
+		Budgets: func(context.Context) ([]observe.BudgetUse, error) {
+			return []observe.BudgetUse{{Scope: "total", Unit: "usd", Per: "day", Limit: 50e9, Spent: 25e7}}, nil
+		},
+	})
+	expectSeries(t, o, `scproxy_budget_store_up 0`,
+		`scproxy_budget_limit{per="day",scope="total",tenant="",unit="usd"} 50`, `scproxy_budget_spent{per="day",scope="total",tenant="",unit="usd"} 0.25`)
 }
 
 func TestAWaitUnderAMillisecondIsNotCounted(t *testing.T) {

@@ -61,7 +61,9 @@ func TestConcurrentRecordsAreAllCounted(t *testing.T) {
 }
 
 func BenchmarkRecord(b *testing.B) {
-	for name, r := range map[string]*observe.Record{"plain": plainCall(), "voted": votedCall()} {
+	priced := plainCall()
+	priced.Cost, priced.Priced = 1_234_567, true
+	for name, r := range map[string]*observe.Record{"plain": plainCall(), "priced": priced, "voted": votedCall()} {
 		b.Run(name, func(b *testing.B) {
 			out := observe.NewLogWriter(io.Discard)
 			defer out.Close()

@@ -245,3 +245,21 @@ func written(t *testing.T, r observe.Review) string {
 	check(t, openLog(t, path).Add(r))
 	return strings.TrimSuffix(string(must(os.ReadFile(path))), "\n")
 }
+
+func FuzzABodyIsKeptOrReported(f *testing.F) {
+	for _, seed := range []string{`{"input":"a"}`, ` {"tools":[1,{"headers":{}},[]],"api_key":null,"":{}} `, `[{}]`, `"a"`, `12`, `{`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		path := fileWith(t, "")
+		if err := openLog(t, path).Add(observe.Review{Body: body}); (err == nil) != json.Valid(body) {
+			t.Fatalf("got %v", err)
+		} else if err != nil {
+			return
+		}
+		lines := linesOf(path)
+		if len(lines) != 1 || !gjson.Valid(lines[0]) || gjson.Get(lines[0], "body.api_key").Exists() {
+			t.Fatalf("got %q", lines)
+		}
+	})
+}

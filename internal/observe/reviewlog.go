@@ -95,8 +95,8 @@ func openReviewFile(path string) (*os.File, error) {
 	return file, nil
 }
 
-// checkAndRestrict checks that file is empty or a review log in this release's format,
-// so that a mistyped path spoils nothing, and then makes it private.
+// checkAndRestrict checks that file is empty or a review log in this release's
+// format, so that a mistyped path spoils nothing. It then makes the file private.
 func checkAndRestrict(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 type Cost struct {
 	Dollars  float64 `json:"dollars"`
 	Priced   int64   `json:"priced"`   // requests and shadow votes whose whole cost is in Dollars
-	Unpriced int64   `json:"unpriced"` // those that used tokens, and could not be priced in full
+	Unpriced int64   `json:"unpriced"` // requests that used tokens, and could not be priced in full
 }
 
 // spending sums a Cost without a lock, because unvoted calls add to it too.
@@ -24,7 +24,7 @@ func (s *spending) add(r *Record) {
 	}
 	if r.Priced {
 		s.priced.Add(1)
-	} else if r.InputTokens > 0 || r.OutputTokens > 0 {
+	} else if !r.Vote.Shadow && r.InputTokens+r.OutputTokens > 0 {
 		s.unpriced.Add(1)
 	}
 }

@@ -38,8 +38,10 @@ func TestSpansLinkTheCallerToTheUpstream(t *testing.T) {
 	out := tracedRequest()
 	ctx, voteSpan := tracer.StartVote(t.Context(), tracedRequest())
 	_, sampleSpan := tracer.StartSample(ctx, 2, "small", out)
-	sampleSpan.End(observe.Sample{Status: 200, Retries: 1, InputTokens: 20, OutputTokens: 8, Result: "voted"})
-	voteSpan.End(votedCall())
+	sampleSpan.End(observe.Sample{Status: 200, Retries: 1, InputTokens: 20, OutputTokens: 8, Result: "voted", Route: "messages", Cost: 25e7, Priced: true})
+	r := votedCall()
+	r.Cost, r.Priced, r.Vote.Disputed = 15e8, true, 2
+	voteSpan.End(r)
 
 	sample, vote := spans.Ended()[0], spans.Ended()[1]
 	if vote.Parent().SpanID().String() != callersSpan || sample.Parent().SpanID() != vote.SpanContext().SpanID() {
@@ -49,8 +51,11 @@ func TestSpansLinkTheCallerToTheUpstream(t *testing.T) {
 		t.Errorf("the upstream got %s, want %s", got, want)
 	}
 	for span, want := range map[sdktrace.ReadOnlySpan]map[string]string{
-		vote:   {"scproxy.vote.outcome": "majority", "scproxy.vote.agreement": "0.75", "scproxy.vote.votes": "[3 1]", "scproxy.tenant": "search"},
-		sample: {"gen_ai.request.model": "small", "gen_ai.usage.input_tokens": "20", "gen_ai.usage.output_tokens": "8", "scproxy.sample.index": "2"},
+		vote: {"scproxy.vote.outcome": "majority", "scproxy.vote.agreement": "0.75", "scproxy.vote.votes": "[3 1]", "scproxy.tenant": "search", "scproxy.vote.cost": "1.5"},
+		sample: {
+			"gen_ai.provider.name": "anthropic", "scproxy.sample.cost": "0.25",
+			"gen_ai.request.model": "small", "gen_ai.usage.input_tokens": "20", "gen_ai.usage.output_tokens": "8", "scproxy.sample.index": "2",
+		},
 	} {
 		got := attributes(span)
 		for key, value := range want {

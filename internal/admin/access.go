@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// withSecurityHeaders tells browsers to keep every response from other sites, and to run
-// nothing but the page's own files.
+// withSecurityHeaders tells browsers to let no other site read or frame a
+// response, and to run only the page's own scripts.
 func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -41,13 +41,22 @@ func (s server) private(next http.HandlerFunc) http.Handler {
 			http.Error(w, "Without an admin token this is served only on this machine, as localhost or a loopback address. "+
 				"To reach it from elsewhere, set admin_token_env in the config.", http.StatusForbidden)
 		case token != "" && !sameSecret(offeredToken(r), token):
-			w.Header().Set("WWW-Authenticate", `Basic realm="scproxy admin", charset="UTF-8"`)
-			http.Error(w, "This needs the admin token, from the variable that admin_token_env names. "+
-				"Send it as a Bearer token, or as the password with any user name.", http.StatusUnauthorized)
+			askForToken(w, r)
 		default:
 			next(w, r)
 		}
 	})
+}
+
+// askForToken answers a request whose token is missing or wrong, and says which.
+func askForToken(w http.ResponseWriter, r *http.Request) {
+	problem := "This needs the admin token."
+	if offeredToken(r) != "" {
+		problem = "That admin token is wrong."
+	}
+	w.Header().Set("WWW-Authenticate", `Basic realm="scproxy admin", charset="UTF-8"`)
+	http.Error(w, problem+" Send the value of the variable that admin_token_env names, "+
+		"as a Bearer token or as the password with any user name.", http.StatusUnauthorized)
 }
 
 // fromAnotherSite reports whether a browser sent r for a page of another

@@ -132,3 +132,12 @@ func TestBrowsersAreToldToIsolateEveryResponse(t *testing.T) {
 		}
 	}
 }
+
+func TestAWrongTokenIsToldFromAMissingOne(t *testing.T) {
+	h := withToken(new("secret"))
+	for header, want := range map[string]string{"": "needs", "Authorization: Bearer typo": "wrong", basic("me:typo"): "wrong"} {
+		if body := (request{header: header}).to(h, "/").Body.String(); !strings.Contains(body, want) || strings.Contains(body, "typo") {
+			t.Errorf("%q: got %q", header, body)
+		}
+	}
+}

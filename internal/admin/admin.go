@@ -20,8 +20,8 @@ var page embed.FS
 type Options struct {
 	Observer *observe.Observer
 
-	// Ready says why the proxy should get no traffic. Anyone who can reach the
-	// port can read the error.
+	// Ready says why the proxy should get no traffic, such as "shutting down".
+	// The status page shows the error, and /readyz gives it to anyone.
 	Ready func() error
 
 	// Token returns the admin token, or "" for none. It is called for each
@@ -44,25 +44,34 @@ func New(o Options) http.Handler {
 	mux.Handle("GET /status.json", s.private(s.status))
 	mux.Handle("GET /{$}", s.private(asset("index.html", "text/html")))
 	mux.Handle("GET /status.css", s.private(asset("status.css", "text/css")))
-	mux.Handle("GET /status.js", s.private(asset("status.js", "text/javascript")))
-	mux.Handle("GET /charts.js", s.private(asset("charts.js", "text/javascript")))
+	for _, script := range []string{"status.js", "budgets.js", "charts.js", "dom.js", "effect.js", "format.js", "verdicts.js"} {
+		mux.Handle("GET /"+script, s.private(asset(script, "text/javascript")))
+	}
 	return withSecurityHeaders(mux)
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
 func (s server) ready(w http.ResponseWriter, r *http.Request) {
-	if s.Ready != nil {
-		if err := s.Ready(); err != nil {
-			http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
-			return
-		}
+	if reason := s.notReady(); reason != "" {
+		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
+		return
 	}
 	healthy(w, r)
 }
 
-// asset serves one file of the page. The type is given because the host's
-// table of types may be wrong, and nosniff makes a browser insist on it.
+// notReady returns why the proxy is not ready, or "" if it is.
+func (s server) notReady() string {
+	if s.Ready != nil {
+		if err := s.Ready(); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
+}
+
+// asset serves one file of the page. It sets the type itself: the host's MIME
+// table may be wrong, and under nosniff a browser rejects a mistyped file.
 func asset(name, mediaType string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -45,14 +46,18 @@ func listing(budgets ...observe.BudgetUse) func(context.Context) ([]observe.Budg
 	return func(context.Context) ([]observe.BudgetUse, error) { return budgets, nil }
 }
 
-func TestADrainingProxyIsHealthyButNotReady(t *testing.T) {
-	var draining atomic.Bool
-	url := serve(t, admin.Options{Ready: func() error {
+func readyUnless(draining *atomic.Bool) func() error {
+	return func() error {
 		if draining.Load() {
 			return errors.New("shutting down")
 		}
 		return nil
-	}}).URL
+	}
+}
+
+func TestADrainingProxyIsHealthyButNotReady(t *testing.T) {
+	var draining atomic.Bool
+	url := serve(t, admin.Options{Ready: readyUnless(&draining)}).URL
 	get(t, url+"/readyz", 200)
 	draining.Store(true)
 	get(t, url+"/healthz", 200)
@@ -102,5 +107,23 @@ func TestThePageOutlivesTheStore(t *testing.T) {
 	}
 	if !gjson.Get(get(t, url+"/status.json", 200), "store_down").Bool() {
 		t.Error("the page is not told that the store is down")
+	}
+}
+
+func TestAStoreThatCanOnlyBeReadIsDown(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{StoreUp: func(context.Context) error { return errors.New("disk full") }})
+	url := serve(t, admin.Options{Observer: o, Budgets: listing(observe.BudgetUse{Scope: "total"})}).URL
+	if got := gjson.Get(get(t, url+"/status.json", 200), "[store_down,budgets.#]").Raw; got != "[true,1]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestMoneyIsListedInDollars(t *testing.T) {
+	url := serve(t, admin.Options{Budgets: listing(
+		observe.BudgetUse{Scope: "total", Unit: "usd", Limit: 50e9, Spent: 150},
+		observe.BudgetUse{Scope: "tenant", Unit: "tokens", Limit: math.MaxInt64, Spent: 150},
+	)}).URL
+	if got := gjson.Get(get(t, url+"/budgets", 200), "budgets.#.[limit,spent]").Raw; got != "[[50,0.00000015],[9223372036854775807,150]]" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -26,15 +26,19 @@ func (s server) budgets(w http.ResponseWriter, r *http.Request) {
 
 // status serves the page's data, which is useful even while the store is down.
 func (s server) status(w http.ResponseWriter, r *http.Request) {
-	budgets, err := s.readBudgets(r.Context())
+	ctx, cancel := context.WithTimeout(r.Context(), observe.BudgetTimeout)
+	defer cancel()
+	budgets, err := s.readBudgets(ctx)
+	storeDown := err != nil || !s.Observer.StoreUp(ctx)
 	shown := budgets[:min(len(budgets), pageBudgets)]
 	writeJSON(w, struct {
 		observe.Status
 		Version     string              `json:"version"`
+		NotReady    string              `json:"not_ready"`
 		Budgets     []observe.BudgetUse `json:"budgets"`
 		MoreBudgets int                 `json:"more_budgets"`
 		StoreDown   bool                `json:"store_down"`
-	}{s.Observer.Status(), s.Version, shown, len(budgets) - len(shown), err != nil})
+	}{s.Observer.Status(), s.Version, s.notReady(), shown, len(budgets) - len(shown), storeDown})
 }
 
 // readBudgets lists the total, then tenants, then keys, the fullest of each

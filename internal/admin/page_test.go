@@ -1,82 +1,18 @@
 package admin_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/scproxy/scproxy/internal/admin"
 	"github.com/scproxy/scproxy/internal/observe"
 )
-
-// tab drives one page of a headless Chromium.
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-func openBrowser(t *testing.T, url string) tab {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		if os.Getenv("CI") != "" {
-			t.Fatal(err)
-		}
-		t.Skip("chromium is not installed")
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(timeLeft(t)))
-	ctx, stop := chromedp.NewExecAllocator(t.Context(), options...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-	b := tab{t, ctx}
-	b.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(url))
-	return b
-}
-
-// timeLeft is nearly all the time that go test allows, leaving enough to report a failure.
-func timeLeft(t *testing.T) time.Duration {
-	if deadline, ok := t.Deadline(); ok {
-		return time.Until(deadline) * 9 / 10
-	}
-	return 24 * time.Hour
-}
-
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-// until waits for a JavaScript condition to hold.
-func (b tab) until(condition string) {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, timeLeft(b.t))
-	defer cancel()
-	// chromedp.Poll builds a function from text, which the page's policy forbids.
-	wait := fmt.Sprintf(`new Promise(done => { const look = () => (%s) ? done() : setTimeout(look, 20); look() })`, condition)
-	if err := chromedp.Do(ctx, chromedp.Evaluate[chromedp.Void](wait, chromedp.EvalAwaitPromise)); err != nil {
-		text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.body.innerText`))
-		b.t.Fatalf("waiting for %s: %v\nThe page says:\n%s", condition, err, text)
-	}
-}
-
-func (b tab) shows(texts ...string) {
-	b.t.Helper()
-	for _, text := range texts {
-		b.until(fmt.Sprintf(`document.body.innerText.includes(%q)`, text))
-	}
-}
 
 func TestThePageFollowsTheProxy(t *testing.T) {
 	const markup = `<img src=x onerror="alert(1)">`
@@ -89,18 +25,114 @@ func TestThePageFollowsTheProxy(t *testing.T) {
 
 	o.Record(&observe.Record{Model: markup, Vote: observe.Vote{Outcome: "tie", Tie: true, Agreement: 0.5, Votes: []int{1, 1}, Asked: 2, Used: 2}})
 	o.Record(&observe.Record{Model: strings.Repeat("long", 500), Vote: observe.Vote{Outcome: "unanimous", Agreement: 1, Votes: []int{3}, Asked: 5, Used: 3, Stopped: "decided"}})
-	b.shows("of 2 requests", "75%", "1 tie", "2 of 7 asked for", markup)
+	b.shows("of 2 requests", "75%", "1 tie", "of 7 asked for, 29%\u00a0saved", markup)
 	b.until(`document.images.length === 0 && !document.body.innerText.includes("No votes")`)
 	b.until(`["rect[data-series=tie]", "rect[data-series=saved]", "circle"].every(s => document.querySelector(s)?.getBBox().height > 0)`)
 
-	b.do(chromedp.Click(chromedp.CSS("#range label:last-child")))
+	b.click("#range label:last-child")
 	b.shows("per 30 min")
 
-	b.do(chromedp.EmulateViewport(360, 740))
-	b.until(`innerWidth === 360 && [document.documentElement, document.querySelector(".scroll")].every(e => e.scrollWidth <= e.clientWidth)`)
+	server.Close()
+	b.shows("Disconnected", "These figures are from", "of 7 asked for, 29%\u00a0saved")
+}
+
+// repeat records r n times.
+func repeat(n int, record func(*observe.Record), r observe.Record) {
+	for range n {
+		record(&r)
+	}
+}
+
+func unanimous() observe.Record {
+	return observe.Record{Status: 200, Vote: observe.Vote{ID: "vote_steady", Outcome: "unanimous", Agreement: 1, Asked: 5, Used: 5}}
+}
+
+func TestThePageSaysWhatVotingChangesAndCosts(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{})
+	b := openBrowser(t, serve(t, admin.Options{Observer: o, Budgets: listing(
+		observe.BudgetUse{Scope: "total", Unit: "usd", Per: "month", Limit: 50e9, Spent: 12.5e9},
+	)}).URL)
+	b.shows("5; shadow; share=0.05", "no call has been priced", "$12.50 of $50.00 per month", "25%")
+
+	shadow, live := unanimous(), unanimous()
+	shadow.Cost, shadow.Priced, shadow.Vote.FirstCost = 4e6, true, 1e6
+	live.InputTokens, live.Vote.FirstTokens = 600, 200
+	repeat(10, o.RecordShadow, shadow)
+	repeat(1000, o.Record, live)
+	b.shows("Voting would have changed 0% of answers", "likely 0% to 28%", "Collect more votes",
+		"Voting changed 0% of answers", "It adds 400K tokens per 1,000 calls, for 3.0 times", "at most about 0.38 points, so voting pays here only if")
+
+	repeat(358, o.RecordShadow, shadow)
+	shadow.Vote.Overruled = true
+	repeat(32, o.RecordShadow, shadow)
+	repeat(7, o.RecordShadow, observe.Record{Vote: observe.Vote{ID: "v", Outcome: "dropped"}})
+	b.shows("Voting would have changed 8% of answers", "32 of 400 votes", "likely 5.7% to 11%", "Left out: 7",
+		"It would add $4.00 per 1,000 calls, for 5.0 times", "$0.05 per changed answer ($0.036 to $0.07)", "run scproxy eval",
+		"$1.60", "leaving out 1,000 unpriced requests")
+}
+
+func TestRareVotesStayFindableAtAnyWidth(t *testing.T) {
+	o, long := observe.New(nil, observe.Gauges{}), strings.Repeat("long", 500)
+	o.Record(&observe.Record{
+		Status: 422, Code: "vote_uncertain", Tenant: "search", Model: long, Cost: 123456, Priced: true,
+		Vote: observe.Vote{ID: "vote_7QK2M4XRB6TJ3WZC5NDA", Mode: "adaptive", Outcome: "tie", Tie: true, Agreement: 0.5, Votes: slices.Repeat([]int{1}, 40), Disputed: 3},
+	})
+	o.Record(&observe.Record{Status: 200, Tenant: long, Vote: observe.Vote{ID: "vote_weak", Outcome: "plurality", Agreement: 0.4}})
+	o.Record(&observe.Record{Status: 503, Code: "budget_store_unavailable", Caller: "3f9a1c2e", Model: "a-model-with-a-date-20270104", Vote: observe.Vote{ID: "v"}})
+	repeat(100, o.Record, unanimous())
+	b := openBrowser(t, serve(t, admin.Options{Observer: o}).URL)
+	b.shows("vote_steady")
+	b.lacks("vote_weak")
+
+	b.click("#list label:has([value=weak])")
+	for _, width := range []int64{1280, 1151, 800, 320} {
+		b.fits(width)
+		b.shows("vote_weak", "vote_7QK2M4XRB6TJ3WZC5NDA", "search", "422", "3 fields disputed", "$0.00012")
+	}
+	b.click("#list label:has([value=tied])")
+	b.lacks("vote_weak")
+	b.shows("vote_7QK2M4XRB6TJ3WZC5NDA")
+	b.click("#list label:has([value=failed])")
+	b.shows("key 3f9a1c2e")
+	b.fits(1151)
+	b.click("#list label:has([value=overruled])")
+	b.shows("No vote has overruled")
+}
+
+func TestErrorsAreShownAndSaveNothing(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{})
+	repeat(4, o.Record, observe.Record{Status: 401, Vote: observe.Vote{ID: "v", Outcome: "no-answer", Asked: 10, Used: 1, Failed: 1}})
+	o.Record(&observe.Record{Status: 429, Code: "budget_exceeded"})
+	o.Record(&observe.Record{Status: 499, Vote: observe.Vote{ID: "v", Asked: 5, Used: 3}})
+	b := openBrowser(t, serve(t, admin.Options{Observer: o}).URL)
+	b.shows("5 of 6 requests ended in an error", "401 from the upstream", "4 times", "429 from the proxy: budget_exceeded",
+		"failed 4", "abandoned 1", "used 7", "No vote has reached a verdict")
+	b.lacks("saved")
+}
+
+func TestThePageSaysWhenItIsPausedOrTheProxyIsShuttingDown(t *testing.T) {
+	var draining atomic.Bool
+	o := observe.New(nil, observe.Gauges{})
+	repeat(1, o.Record, unanimous())
+	server := serve(t, admin.Options{Observer: o, Ready: readyUnless(&draining)})
+	b := openBrowser(t, server.URL)
+	b.shows("Live")
+
+	b.run(`getSelection().selectAllChildren(document.querySelector("td.id"))`)
+	b.shows("Paused", "while text is selected")
+	b.run(`getSelection().empty()`)
+	b.shows("Live")
+
+	b.click("#pause")
+	b.shows("Paused", "These figures are from")
+	repeat(1, o.Record, unanimous())
+	draining.Store(true)
+	b.shows("Shutting down", "of 1 request,") // the page has fetched the second request, and holds it back
+	b.click("#pause")
+	b.shows("of 2 requests")
 
 	server.Close()
-	b.shows("Disconnected", "These figures are from", "2 of 7 asked for")
+	b.shows("Disconnected", "The proxy was shutting down")
 }
 
 func TestABrowserCanSignIn(t *testing.T) {

@@ -1,11 +1,8 @@
 // Charts of one series of periods, drawn in SVG at the size of their element.
 
-const margin = { top: 8, right: 4, bottom: 20, left: 38 };
+import { clock, compact, percent, sum } from "./format.js";
 
-export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
-export const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
-export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-export const clock = (time, timeStyle = "medium") => new Date(time).toLocaleTimeString("en-GB", { timeStyle });
+const margin = { top: 8, right: 4, bottom: 20, left: 38 };
 
 // stackedBars draws layers, each a name and a value for every period.
 export function stackedBars(svg, series, layers) {

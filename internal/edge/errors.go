@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/scproxy/scproxy/internal/dialect/registry"
 )
 
 // apiError is an error response from the server itself. None quotes the request.
@@ -42,15 +45,14 @@ func readError(err error) apiError {
 	return malformed
 }
 
-// write replaces the response by the error, in OpenAI's shape, and ends the connection.
+// write replaces the response by the error, and ends the connection. The error has
+// the shape of the request's API, or OpenAI's if too little of the request was read.
 func (e apiError) write(fast *fasthttp.RequestCtx) {
-	kind := "invalid_request_error"
-	if e.status >= http.StatusInternalServerError {
-		kind = "server_error"
-	}
+	header, _ := parseHeader(string(fast.Request.Header.RawHeaders()))
+	path, _, _ := strings.Cut(string(fast.Request.Header.RequestURI()), "?")
 	fast.Response.Reset()
 	fast.SetStatusCode(e.status)
 	fast.SetContentType("application/json")
 	fast.SetConnectionClose()
-	fmt.Fprintf(fast, `{"error":{"message":%q,"type":%q,"param":null,"code":%q}}`, e.message, kind, e.code)
+	fast.SetBodyString(registry.ProviderFor(path, header).ErrorBody(e.status, e.code, e.message, ""))
 }

@@ -236,7 +236,7 @@ func (a answer) is(status int, body string) answer {
 	return a
 }
 
-func (a answer) refuses(status int, code string) {
+func (a answer) isError(status int, code string) {
 	a.t.Helper()
 	var body struct {
 		Error struct{ Code, Message string }

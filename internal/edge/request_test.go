@@ -47,7 +47,7 @@ func TestTargetsAreNotNormalised(t *testing.T) {
 	}
 }
 
-func TestMalformedRequestsAreRefused(t *testing.T) {
+func TestMalformedRequestsAreRejected(t *testing.T) {
 	s := serve(t, echo, Options{})
 	for _, raw := range []string{
 		"CONNECT example.test:443 HTTP/1.1\r\nHost: x\r\n\r\n",
@@ -65,8 +65,16 @@ func TestMalformedRequestsAreRefused(t *testing.T) {
 	} {
 		t.Run("", func(t *testing.T) {
 			t.Log(raw)
-			s.dial(t).send(raw).answer().refuses(http.StatusBadRequest, "invalid_request")
+			s.dial(t).send(raw).answer().isError(http.StatusBadRequest, "invalid_request")
 		})
+	}
+}
+
+func TestErrorsHaveTheShapeOfTheRequestsAPI(t *testing.T) {
+	s := serve(t, echo, Options{})
+	for path, want := range map[string]string{"/v1/messages?beta=true": `{"type":"error",`, "/v1/responses": `{"error":{`} {
+		a := s.dial(t).send("POST " + path + " HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n").answer()
+		expectText(t, a.Body, want)
 	}
 }
 
@@ -143,7 +151,7 @@ func TestLargeHeaders(t *testing.T) {
 		}
 	}
 	for _, size := range []int{maxHeaderBytes + 1, 1 << 20} {
-		s.dial(t).send(padded(size)).answer().refuses(http.StatusRequestHeaderFieldsTooLarge, "request_too_large")
+		s.dial(t).send(padded(size)).answer().isError(http.StatusRequestHeaderFieldsTooLarge, "request_too_large")
 	}
 }
 

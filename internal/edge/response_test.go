@@ -203,13 +203,13 @@ func TestPanicsAreContainedAndLogNoContent(t *testing.T) {
 	}, Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	for _, path := range []string{"/handler", "/read"} {
 		c := s.dial(t).send(post(path, ""))
-		c.answer().refuses(http.StatusInternalServerError, "internal_error")
+		c.answer().isError(http.StatusInternalServerError, "internal_error")
 		c.Close()
 	}
 	await(t, closed)
 	s.dial(t).send(get).answer().is(http.StatusOK, "fine")
 	c := s.dial(t).send("GET /sk-secret HTTP/9\r\n\r\n")
-	c.answer().refuses(http.StatusBadRequest, "invalid_request")
+	c.answer().isError(http.StatusBadRequest, "invalid_request")
 	c.Close()
 
 	must(t, s.Shutdown(t.Context()))

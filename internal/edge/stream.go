@@ -67,7 +67,8 @@ func (b *bodyStream) copyTo(to io.Writer) (err error) {
 				return err
 			}
 		}
-		switch ended := readErr == io.EOF; { // a wrapped EOF is a failure
+		ended := readErr == io.EOF //nolint:errorlint // a wrapped EOF is a failure
+		switch {
 		case ended && total < b.length:
 			return errLength
 		case ended:

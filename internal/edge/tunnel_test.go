@@ -81,7 +81,7 @@ func TestATunnelEndsWithItsClient(t *testing.T) {
 
 func TestASwitchThatWasNotAskedForIsRefused(t *testing.T) {
 	handler, upstream := switching(t)
-	serve(t, handler, Options{}).dial(t).send(get).answer().refuses(http.StatusInternalServerError, "internal_error")
+	serve(t, handler, Options{}).dial(t).send(get).answer().isError(http.StatusInternalServerError, "internal_error")
 	_, err := upstream.Read(make([]byte, 1))
 	same(t, err, io.EOF)
 }

@@ -60,7 +60,7 @@ func TestACutUploadIsNeverACleanEnd(t *testing.T) {
 			t.Logf("%q", raw)
 			c := s.dial(t).send(raw)
 			must(t, c.Conn.(*net.TCPConn).CloseWrite())
-			c.answer().refuses(http.StatusBadRequest, "invalid_request")
+			c.answer().isError(http.StatusBadRequest, "invalid_request")
 		})
 	}
 }
@@ -76,7 +76,7 @@ func TestStalledRequestsTimeOut(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
-			pipeTo(t, echo).send(raw).answer().refuses(http.StatusRequestTimeout, "request_timeout")
+			pipeTo(t, echo).send(raw).answer().isError(http.StatusRequestTimeout, "request_timeout")
 			same(t, time.Since(start), after)
 		})
 	}

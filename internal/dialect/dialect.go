@@ -20,9 +20,6 @@ import (
 // A Body is an HTTP body in pieces, most of them slices of another body.
 type Body = jsonedit.Body
 
-// KeepAlive is a server-sent comment, which clients ignore wherever it stands.
-const KeepAlive = ": voting\n\n"
-
 // A Provider is what all routes of one vendor's API have in common.
 type Provider interface {
 	// CallerKey returns the key that the provider would know the caller by.

@@ -57,8 +57,6 @@ func TestLongStreamsAreHeldCompactlyAndComeBackWhole(t *testing.T) {
 			same(t, reply.Raw().String() == body, true)
 
 			response := reply.Response(dialect.Winner{Verdict: "{}"})
-			reply.Release()
-			same(t, m.held, len(reply.Samples[0].Text))
 			got, err := io.ReadAll(iotest.HalfReader(response.Reader()))
 			mentions(t, err, "")
 			same(t, []any{len(got), strings.Replace(string(got), `,"self_consistency":{}`, "", 1) == body}, []any{response.Len(), true})
@@ -117,8 +115,6 @@ func TestAReplyThatDoesNotFitFailsButIsCounted(t *testing.T) {
 		_, err := reader.WriteString(body)
 		reply := reader.Finish()
 		same(t, []any{err, reply.Err, len(reply.Samples), reply.OutputTokens() > 400}, []any{errFull, errFull, 0, true})
-		reply.Release()
-		same(t, m.held, 0)
 	}
 	same(t, mustParse(t, chatAPI, "{}").Read("{"+strings.Repeat(" ", payload.MaxSize)).Err, payload.ErrTooLarge)
 }

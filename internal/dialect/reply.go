@@ -115,7 +115,7 @@ func (w Winner) Changes() []jsonedit.Change {
 }
 
 // Response returns the reply as the answer to the caller's request. The reply
-// must have samples, and not have been released.
+// must have samples.
 func (r *Reply) Response(w Winner) Content {
 	if !r.Streamed {
 		return Content{tail: r.whole.Edit(r.decoder.EditWhole(r.whole, w)...)}
@@ -129,9 +129,6 @@ func (r *Reply) Response(w Winner) Content {
 	})
 }
 
-// Write is like [Reply.Response], with the whole body decompressed.
-func (r *Reply) Write(w Winner) Body { return Body{r.Response(w).String()} }
-
 // Raw returns the body as it arrived.
 func (r *Reply) Raw() Content { return r.body.content() }
 
@@ -144,17 +141,6 @@ func (r *Reply) Redact(secret, standIn string) {
 	}
 	redacted := r.Raw().rewrite(0, func(part string, _ int) Body { return Body{strings.ReplaceAll(part, secret, standIn)} })
 	r.body.blocks, r.body.tail = redacted.blocks, []byte(redacted.tail.String())
-}
-
-// Release drops the body and gives its memory back. The samples and the usage
-// stay, and so does the claim for the samples' text.
-func (r *Reply) Release() {
-	r.whole, r.decoder = jsonedit.Object{}, nil
-	kept := 0
-	for i := range r.Samples {
-		kept += r.Samples[i].size()
-	}
-	r.body.release(kept)
 }
 
 // Fail is for decoders. It records an error. The upstream's own words count for

@@ -129,9 +129,6 @@ func (r *Request) Greedy() bool {
 // HasTools reports whether the model may answer with a tool call.
 func (r *Request) HasTools() bool { return r.Dialect.HasTools(r.body) }
 
-// PreviousResponse returns the id of the stored response that this one follows.
-func (r *Request) PreviousResponse() string { return r.Follows }
-
 // PromptTokens estimates the size of the prompt.
 func (r *Request) PromptTokens() int { return r.promptTokens }
 

@@ -52,7 +52,7 @@ func TestParseDescribesTheRequest(t *testing.T) {
 	r := mustParse(t, responsesAPI, `{"model":"a\/b","stream":true,"reasoning":{"effort":"low"},"max_output_tokens":1e30,
 		"temperature":0.0,"tools":[ ],"previous_response_id":"r1","top_p":null}`)
 	same(t, []any{r.Model, r.Stream, r.Effort, r.MaxOutputTokens, r.TakesN, r.HidesUsage}, []any{"a/b", true, "low", math.MaxInt32, false, false})
-	same(t, []any{r.Greedy(), r.HasTools(), r.PreviousResponse(), r.Has("top_p")}, []any{true, false, "r1", false})
+	same(t, []any{r.Greedy(), r.HasTools(), r.Follows, r.Has("top_p")}, []any{true, false, "r1", false})
 
 	r = mustParse(t, chatAPI, `{"reasoning_effort":"high","max_completion_tokens":-1,"max_tokens":7,"functions":[{}]}`)
 	same(t, []any{r.Effort, r.MaxOutputTokens, r.TakesN, r.Greedy(), r.HasTools()}, []any{"high", 7, true, false, true})

@@ -116,14 +116,6 @@ func (s *store) claimUpTo(total int) error {
 	return nil
 }
 
-// release drops the body, and all of the claim but so many bytes.
-func (s *store) release(kept int) {
-	s.blocks, s.tail, s.compressed, s.blockBytes = nil, nil, 0, 0
-	if kept < s.claimed {
-		_ = s.claimUpTo(kept) // on an error the memory only stays claimed
-	}
-}
-
 // content returns the body so far. Its tail is valid until the next append.
 func (s *store) content() Content {
 	return Content{slices.Clone(s.blocks), Body{jsonedit.View(s.tail)}}

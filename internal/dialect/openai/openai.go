@@ -56,7 +56,7 @@ func (API) Guarded() []string { return guarded }
 
 // KeepAlive implements [dialect.Dialect]. It is a comment, because the SDKs
 // fail on an event that comes before the response's first.
-func (API) KeepAlive() string { return dialect.KeepAlive }
+func (API) KeepAlive() string { return ": voting\n\n" }
 
 // CheckPromptEdit implements [dialect.Dialect]. Any prompt may be edited.
 func (API) CheckPromptEdit(jsonedit.Object, string) error { return nil }

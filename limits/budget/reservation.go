@@ -57,6 +57,20 @@ func (r *Reservation) Open(ctx context.Context, samples int) (granted int, err e
 	return r.reserveLocked(ctx, int64(samples), true)
 }
 
+// Affords reports whether every budget would have something left after a cost,
+// going by what the last round trip saw. It reserves nothing.
+func (r *Reservation) Affords(cost Cost) bool {
+	if r == nil {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	amounts := cost.byUnit()
+	return !slices.ContainsFunc(r.balances, func(b balance) bool {
+		return amounts[b.Unit] > 0 && amounts[b.Unit] >= b.left-r.unsent[b.Unit]
+	})
+}
+
 // Take pays for samples that are about to start, all or none. It reserves what
 // the first round does not cover, and fails once tokens or dollars have run out.
 func (r *Reservation) Take(ctx context.Context, samples int) error {

@@ -27,6 +27,16 @@ func TestCountsNamesTheUnitsInUse(t *testing.T) {
 	}
 }
 
+func TestAffordsComparesACostWithWhatIsLeft(t *testing.T) {
+	r := overMemory(t).take(t, 2, samplesPer(Day, "a", 2), tokensPer(Day, "a", 100), usdPer(Day, "a", 50))
+	r.Charge(Cost{Tokens: 30})
+	for cost, want := range map[Cost]bool{{}: true, {Tokens: 69, NanoUSD: 49}: true, {Tokens: 70}: false, {NanoUSD: 50}: false} {
+		if got := r.Affords(cost); got != want {
+			t.Errorf("%+v: got %v", cost, got)
+		}
+	}
+}
+
 func TestARefundedSamplePaysForTheNextCall(t *testing.T) {
 	b, budget := overMemory(t), samplesPer(Day, "a", 3)
 	r := b.take(t, 3, budget)

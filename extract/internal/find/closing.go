@@ -35,8 +35,11 @@ func closingSentence(p passage) (Finding, bool) {
 
 // loneValue reads a value that stands alone after the working.
 func loneValue(p passage, before, sentence string) (Finding, bool) {
+	if first := p.Language.First(sentence); before == "" || len(first.Text) > 1 && first.Is(lexicon.Conclusion|lexicon.Common) && !isBold(sentence) {
+		return Finding{}, false
+	}
 	f := p.read(sentence)
-	if before == "" || p.Language.First(f.Source).Text == "" || f.IsText() && strings.Contains(sentence, " ") && (!isBold(sentence) || isProse(p, sentence)) {
+	if p.Language.First(f.Source).Text == "" || f.IsText() && strings.Contains(sentence, " ") && (!isBold(sentence) || isProse(p, sentence)) {
 		return f, false
 	}
 	_, previous := lastSentence(p, before)

@@ -70,11 +70,11 @@ func readSpan(p passage, rule Rule, content string) Finding {
 		}
 		return Stated(content, p.Reader)
 	}
-	f := p.read(content)
-	if f.Key != "" && !f.JSON {
-		f.Value, _ = p.Auto(`\boxed{` + content + "}")
+	if isJSON(content) || declines(p, content) {
+		return p.read(content)
 	}
-	if f.IsText() && strings.HasPrefix(content, `\text`) && strings.Count(content, "=") == 1 {
+	f := Finding{Source: content}
+	if f.Value, _ = p.Auto(`\boxed{` + content + "}"); f.IsText() && strings.HasPrefix(content, `\text`) && strings.Count(content, "=") == 1 {
 		return Stated(value.Plain(content), p.Reader) // \text{Area} = 6
 	}
 	return f

@@ -84,7 +84,9 @@ func Answer(reply string, r value.Reader) Finding {
 			continue
 		}
 		for _, find := range step.yieldsTo {
-			if later, ok := find(p.slice(f.end, len(reply))); ok && overrules(p, later, f) {
+			if rest := p.slice(f.end, len(reply)); p.Language.First(rest.text).Text == "" {
+				break
+			} else if later, ok := find(rest); ok && overrules(p, later, f) {
 				return later
 			}
 		}

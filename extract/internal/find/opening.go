@@ -17,14 +17,23 @@ func cutOpening(p passage) (first, rest string, explained bool) {
 	first = answerSentence(p, p.text)
 	rest = strings.TrimSpace(p.text[len(first):])
 	next := firstSentence(p, rest)
-	words := p.words(next)
 	item, listed := value.CutBullet(first)
-	explained = isHeading(p, next) || len(words) > 2 && words.Has(sentenceStarts|lexicon.Preposition) && p.read(next).IsText()
+	explained = isHeading(p, next) || explains(p, next)
 	return strings.TrimLeft(first, "# ¡"), rest, explained && (!listed || item == "" && !strings.Contains(rest, "\n2"))
+}
+
+// explains tells a sentence from a formula or one more value in a list.
+func explains(p passage, sentence string) bool {
+	words := p.words(sentence)
+	return len(words) > 2 && words.Has(sentenceStarts|lexicon.Preposition) && p.read(sentence).IsText()
 }
 
 // openingValue finds a yes, a no or a value that a reply starts with and then explains.
 func openingValue(p passage) (Finding, bool) {
+	// Most replies start with a word that no value starts with.
+	if w := p.Language.First(p.text); len(w.Text) > 1 && w.Is(sentenceStarts|lexicon.Preposition) && !w.Is(lexicon.Truth|lexicon.Option) {
+		return Finding{}, false
+	}
 	first, rest, explained := cutOpening(p)
 	words := p.words(first)
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))

@@ -46,7 +46,7 @@ func partStarts(p passage) (starts [3][]int) {
 		label = strings.TrimPrefix(label, "(")
 		for style := range starts {
 			n := len(starts[style])
-			if n == maxParts || named != (style == 0) || label == "" {
+			if n == maxParts || named != (style == 0) || !named && !strings.ContainsAny(head(label, 3), ".)") {
 				continue
 			}
 			afterLetter, lettered := scan.CutWord(label, string(rune('a'+n)))

@@ -18,11 +18,14 @@ const sentenceStarts = lexicon.Common | lexicon.Conclusion | lexicon.Courtesy | 
 
 // firstSentence returns the start of s up to a stop or a line break. A formula is never split.
 func firstSentence(p passage, s string) string {
-	for i := 0; i < len(s); i++ {
+	for i := 0; i < min(len(s), value.MaxParsed); i++ {
+		if scan.Letter(s[i]) || s[i] == ' ' {
+			continue
+		}
 		switch stop := head(s[i:], len("。")); {
 		case s[i] == '\n':
 			return s[:i]
-		case (s[i] == '$' || s[i] == '\\') && i < value.MaxParsed:
+		case s[i] == '$' || s[i] == '\\':
 			i += max(0, value.MathSpan(s[i:])-1)
 		case stop == "。" || stop == "！" || stop == "？":
 			return s[:len(s)-len(trimPadding(s[i+len(stop):], "*"))]
@@ -32,7 +35,7 @@ func firstSentence(p passage, s string) string {
 			}
 		}
 	}
-	return s
+	return s[:min(len(s), value.MaxParsed)+len(upTo(s[min(len(s), value.MaxParsed):], "\n"))]
 }
 
 // isStop reports whether a mark between two texts ends a sentence. After an initial
@@ -73,7 +76,7 @@ func lastSentence(p passage, text string) (before, sentence string) {
 		start := max(strings.LastIndex(end, `\[`), strings.LastIndex(end[:len(end)-2], "$$"), 0)
 		sentence = end[len(end[:start])-len(lastLine(end[:start])):]
 	}
-	for first := firstSentence(p, sentence); first != sentence; first = firstSentence(p, sentence) {
+	for first := firstSentence(p, sentence); len(first) < len(sentence); first = firstSentence(p, sentence) {
 		sentence = strings.TrimLeft(sentence[max(1, len(first)):], " \r\n")
 	}
 	return strings.TrimRightFunc(text[:len(text)-len(sentence)], unicode.IsSpace), sentence

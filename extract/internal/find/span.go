@@ -52,13 +52,13 @@ func lastListed(p passage, rule Rule, spans []span) (Finding, bool) {
 		return Finding{}, false
 	}
 	all := spans[len(spans)-1]
-	last, list := p.read(all.content), variableBefore(p.lineBefore(all.start))+all.content
+	last, list := all.content, variableBefore(p.lineBefore(all.start))+all.content
 	for _, s := range slices.Backward(spans[:len(spans)-1]) {
 		joint := jointBetween(p, rule, s, all)
 		if joint == "" {
 			break
 		}
-		if all.start = s.start; all.content != spans[len(spans)-1].content || p.read(s.content).Whole() != last.Whole() {
+		if all.start = s.start; all.content != last || p.read(s.content).Whole() != p.read(last).Whole() {
 			list = variableBefore(p.lineBefore(s.start)) + s.content + joint + list
 			all.content = list
 		}

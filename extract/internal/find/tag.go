@@ -89,8 +89,8 @@ var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]",
 // tagged finds <answer>, or a last tag such as <verdict> that any language names an answer or a verdict.
 func tagged(p passage) (Finding, bool) {
 	names := []string{"answer", "final_answer"}
-	if i := strings.LastIndex(p.text, "</"); i >= 0 && strings.HasSuffix(p.text, ">") {
-		if name := upTo(p.text[i+2:], ">"); p.words(name).At(-1).Is(lexicon.Answer | lexicon.Verdict) {
+	if rest, closed := strings.CutSuffix(p.text, ">"); closed {
+		if name, found := strings.CutPrefix(rest[strings.LastIndexByte(rest, '<')+1:], "/"); found && p.words(name).At(-1).Is(lexicon.Answer|lexicon.Verdict) {
 			names = append(names, name)
 		}
 	}

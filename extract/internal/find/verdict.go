@@ -53,7 +53,10 @@ func verdictLine(p passage) (Finding, bool) {
 // judgement finds a last or first sentence that calls a candidate's answer correct or incorrect.
 func judgement(p passage) (Finding, bool) {
 	for _, sentence := range outerSentences(p) {
-		words := p.words(sentence)
+		var words lexicon.Words
+		for range p.Language.Find(head(sentence, value.MaxSentence), lexicon.Graded) {
+			words = p.words(sentence)
+		}
 		for i, w := range words {
 			verdict, next := p.Language.Meaning(w, lexicon.Judgement), words.At(i+1)
 			// "The correct answer" and "partially correct" are no verdict.

@@ -34,6 +34,8 @@ type Language struct {
 const (
 	// sampleSize is how much of each end of a reply shows its language.
 	sampleSize = 160
+	// clearLead is how far ahead a language must be for the rest to go unread.
+	clearLead = 5
 	maxEnding  = 4096
 )
 
@@ -62,7 +64,7 @@ func (l Language) Detect(reply string) Language {
 
 // score credits each language with its words in s, and returns how many words s has.
 func (l Language) score(s string, scores []int) (words int) {
-	for w := l.next(s, 0); w.Text != ""; w = l.next(s, w.End()) {
+	for w := l.next(s, 0); w.Text != "" && lead(scores) < clearLead; w = l.next(s, w.End()) {
 		// Variables, LaTeX commands and tags belong to no language.
 		if before := scan.At(s, w.Start-1); len(w.Text) == 1 || scan.Digit(w.Text[0]) || strings.IndexByte(`\</`, before) >= 0 {
 			continue
@@ -78,6 +80,14 @@ func (l Language) score(s string, scores []int) (words int) {
 		}
 	}
 	return words
+}
+
+func lead(scores []int) int {
+	first, second := 0, 0
+	for _, score := range scores {
+		first, second = max(first, score), max(second, min(first, score))
+	}
+	return first - second
 }
 
 // hasDecimalPoint reports a number such as 0.25, whose point cannot group thousands.

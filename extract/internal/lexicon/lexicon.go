@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
 // Files are the built-in languages.
@@ -35,10 +38,14 @@ type file struct {
 	Meanings        map[string]map[string]string
 }
 
+const startKeys = 1 << 12
+
 type lexicon struct {
 	// files starts with the fallback language.
 	files []file
 	root  node
+	// starts has the classes of the phrases with each startKey, to rule out most words at a glance.
+	starts [startKeys]Class
 }
 
 // node is a trie of the bytes of phrases in lower case.
@@ -112,6 +119,7 @@ func (l *lexicon) addPhrases(className, meaning, phrases string) error {
 		if phrase == "" {
 			return fmt.Errorf("%s has an empty phrase", className)
 		}
+		l.starts[startKey(phrase)] |= class
 		n := &l.root
 		for i := range len(phrase) {
 			if n.child(phrase[i]) == nil {
@@ -125,9 +133,22 @@ func (l *lexicon) addPhrases(className, meaning, phrases string) error {
 	return nil
 }
 
+// startKey hashes the first three letters of a word. It is 0 unless they are ASCII.
+func startKey(s string) (key int) {
+	for i := 0; i < min(len(s), 3) && (scan.Letter(s[i]) || s[i] >= utf8.RuneSelf); i++ {
+		if s[i] >= utf8.RuneSelf {
+			return 0
+		}
+		key = key*27 + int(s[i]%32)
+	}
+	return key % startKeys
+}
+
 func (n *node) child(c byte) *node {
-	if i := strings.IndexByte(n.edges, c); i >= 0 {
-		return n.children[i]
+	for i := range len(n.edges) {
+		if n.edges[i] == c {
+			return n.children[i]
+		}
 	}
 	return nil
 }

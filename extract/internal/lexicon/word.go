@@ -54,7 +54,7 @@ func (ws Words) TrimRight(class Class) Words {
 
 // Words splits s, taking the longest known phrase at each place. Keep s short.
 func (l Language) Words(s string) Words {
-	words := make(Words, 0, len(s)/4)
+	words := make(Words, 0, len(s)/5+2)
 	for w := l.next(s, 0); w.Text != ""; w = l.next(s, w.End()) {
 		words = append(words, w)
 	}
@@ -84,12 +84,17 @@ func (l Language) Lookup(s string) Word {
 // Find yields the phrases of the class in a text of any length.
 func (l Language) Find(s string, class Class) iter.Seq[Word] {
 	return func(yield func(Word) bool) {
-		for i := nextWord(s, 0); i < len(s); i = nextWord(s, i) {
-			w := l.phraseAt(s, i, class)
-			if w.Text != "" && !yield(w) {
+		starts := &l.words().starts
+		for i := 0; i < len(s); {
+			if c := s[i]; c < utf8.RuneSelf && !scan.Letter(c) {
+				i++
+			} else if key := startKey(s[i:]); key != 0 && starts[key]&class == 0 {
+				i = lettersEnd(s, i)
+			} else if w := l.phraseAt(s, i, class); w.Text == "" {
+				i = wordEnd(s, i)
+			} else if i = w.End(); !yield(w) {
 				return
 			}
-			i = max(w.End(), wordEnd(s, i))
 		}
 	}
 }
@@ -131,11 +136,11 @@ func (l Language) phraseAt(s string, start int, class Class) (longest Word) {
 
 // walk follows the edges that spell r in lower case.
 func (n *node) walk(r rune) *node {
+	if r < utf8.RuneSelf && scan.Letter(byte(r)) {
+		return n.child(byte(r) | 0x20)
+	}
 	if r = unicode.ToLower(r); r == '’' {
 		r = '\''
-	}
-	if r < utf8.RuneSelf {
-		return n.child(byte(r))
 	}
 	for _, c := range utf8.AppendRune(make([]byte, 0, utf8.UTFMax), r) {
 		if n = n.child(c); n == nil {
@@ -157,17 +162,20 @@ func nextWord(s string, i int) int {
 
 // wordEnd returns the end of the digits, the word or the one ideograph at i.
 func wordEnd(s string, i int) int {
-	_, size := utf8.DecodeRuneInString(s[i:])
+	r, size := utf8.DecodeRuneInString(s[i:])
 	switch {
 	case scan.Digit(s[i]):
 		return i + scan.Run(s[i:], scan.Digit)
-	case Unspaced(s[i:]):
+	case !isSpacedLetter(r):
 		return i + size
 	}
 	return lettersEnd(s, i+size)
 }
 
 func lettersEnd(s string, i int) int {
+	if i += scan.Run(s[i:], scan.Letter); scan.At(s, i) < utf8.RuneSelf {
+		return i
+	}
 	for j, r := range s[i:] {
 		if !isSpacedLetter(r) {
 			return i + j

@@ -28,6 +28,9 @@ func (r numberReader) quantity(s string) (Value, bool) {
 		v.Unit = currency
 		return v, true
 	}
+	if w := r.Language.First(s); len(w.Text) > 1 && w.Is(lexicon.Common|lexicon.Conclusion|lexicon.Verb) {
+		return Value{}, false // A sentence.
+	}
 	splits, previous := 0, rune(0)
 	for i, c := range s {
 		if startsUnit(previous, c) {

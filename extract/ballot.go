@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/consensus"
 	"github.com/scproxy/scproxy/extract/internal/value"
 	"github.com/scproxy/scproxy/vote"
 )
@@ -21,7 +23,7 @@ func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
 	if rule != RuleJSON { // in JSON, a <tool_call> element is data
 		calls = callsOf(r)
 	}
-	parsed, ok := o.parseCalls(calls)
+	parsed, ok := o.tools().parseCalls(calls)
 	if !ok || !found && len(calls) == 0 && Visible(r.Text) == "" {
 		return vote.Ballot{Status: vote.Failed}, Answer{}
 	}
@@ -37,12 +39,12 @@ func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
 	case !found || rule != RuleTool:
 		b.Details = callFields(parsed)
 		if found {
-			b.Fields = o.documentFields(v, rule)
+			b.Fields = o.json().documentFields(v, rule)
 		}
 	case o.From.kind == fromToolName:
 		b.Details = callFields(parsed)
 	case o.From.kind == fromArgs:
-		b.Fields, b.Details = o.chosenCallFields(parsed), callFields(parsed)
+		b.Fields, b.Details = o.tools().chosenCallFields(parsed), callFields(parsed)
 	default:
 		b.Fields = callFields(parsed)
 	}
@@ -55,6 +57,33 @@ func (a Answer) Ballot() vote.Ballot {
 	// A ballot has two qualifiers. The direction is in both, so that an answer with
 	// only a unit and one with only a subject each differ from its opposite.
 	return vote.Ballot{Status: vote.Answered, Key: a.Key, Unit: a.Unit + a.Detail + a.Direction, Subject: a.Subject + a.Direction}
+}
+
+// Consensus builds the JSON that has each field's commonest value among the
+// counted replies, of which chosen is one. Ties go to the chosen reply. Ignored
+// paths, and fields that only explain the answer, are left out.
+//
+// The result may match no reply, and its fields need not fit each other: a total
+// may not be the sum of its lines. It is nil if the chosen reply's answer is not
+// JSON, or has more than vote.MaxFields values.
+func (o Options) Consensus(counted []Reply, chosen Reply) json.RawMessage {
+	anchor, ok := o.jsonOf(chosen)
+	if !ok {
+		return nil
+	}
+	var documents []gjson.Result
+	for _, r := range counted {
+		if document, ok := o.jsonOf(r); ok {
+			documents = append(documents, document)
+		}
+	}
+	return consensus.Build(documents, anchor, o.json().writer())
+}
+
+// jsonOf returns the JSON that a reply's answer was read from, less what does not count.
+func (o Options) jsonOf(r Reply) (gjson.Result, bool) {
+	v, _, found := o.find(r)
+	return gjson.Parse(v.Document), found && v.Document != ""
 }
 
 // toolSet returns a key for the set of tools that are called.
@@ -106,7 +135,7 @@ func (o Options) jsonNumber(v gjson.Result) (float64, bool) {
 	if v.Type != gjson.Number {
 		return 0, false
 	}
-	return parseFloat(o.writer().Value(v))
+	return parseFloat(o.json().writer().Value(v))
 }
 
 // parseFloat reads only decimals, where strconv would also read "inf" and "0x10".

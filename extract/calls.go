@@ -49,6 +49,9 @@ func writtenCall(content string) Call {
 	return call
 }
 
+// callComparer compares tool calls as its options ask.
+type callComparer struct{ jsonComparer }
+
 // A parsedCall is a call with its arguments read, less the ignored ones.
 type parsedCall struct {
 	name      string
@@ -58,10 +61,10 @@ type parsedCall struct {
 
 // parseCalls returns false if a function's arguments are not valid JSON. No
 // client could run such a call.
-func (o Options) parseCalls(calls []Call) ([]parsedCall, bool) {
+func (c callComparer) parseCalls(calls []Call) ([]parsedCall, bool) {
 	parsed := make([]parsedCall, len(calls))
 	for i, call := range calls {
-		ignore, text := o.Ignore.forTool(call.Name), call.Arguments
+		ignore, text := c.Ignore.forTool(call.Name), call.Arguments
 		if strings.TrimSpace(text) == "" {
 			text = "{}"
 		}
@@ -82,16 +85,16 @@ func (o Options) parseCalls(calls []Call) ([]parsedCall, bool) {
 }
 
 // calls compares tool calls, in any order.
-func (o Options) calls(calls []Call) (value.Value, bool) {
-	parsed, ok := o.parseCalls(calls)
+func (c callComparer) calls(calls []Call) (value.Value, bool) {
+	parsed, ok := c.parseCalls(calls)
 	compared := make([]Call, len(parsed))
 	for i, call := range parsed {
-		compared[i] = Call{Name: call.name, Arguments: o.arguments(call)}
+		compared[i] = Call{Name: call.name, Arguments: c.arguments(call)}
 	}
 	slices.SortFunc(compared, func(a, b Call) int {
 		return cmp.Or(strings.Compare(a.Arguments, b.Arguments), strings.Compare(a.Name, b.Name))
 	})
-	if o.As == AsSet {
+	if c.As == AsSet {
 		compared = slices.Compact(compared)
 	}
 	names, arguments := make([]string, len(compared)), make([]string, len(compared))
@@ -102,7 +105,7 @@ func (o Options) calls(calls []Call) (value.Value, bool) {
 	v.Detail = value.Join(names)
 	// Chosen arguments keep the names as their detail, so that expect="spam" can
 	// match label(kind="spam") while two tools still stay apart.
-	if o.From.kind != fromArgs {
+	if c.From.kind != fromArgs {
 		v.Key, v.Detail = v.Key+"/"+v.Detail, ""
 	}
 	slices.Sort(names)
@@ -111,30 +114,30 @@ func (o Options) calls(calls []Call) (value.Value, bool) {
 }
 
 // arguments returns the part of a call's arguments that is compared.
-func (o Options) arguments(call parsedCall) string {
+func (c callComparer) arguments(call parsedCall) string {
 	switch {
-	case o.From.kind == fromToolName:
+	case c.From.kind == fromToolName:
 		return ""
 	case !call.arguments.Exists():
 		return "raw:" + call.input
-	case o.From.kind != fromArgs:
+	case c.From.kind != fromArgs:
 		return canon.Writer{}.Value(call.arguments)
 	}
-	chosen := make([]string, len(o.From.paths))
-	for i, p := range o.From.paths {
-		chosen[i] = o.argument(p.in(call.arguments))
+	chosen := make([]string, len(c.From.paths))
+	for i, p := range c.From.paths {
+		chosen[i] = c.argument(p.in(call.arguments))
 	}
 	return value.Join(chosen)
 }
 
 // argument compares one chosen argument: exactly, unless as= says otherwise.
-func (o Options) argument(v gjson.Result) string {
-	if o.As != AsAuto && o.As != AsExact {
-		if field, ok := o.field(v); ok {
+func (c callComparer) argument(v gjson.Result) string {
+	if c.As != AsAuto && c.As != AsExact {
+		if field, ok := c.field(v); ok {
 			return field.Whole()
 		}
 	}
-	return canon.Writer{Round: o.Round}.Value(v)
+	return canon.Writer{Round: c.Round}.Value(v)
 }
 
 // spelledCalls reads calls as a person writes them: name({...}), or in
@@ -156,21 +159,21 @@ func isNameByte(c byte) bool {
 
 // expectedCalls reads an expected answer under a tool source: whole calls, or
 // else tool names, or for from=args the chosen values.
-func (o Options) expectedCalls(text string) (value.Value, bool) {
+func (c callComparer) expectedCalls(text string) (value.Value, bool) {
 	calls := spelledCalls(text)
 	if len(calls) > 0 || text == "" {
-		return o.calls(calls)
+		return c.calls(calls)
 	}
-	if o.From.kind != fromArgs {
+	if c.From.kind != fromArgs {
 		for name := range strings.SplitSeq(text, ",") {
 			calls = append(calls, Call{Name: strings.TrimSuffix(strings.TrimSpace(name), "()")})
 		}
-		return o.calls(calls)
+		return c.calls(calls)
 	}
-	values, ok := o.expectedValues(text)
+	values, ok := c.expectedValues(text)
 	chosen := make([]string, len(values))
 	for i, v := range values {
-		chosen[i] = o.argument(v)
+		chosen[i] = c.argument(v)
 	}
 	return value.Value{Key: "call:" + value.Join([]string{value.Join(chosen)}), Text: text}, ok
 }

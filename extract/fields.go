@@ -18,20 +18,20 @@ const bytesPerField = 12
 
 // documentFields returns the fields of an answer that was read from JSON, or nil
 // for a plain answer.
-func (o Options) documentFields(v value.Value, rule Rule) *vote.Fields {
+func (c jsonComparer) documentFields(v value.Value, rule Rule) *vote.Fields {
 	// In a tag or a box, [1, 2] is an interval or a vector.
 	if v.Document == "" || v.Plain || rule != RuleJSON && v.Document[0] == '[' && v.Kind > value.Code {
 		return nil
 	}
-	f, document := flattener{writer: o.writer()}, gjson.Parse(v.Document)
-	if o.From.kind != fromJSON {
+	f, document := flattener{writer: c.writer()}, gjson.Parse(v.Document)
+	if c.From.kind != fromJSON {
 		f.Grow(len(v.Document) / bytesPerField)
 		f.add("", document, 0)
 		return f.Fields()
 	}
 	f.Object("")
-	f.addChosen(document, o.From.paths, func(raw gjson.Result) string {
-		field, _ := o.chosenField(raw)
+	f.addChosen(document, c.From.paths, func(raw gjson.Result) string {
+		field, _ := c.chosenField(raw)
 		return field.Whole()
 	})
 	f.End()
@@ -49,11 +49,11 @@ func callFields(calls []parsedCall) *vote.Fields {
 }
 
 // chosenCallFields returns the fields of the arguments that from=args: names.
-func (o Options) chosenCallFields(calls []parsedCall) *vote.Fields {
-	f := flattener{writer: o.writer()}
+func (c callComparer) chosenCallFields(calls []parsedCall) *vote.Fields {
+	f := flattener{writer: c.writer()}
 	f.addCalls(calls, func(name string, arguments gjson.Result) {
 		f.Object(name)
-		f.addChosen(arguments, o.From.paths, o.argument)
+		f.addChosen(arguments, c.From.paths, c.argument)
 		f.End()
 	})
 	return f.Fields()

@@ -108,3 +108,7 @@ func (c Comparison) compare(text string, reader value.Reader) (value.Value, bool
 func (o Options) reader() value.Reader {
 	return value.Reader{Round: o.Round, Synonyms: o.Synonyms.table}
 }
+
+func (o Options) json() jsonComparer { return jsonComparer{o} }
+
+func (o Options) tools() callComparer { return callComparer{o.json()} }

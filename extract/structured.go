@@ -40,43 +40,46 @@ func wholeJSON(text string) (gjson.Result, bool) {
 	return canon.Parse(text)
 }
 
+// jsonComparer compares JSON replies as its options ask.
+type jsonComparer struct{ Options }
+
 // structured compares a JSON reply, less the fields that do not count.
-func (o Options) structured(v gjson.Result) (value.Value, bool) {
-	v, members, ok := o.counted(v)
+func (c jsonComparer) structured(v gjson.Result) (value.Value, bool) {
+	v, members, ok := c.counted(v)
 	switch {
 	case !ok:
 		return value.Value{}, false
 	case !v.IsObject():
-		return o.document(v, v)
-	case len(members) == 1 && (isAnswerField(members[0]) || o.As == AsNumber):
-		return o.document(v, members[0].Value())
+		return c.document(v, v)
+	case len(members) == 1 && (isAnswerField(members[0]) || c.As == AsNumber):
+		return c.document(v, members[0].Value())
 	}
-	whole := value.JSON(o.writer().Object(members))
+	whole := value.JSON(c.writer().Object(members))
 	whole.Document = v.Raw
 	if len(members) == 1 && members[0].Value().Type != gjson.JSON {
 		// {"label": "spam"} is spam, with the exact object as its detail. Objects
 		// still compare whole, and expect="spam" matches.
-		if only, ok := o.compare(scalarText(members[0].Value())); ok {
-			if o.As == AsAuto && !only.Renamed {
+		if only, ok := c.compare(scalarText(members[0].Value())); ok {
+			if c.As == AsAuto && !only.Renamed {
 				only.Detail = whole.Text
 			}
 			only.Subject, only.Text, only.Document = members[0].Name+":"+only.Subject, whole.Text, v.Raw
 			return only, true
 		}
 	}
-	return whole, o.As != AsNumber
+	return whole, c.As != AsNumber
 }
 
 // document compares the part of a JSON reply that is its answer.
-func (o Options) document(reply, part gjson.Result) (value.Value, bool) {
-	v, ok := o.field(part)
+func (c jsonComparer) document(reply, part gjson.Result) (value.Value, bool) {
+	v, ok := c.field(part)
 	v.Document, v.Plain = reply.Raw, part.Type != gjson.JSON
 	return v, ok
 }
 
 // counted returns a JSON reply without its ignored paths and the fields that
 // only explain it, and the members of that. It returns false if nothing is left.
-func (o Options) counted(v gjson.Result) (rest gjson.Result, members []canon.Member, ok bool) {
+func (c jsonComparer) counted(v gjson.Result) (rest gjson.Result, members []canon.Member, ok bool) {
 	if v.IsObject() {
 		members = canon.Members(v)
 		all := len(members)
@@ -84,7 +87,7 @@ func (o Options) counted(v gjson.Result) (rest gjson.Result, members []canon.Mem
 			v = canon.Join(members)
 		}
 	}
-	if rest, ok = o.Ignore.apply(v); ok && rest.IsObject() && rest.Raw != v.Raw {
+	if rest, ok = c.Ignore.apply(v); ok && rest.IsObject() && rest.Raw != v.Raw {
 		members = canon.Members(rest)
 	}
 	return rest, members, ok
@@ -105,38 +108,38 @@ func essentialMembers(all []canon.Member) []canon.Member {
 	return slices.DeleteFunc(all, explains)
 }
 
-func (o Options) writer() canon.Writer {
-	return canon.Writer{Round: o.Round, Unordered: o.As == AsSet}
+func (c jsonComparer) writer() canon.Writer {
+	return canon.Writer{Round: c.Round, Unordered: c.As == AsSet}
 }
 
 // field compares one JSON value. A scalar compares like a tagged answer.
-func (o Options) field(v gjson.Result) (value.Value, bool) {
+func (c jsonComparer) field(v gjson.Result) (value.Value, bool) {
 	switch v.Type {
 	case gjson.Null:
 		return value.Value{}, false
 	case gjson.String:
 		if _, nested := wholeJSON(v.Str); nested {
-			return o.compare(v.Str)
+			return c.compare(v.Str)
 		}
-		return o.stated(v.Str)
+		return c.stated(v.Str)
 	case gjson.JSON:
-		if list, ok := o.list(v); ok {
+		if list, ok := c.list(v); ok {
 			return list, true
 		}
-		return value.JSON(o.writer().Value(v)), o.As != AsNumber
+		return value.JSON(c.writer().Value(v)), c.As != AsNumber
 	default:
-		return o.compare(v.Raw)
+		return c.compare(v.Raw)
 	}
 }
 
 // list reads a short array as people mean it: [1, 2] may be an interval or a
 // vector, and under as=set ["a", "b"] is the list "a, b".
-func (o Options) list(v gjson.Result) (value.Value, bool) {
+func (c jsonComparer) list(v gjson.Result) (value.Value, bool) {
 	if !v.IsArray() || len(v.Raw) > value.MaxParsed {
 		return value.Value{}, false
 	}
-	if o.As == AsAuto && strings.Trim(v.Raw, "[], \n\t\r+-.eE0123456789") == "" {
-		return o.compare(o.writer().Value(v))
+	if c.As == AsAuto && strings.Trim(v.Raw, "[], \n\t\r+-.eE0123456789") == "" {
+		return c.compare(c.writer().Value(v))
 	}
 	var items []string
 	for _, item := range v.Array() {
@@ -145,10 +148,10 @@ func (o Options) list(v gjson.Result) (value.Value, bool) {
 		}
 		items = append(items, scalarText(item))
 	}
-	if o.As != AsSet {
+	if c.As != AsSet {
 		return value.Value{}, false
 	}
-	return o.reader().SetOf(items)
+	return c.reader().SetOf(items)
 }
 
 // scalarText returns a string's text, or any other value as it was written.
@@ -160,18 +163,18 @@ func scalarText(v gjson.Result) string {
 }
 
 // fields reads the answer for from=json:PATH.
-func (o Options) fields(text string) (value.Value, bool) {
+func (c jsonComparer) fields(text string) (value.Value, bool) {
 	object, ok := wholeJSON(text)
 	if !ok {
 		if object, ok = embeddedJSON(text); !ok {
 			return value.Value{}, false
 		}
 	}
-	if object, ok = o.Ignore.apply(object); !ok {
+	if object, ok = c.Ignore.apply(object); !ok {
 		return value.Value{}, false
 	}
-	chosen := o.From.choose(object)
-	v, ok := o.fieldList(chosen)
+	chosen := c.From.choose(object)
+	v, ok := c.fieldList(chosen)
 	v.Document, v.Plain = object.Raw, len(chosen) == 1 && chosen[0].Type != gjson.JSON
 	return v, ok
 }
@@ -208,16 +211,16 @@ func (s Source) choose(object gjson.Result) []gjson.Result {
 
 // chosenField compares a field that from=json: names. A null, an empty string or
 // "unknown" is a value here: the caller's schema allowed it.
-func (o Options) chosenField(raw gjson.Result) (value.Value, bool) {
-	v, ok := o.field(raw)
+func (c jsonComparer) chosenField(raw gjson.Result) (value.Value, bool) {
+	v, ok := c.field(raw)
 	switch {
-	case !raw.Exists() || o.As == AsNumber:
+	case !raw.Exists() || c.As == AsNumber:
 	case !ok:
-		if v, ok = o.compare(raw.Str); !ok {
+		if v, ok = c.compare(raw.Str); !ok {
 			v, ok = value.JSON(raw.Raw), true
 		}
-	case raw.Type == gjson.String && o.As == AsAuto && o.Round == nil && isReread(raw.Str, v):
-		return o.reader().Text(raw.Str)
+	case raw.Type == gjson.String && c.As == AsAuto && c.Round == nil && isReread(raw.Str, v):
+		return c.reader().Text(raw.Str)
 	}
 	return v, ok
 }
@@ -233,10 +236,10 @@ func isReread(s string, v value.Value) bool {
 }
 
 // fieldList compares chosen fields, which must all be there.
-func (o Options) fieldList(values []gjson.Result) (value.Value, bool) {
+func (c jsonComparer) fieldList(values []gjson.Result) (value.Value, bool) {
 	keys, texts := make([]string, len(values)), make([]string, len(values))
 	for i, raw := range values {
-		v, ok := o.chosenField(raw)
+		v, ok := c.chosenField(raw)
 		if !ok || len(values) == 1 {
 			return v, ok
 		}
@@ -245,24 +248,24 @@ func (o Options) fieldList(values []gjson.Result) (value.Value, bool) {
 	return value.Value{Key: "fields:" + value.Join(keys), Text: strings.Join(texts, ", ")}, true
 }
 
-func (o Options) expectedFields(text string) (value.Value, bool) {
-	values, ok := o.expectedValues(text)
+func (c jsonComparer) expectedFields(text string) (value.Value, bool) {
+	values, ok := c.expectedValues(text)
 	if !ok {
 		return value.Value{}, false
 	}
-	return o.fieldList(values)
+	return c.fieldList(values)
 }
 
 // expectedValues reads one value for each path: from a whole object, or from
 // the values themselves with commas between them.
-func (o Options) expectedValues(text string) ([]gjson.Result, bool) {
+func (c jsonComparer) expectedValues(text string) ([]gjson.Result, bool) {
 	if object, ok := wholeJSON(text); ok {
-		object, _ = o.Ignore.apply(object)
-		if values := o.From.choose(object); slices.ContainsFunc(values, gjson.Result.Exists) {
+		object, _ = c.Ignore.apply(object)
+		if values := c.From.choose(object); slices.ContainsFunc(values, gjson.Result.Exists) {
 			return values, true
 		}
 	}
-	parts := strings.SplitN(text, ",", len(o.From.paths))
+	parts := strings.SplitN(text, ",", len(c.From.paths))
 	values := make([]gjson.Result, len(parts))
 	for i, part := range parts {
 		var ok bool
@@ -271,5 +274,5 @@ func (o Options) expectedValues(text string) ([]gjson.Result, bool) {
 			values[i] = gjson.ParseBytes(quoted)
 		}
 	}
-	return values, text != "" && len(values) == len(o.From.paths)
+	return values, text != "" && len(values) == len(c.From.paths)
 }

@@ -36,7 +36,7 @@ const (
 	sampleSize = 160
 	// clearLead is how far ahead a language must be for the rest to go unread.
 	clearLead = 5
-	maxEnding  = 4096
+	maxEnding = 4096
 )
 
 // Detect returns the language that has the most of a reply's words.

@@ -28,6 +28,8 @@ func BenchmarkFind(b *testing.B) {
 		{"text", "<answer>Marie Curie</answer>"},
 		{"phrase", "Final answer: 5818"},
 		{"conclusion", "So the shop has 5,818 eggs left."},
+		{"verdict", "Score: 8/10"},
+		{"essay", "Both of the shops did well in the years that followed, and neither closed."},
 		{"fraction", `\boxed{\frac{14}{3}}`},
 		{"root", `\boxed{\frac{3+2\sqrt{5}}{7\pi}}`},
 		{"polynomial", `\boxed{x^3-3x^2+4x-1}`},
@@ -36,6 +38,8 @@ func BenchmarkFind(b *testing.B) {
 	} {
 		benchmarkFind(b, c[0], extract.Reply{Text: working + c[1]})
 	}
+	benchmarkFind(b, "opening", extract.Reply{Text: "Yes, there are enough. " + working})
+	benchmarkFind(b, "code", extract.Reply{Text: working + "```go\nreturn a + b\n```\nThat adds them."})
 	benchmarkFind(b, "json", extract.Reply{Text: fmt.Sprintf(`{"reasoning": %q, "answer": 5818}`, working)})
 	benchmarkFind(b, "tool", calling(`weather {"city": "Oslo", "days": 2}`))
 }
@@ -68,6 +72,20 @@ var hostile = [][3]string{
 	{"<answer>", `\text{`, `\frac</answer>`},
 	{"<answer>", "a = ", "</answer>"},
 	{"", "[", ""},
+	{"", "[[1]](", ""},
+	{"", "Score: 1\n", ""},
+	{"", "Score: ", ""},
+	{"", `a {"a": `, ""},
+	{"", `a "`, ""},
+	{"", "```go\na\n```\n", ""},
+	{"", "box", ""},
+	{"", "[[ ## a ## ]]", ""},
+	{"", "答案是", ""},
+	{"Yes", ", so 1", ""},
+	{strings.Repeat("Answer: it is what? the answer is good ", 16), "é ", "?"},
+	{strings.Repeat("Score: it is so. ", 32), "it is ", "\na\nb"},
+	{strings.Repeat("\\boxed{", 16), "é", strings.Repeat("}", 16)},
+	{"SELECT a FROM ", "[/*'", ""},
 	{"[", "1,", "1]"},
 	{"{", `"a":1,`, `"b":1}`},
 	{strings.Repeat("[", 40), `"a",`, "1" + strings.Repeat("]", 40)},

@@ -65,7 +65,7 @@ func TestSpellingsVoteWithTheirOwnValueAndNoOther(t *testing.T) {
 }
 
 func TestAnswersAreFoundInReplies(t *testing.T) {
-	for _, row := range cases(t, "replies.txt", "  →  ") {
+	for _, row := range append(cases(t, "replies.txt", "  →  "), cases(t, "languages.txt", "  →  ")...) {
 		checkFound(t, extract.Options{}, row[0], row[1])
 	}
 }

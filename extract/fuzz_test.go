@@ -12,7 +12,7 @@ import (
 
 func checkBounds(t rapid.TB, a extract.Answer, found bool) {
 	t.Helper()
-	if found == (a.Key == "") || len(a.Key) > 128 || len(a.Unit) > 128 || len(a.Subject) > 128 || len(a.Text) > 1024 || !utf8.ValidString(a.Text) {
+	if found == (a.Key == "") || len(a.Key) > 128 || max(len(a.Unit), len(a.Subject), len(a.Direction), len(a.Detail)) > 128 || len(a.Text) > 1024 || !utf8.ValidString(a.Text) {
 		t.Fatalf("found = %v with %+v", found, a)
 	}
 }
@@ -21,7 +21,8 @@ func checkBounds(t rapid.TB, a extract.Answer, found bool) {
 // corners that random bytes take far longer to find.
 var fragments = strings.Split(`0¦1¦2¦7¦12¦000¦2030¦.¦,¦, ¦ ¦ ¦ ¦-¦+¦/¦*¦**¦^¦_¦!¦=¦ = ¦<¦≥¦≈¦±¦%¦°¦$¦€¦:¦;¦?¦(¦)¦[¦]¦{¦}¦|¦"¦'¦x¦y¦e¦i¦B¦m¦km¦²¦½¦π¦∞¦∪¦∈¦`+
 	`\frac¦\sqrt¦\sin ¦\log¦\binom¦\text{¦\boxed{¦\{¦\}¦\(¦\)¦\¦\\¦&¦\overline¦\begin{pmatrix}¦\end{pmatrix}¦ and ¦ or ¦ to ¦ is ¦ per ¦one¦a ¦half¦million¦`+
-	`(a) ¦(b) ¦1. ¦2. ¦Ann ¦not ¦&lt;¦May¦pm¦yes¦Option ¦So ¦Answer:¦The answer is ¦<answer>¦</answer>¦</think>¦<tool_call>¦####¦{"a":¦SELECT a FROM ¦`+"\n¦```¦\xff", "¦")
+	`(a) ¦(b) ¦1. ¦2. ¦Ann ¦not ¦&lt;¦May¦pm¦yes¦Option ¦So ¦Answer:¦The answer is ¦<answer>¦</answer>¦</think>¦<tool_call>¦####¦{"a":¦SELECT a FROM ¦`+
+	`Score: ¦Verdict:¦[[¦]]¦[[ ## a ## ]]¦Action: ¦Action Input:¦, so ¦student ¦ is wrong¦Sure!¦答案是¦【答案】¦。¦，¦万¦입니다¦Die Antwort ist ¦ß¦İ¦--¦/*¦`+"\n¦```¦\xff", "¦")
 
 func TestJumbledFragmentsGiveBoundedAnswers(t *testing.T) {
 	all := everyOption(t)
@@ -45,7 +46,7 @@ func everyOption(tb testing.TB) []extract.Options {
 }
 
 func FuzzFind(f *testing.F) {
-	for i, row := range cases(f, "replies.txt", "  →  ") {
+	for i, row := range append(cases(f, "replies.txt", "  →  "), cases(f, "languages.txt", "  →  ")...) {
 		f.Add(row[0], uint8(i%2*i))
 	}
 	all := everyOption(f)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -94,6 +95,9 @@ func codeBlock(p passage) (Finding, bool) {
 	return f, !labelled && (!phrased || phrase.IsText() || !phrase.deliberate && strings.Contains(f.Source, "return"))
 }
 
+// afterQuery matches the start of a sentence after a SQL statement.
+var afterQuery = regexp.MustCompile(`[;\n]\r?\n\**(?:[A-Z][a-z]|[^\x00-\x7f])`)
+
 // codeSpans returns the first fenced blocks of code, or failing that a SQL statement on lines of its own.
 func codeSpans(p passage) (spans []span) {
 	parts := strings.SplitN(p.text, fence, 2*maxParts)
@@ -111,9 +115,11 @@ func codeSpans(p passage) (spans []span) {
 		start = 0
 	}
 	if spans == nil && start >= 0 && (start == 0 || strings.ContainsAny(p.text[start-1:start], "\n`")) {
-		query := upTo(p.text[start:], ";\n\n")
-		if scan.At(p.text, start-1) == '`' {
+		query := p.text[start:]
+		if end := afterQuery.FindStringIndex(head(query, 4*value.MaxParsed)); scan.At(p.text, start-1) == '`' {
 			query = upTo(query, "`")
+		} else if end != nil {
+			query = query[:end[0]]
 		}
 		return []span{{start, start + len(query), query}}
 	}

@@ -30,14 +30,20 @@ func claim(working passage, text string, cued bool) (Finding, bool) {
 		text = value.Unwrap(text)
 	}
 	s := sentence{passage: passage{Reader: working.Reader, text: text}, all: working.words(text), working: working.text}
+	// What leads up to a last ", so" is working. A word as short as "so" is a cue only where it starts a clause.
+	for _, w := range slices.Backward(s.all) {
+		lead := strings.TrimRight(text[:w.Start], "* ")
+		if w.Is(lexicon.Conclusion) && (strings.HasSuffix(lead, ",") || strings.HasSuffix(lead, "，")) && len(s.Mentions(text[w.End():])) > 0 {
+			f, ok := claim(working.with(lead), text[w.Start:], true)
+			return f, ok && !s.all.Has(lexicon.Doubt)
+		}
+		cued = cued || w.Is(lexicon.Conclusion) && (len(w.Text) > 2 || lead == "" || strings.HasSuffix(lead, ",")) || w.Is(lexicon.Verdict) && !w.Is(lexicon.Praise)
+	}
 	if _, listed := value.CutBullet(text); listed || len(text) > value.MaxSentence || strings.HasSuffix(text, "?") || strings.HasSuffix(text, ":") ||
 		s.all.Has(lexicon.Negation|lexicon.Doubt) || s.all.Has(lexicon.Attribution|lexicon.Graded) && s.all.Has(lexicon.Answer) {
 		return Finding{}, false
 	}
-	// A word as short as "so" draws a conclusion only where it starts a clause.
-	s.mentions, s.cued = s.Mentions(text), cued || slices.ContainsFunc(s.all, func(w lexicon.Word) bool {
-		return w.Is(lexicon.Conclusion) && (len(w.Text) > 2 || len(s.Language.Before(text, w.Start)) == 0)
-	})
+	s.mentions, s.cued = s.Mentions(text), cued
 	for _, pick := range pickers {
 		if m, ok := pick(s); ok {
 			f := Finding{Value: qualified(s, m), Source: strings.Trim(text[m.Start:m.End], "*")}
@@ -78,7 +84,7 @@ func calculated(s sentence) (m value.Mention, ok bool) {
 // approvedOption picks the letter of "(B) is the correct answer".
 func approvedOption(s sentence) (value.Mention, bool) {
 	i := slices.IndexFunc(s.all, func(w lexicon.Word) bool { return w.Is(lexicon.Approval) })
-	w := s.all[:max(0, i)].At(-1)
+	w := s.all[:max(0, i)].TrimRight(lexicon.Option).At(-1)
 	v, _ := s.Auto(w.Text)
 	marked := len(w.Text) == 1 && (scan.Upper(w.Text[0]) || scan.At(s.text, w.End()) == ')')
 	return value.Mention{Value: v, Start: w.Start, End: w.End()}, marked && v.Kind == value.Choice && !s.all.Has(lexicon.And|lexicon.Or|lexicon.Condition)
@@ -134,7 +140,8 @@ func onlyValue(s sentence) (value.Mention, bool) {
 		return m, ok
 	}
 	m.Detail += topic(s.words(s.text[m.End:]), true)
-	return m, ok && s.working == "" && len(s.mentions) == 1 && m.Start > 0 && len(s.all) > 3 && !s.all.Has(lexicon.Condition|lexicon.Courtesy)
+	inDigits := strings.ContainsAny(s.text[m.Start:m.End], "0123456789")
+	return m, ok && s.working == "" && len(s.mentions) == 1 && (inDigits || m.Unit != "") && m.Start > 0 && len(s.all) > 3 && !s.all.Has(lexicon.Condition|lexicon.Courtesy)
 }
 
 // only returns a lone, firm value. "17 is prime" and "the 3 suspects are guilty" are claims about one.

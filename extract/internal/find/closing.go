@@ -1,6 +1,7 @@
 package find
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
@@ -14,15 +15,28 @@ func drawnConclusion(p passage) (Finding, bool) {
 	return f, ok && f.deliberate && f.start > 0
 }
 
+// closingScore finds a last sentence that gives a score.
+func closingScore(p passage) (Finding, bool) {
+	if !slices.ContainsFunc(p.words(outerSentences(p)[0]), func(w lexicon.Word) bool { return w.Is(lexicon.Verdict) && !w.Is(lexicon.Praise) }) {
+		return Finding{}, false
+	}
+	f, ok := closingSentence(p)
+	return f, ok && f.Kind == value.Number
+}
+
 // closingSentence finds any last sentence that states one value, but not the last item of a list or a record.
 func closingSentence(p passage) (Finding, bool) {
 	text := withoutSignOff(p, p.text)
 	before, sentence := lastSentence(p, text)
 	line := lastLine(before)
-	_, listed := value.CutBullet(sentence)
-	if item, bullet := value.CutBullet(line + " "); listed || bullet && item == "" || len(sentence) > value.MaxSentence ||
+	item, listed := value.CutBullet(lastLine(text))
+	_, followsItem := value.CutBullet(lastLine(strings.TrimSpace(text[:len(text)-len(lastLine(text))])))
+	if listed && followsItem && !p.words(item).Has(lexicon.Conclusion|lexicon.Final) || len(sentence) > value.MaxSentence ||
 		isRecordLine(p, sentence) && isRecordLine(p, line) && fieldOf(sentence).name != fieldOf(line).name {
 		return Finding{}, false
+	}
+	if listed && len(item) < len(sentence) {
+		sentence = item
 	}
 	f, ok := loneValue(p, before, sentence)
 	if !ok {

@@ -43,7 +43,7 @@ func beforeHeading(p passage, s string) string {
 func isRecordLine(p passage, line string) bool {
 	f := fieldOf(line)
 	_, listed := value.CutBullet(line)
-	return f.text != "" && !listed && !strings.Contains(f.text, "=") && !strings.HasPrefix(line, "A:") && !isHeading(p, line) && !isProse(p, f.text) &&
+	return f.text != "" && !listed && !strings.ContainsAny(head(f.name, 1), "0123456789") && !strings.Contains(f.text, "=") && !strings.HasPrefix(line, "A:") && !isHeading(p, line) && !isProse(p, f.text) &&
 		!p.words(f.name).Has(lexicon.Final|lexicon.Conclusion|lexicon.Numbered|lexicon.Copula)
 }
 
@@ -58,6 +58,8 @@ func record(p passage) (Finding, bool) {
 			f := p.read(tidied(p, fieldOf(line).text))
 			f.Subject = strings.ToLower(fieldOf(line).name)
 			fields = append(fields, f.at(Short, 0, len(p.text)))
+		} else if fieldOf(line).text != "" && !isHeading(p, line) && fields != nil {
+			return Finding{}, false // No field may go uncompared.
 		}
 	}
 	if fields == nil {

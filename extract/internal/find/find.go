@@ -64,7 +64,7 @@ var finders = []struct {
 	{answerLine, []finder{judgement, answerPhrase}},
 	{openingValue, []finder{answerPhrase}},
 	{judgement, nil},
-	{answerPhrase, nil},
+	{answerPhrase, []finder{closingScore}},
 	{drawnConclusion, nil},
 	{abstention, nil},
 	{shortSentence, nil},
@@ -77,14 +77,14 @@ var finders = []struct {
 
 // Answer finds the answer in a reply that has no reasoning left in it.
 func Answer(reply string, r value.Reader) Finding {
-	p := passage{Reader: r}.with(reply)
+	p := passage{Reader: r}.with(withoutGreeting(r.Language, reply))
 	for _, step := range finders {
 		f, ok := step.find(p)
 		if !ok {
 			continue
 		}
 		for _, find := range step.yieldsTo {
-			if rest := p.slice(f.end, len(reply)); p.Language.First(rest.text).Text == "" {
+			if rest := p.slice(f.end, len(p.text)); p.Language.First(rest.text).Text == "" {
 				break
 			} else if later, ok := find(rest); ok && overrules(p, later, f) {
 				return later

@@ -85,7 +85,7 @@ func readSentence(p passage, sentence string) Finding {
 			break // The answer goes on, or is in doubt.
 		}
 		isClause := w.Is(lexicon.Negation) || isProse(p, s[w.Start:]) || pause != ", " && len(comment) > 3 && !isName(comment)
-		isAside := !scan.Digit(w.Text[0]) && (paused && len(comment) > 1 || w.Is(lexicon.Filler) && len(comment) == 1)
+		isAside := !scan.Digit(w.Text[0]) && (paused && (len(comment) > 1 || lexicon.Unspaced(w.Text)) || w.Is(lexicon.Filler) && len(comment) == 1)
 		if shorter := p.read(tidied(p, answer)); w.Is(lexicon.Reason) && len(comment) > 2 || paused && i <= 4 && isClause || !shorter.IsText() && isAside {
 			f = shorter
 			break
@@ -95,10 +95,11 @@ func readSentence(p passage, sentence string) Finding {
 	return f
 }
 
-// explainsYesOrNo reports a clause that only explains: it has no "if", and no "but" after a comma.
+// explainsYesOrNo reports a clause that only explains: it does not start with "within", and
+// has no "if", and no "but" after a comma.
 func explainsYesOrNo(sentence string, words lexicon.Words) bool {
 	isClause := len(words) > 3 || words.Has(lexicon.Copula|lexicon.Verb|lexicon.Ending|lexicon.Negation)
-	return isClause && !slices.ContainsFunc(words, func(w lexicon.Word) bool {
+	return isClause && !words[0].Is(lexicon.Preposition) && !slices.ContainsFunc(words, func(w lexicon.Word) bool {
 		return w.Is(lexicon.Condition) && (w.Is(lexicon.Attribution) || strings.HasSuffix(sentence[:w.Start], ", "))
 	})
 }
@@ -106,8 +107,8 @@ func explainsYesOrNo(sentence string, words lexicon.Words) bool {
 var (
 	// "[42]" fills a prompt's slot, and nobody leaves a large factorial such as "42!" in a sentence.
 	decoratedNumber = regexp.MustCompile(`^[\[<](\d+)[\]>]([^\d,]*)$|^(\d\d+)!$`)
-	// "B. Paris" is an option, and "B. B. King" a name.
-	dottedOption = regexp.MustCompile(`^(\**[A-E])(?:\.[* ]+|．|\.([^\x00-\x7f]))(.[^.])`)
+	// "B. Paris" is an option, but "B. B. King" and "E. coli" are names.
+	dottedOption = regexp.MustCompile(`^(\**[A-E])(?:\.[* ]+|．|\.([^\x00-\x7f]))([^.a-z][^.]|[a-z]+ )`)
 )
 
 // tidied drops what is left around an answer of the sentence or the template that held it.

@@ -1,6 +1,7 @@
 package find
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -28,6 +29,8 @@ func explains(p passage, sentence string) bool {
 	return len(words) > 2 && words.Has(sentenceStarts|lexicon.Preposition) && p.read(sentence).IsText()
 }
 
+var optionB = regexp.MustCompile(`(?m)^[*( ]*B[).:]`)
+
 // openingValue finds a yes, a no or a value that a reply starts with and then explains.
 func openingValue(p passage) (Finding, bool) {
 	// Most replies start with a word that no value starts with.
@@ -40,13 +43,14 @@ func openingValue(p passage) (Finding, bool) {
 	if w := words.At(0); w.Is(lexicon.Truth) && w.Start <= len("**") {
 		// "No one", "Yes, I can help" and "No, I don't know" answer nothing. "Yes, but…" does, as text.
 		pause := strings.ContainsAny(head(trimPadding(first[w.End():], "* ")+".", len("，")), ",.!:;—，。、！") || f.Kind == value.Choice
-		offers := rest != "" && len(words) > 2 && words[1].Is(lexicon.Courtesy)
+		offers := rest != "" && len(words) > 2 && (words[1].Is(lexicon.Courtesy) || words.At(-1).Is(lexicon.Courtesy))
 		return f, pause && !offers && !words.Has(lexicon.Decline) && !isRetracted(p, f)
 	}
 	// Only a "because" may follow a value in its sentence, unless it is in bold.
 	comment := p.Language.First(first[min(len(first), len(f.Source)):])
 	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != upTo(first, ":")
-	listsOptions := f.Text == "A" && (strings.Contains(rest, "\nB") || strings.Contains(rest, "\n(B"))
+	// A reply that weighs the options starts with A and goes on to B.
+	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(words) > 4 && strings.Contains(rest, "B"))
 	return f, explained && alone && !f.IsText() && !listsOptions && !isRetracted(p, f)
 }
 

@@ -23,9 +23,7 @@ func qualified(s sentence, m value.Mention) value.Value {
 	}
 	var lead lexicon.Words
 	for _, w := range s.all {
-		if w.Is(lexicon.Conclusion) && strings.HasSuffix(s.text[:w.Start], ", ") && w.End() <= m.Start {
-			lead = nil // The clause after "so" says whose value it is.
-		} else if w.End() <= m.Start && (v.Kind != value.Moment || !lead.Has(lexicon.Preposition)) {
+		if w.End() <= m.Start && (v.Kind != value.Moment || !lead.Has(lexicon.Preposition)) {
 			lead = append(lead, w)
 		}
 		direction := s.Language.Meaning(w, lexicon.Direction)

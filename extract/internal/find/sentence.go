@@ -88,6 +88,17 @@ func outerSentences(p passage) [2]string {
 	return [2]string{last, firstSentence(p, p.text)}
 }
 
+// withoutGreeting drops an opening "Sure!", or the "Sorry," before a yes or a no.
+func withoutGreeting(l lexicon.Language, text string) string {
+	rest, polite := l.Cut(strings.TrimPrefix(text, "¡"), lexicon.Courtesy)
+	rest, stops := scan.CutWord(rest, "!", ".", "！", "。")
+	rest, pauses := scan.CutWord(rest, ",", "，")
+	if rest = strings.TrimSpace(rest); polite && rest != "" && (stops || pauses && l.First(rest).Is(lexicon.Truth)) {
+		return rest
+	}
+	return text
+}
+
 // withoutSignOff drops closing courtesies such as "Hope this helps!".
 func withoutSignOff(p passage, text string) string {
 	text = strings.TrimRightFunc(text, unicode.IsSpace)
@@ -107,7 +118,8 @@ func withoutSignOff(p passage, text string) string {
 func isProse(p passage, text string) bool {
 	words := p.words(head(text, maxShortBytes))
 	return len(words) > maxNameWords || len(words) > 1 && slices.ContainsFunc(words, func(w lexicon.Word) bool {
-		return w.Is(lexicon.Copula|lexicon.Verb) && (w.Start == 0 || !isCapitalised(w.Text))
+		isVerb := w.Is(lexicon.Copula|lexicon.Verb) || w.Is(lexicon.Judgement) && strings.Contains(w.Text, " ")
+		return isVerb && (w.Start == 0 || !isCapitalised(w.Text))
 	})
 }
 

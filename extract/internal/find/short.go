@@ -37,7 +37,7 @@ func wholeReply(p passage) (Finding, bool) {
 	if len(p.text) > maxShortBytes || len(strings.Fields(p.text)) > maxShortWords {
 		return f, p.read(p.text).Kind > value.Choice || shortList.MatchString(p.text)
 	}
-	announces := p.Language.First(p.text).Is(lexicon.Courtesy) && strings.Contains(p.text, " ")
+	announces := p.Language.First(p.text).Is(lexicon.Courtesy) && strings.Count(p.text, " ") > 1
 	return f, !f.IsText() || !dangles(p, p.text) && !announces && !emptyMark.MatchString(p.text)
 }
 

@@ -1,6 +1,7 @@
 package lexicon
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -54,7 +55,7 @@ func (l Language) Detect(reply string) Language {
 		l.Decimal = Foreign
 	case l.known && l.lexicon.files[l.index].Decimal == ".":
 		l.Decimal = Point
-	case l.known && !hasDecimalPoint(l.ending):
+	case l.known && !usesPoint(l.ending):
 		l.Decimal = Comma
 	default:
 		l.Decimal = Unstated
@@ -90,11 +91,12 @@ func lead(scores []int) int {
 	return first - second
 }
 
-// hasDecimalPoint reports a number such as 0.25, whose point cannot group thousands.
-func hasDecimalPoint(s string) bool {
-	for number := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '.' && (r < '0' || r > '9') }) {
-		whole, fraction, _ := strings.Cut(number, ".")
-		if whole != "" && scan.All(fraction, scan.Digit) && len(fraction) != 3 {
+// englishNumber matches 0.25, $1,200 and 1,200,000, which no language with a decimal comma writes.
+var englishNumber = regexp.MustCompile(`^\$?\d+\.(?:\d\d?|\d{4,})[.,$]*$|^\$\d+,\d{3}[.,]?$|\d,\d{3},\d{3}`)
+
+func usesPoint(s string) bool {
+	for number := range strings.FieldsFuncSeq(s, func(r rune) bool { return (r < '0' || r > '9') && r != '.' && r != ',' && r != '$' }) {
+		if len(number) > 2 && englishNumber.MatchString(number) {
 			return true
 		}
 	}

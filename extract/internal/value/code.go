@@ -1,6 +1,7 @@
 package value
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/scan"
@@ -61,16 +62,13 @@ func dedent(s string) string {
 	return strings.TrimSpace(body)
 }
 
-// IsProgram reports code that has no fences: SQL, or lines that open an indented
-// block or end statements, with no sentence to introduce them.
+var codeSigns = regexp.MustCompile(`[:{]\r?\n[ \t]|\);\r?\n|\A(?:import|from \S+ import) |(?m:^(?:[\w.]+\(.*\)|(?:assert|return) .*[=(].*)$)`)
+
+// IsProgram reports code that has no fences: SQL, or several lines with the signs of
+// a program and no sentence to introduce them.
 func IsProgram(s string) bool {
-	if IsSQL(s) {
-		return true
-	}
-	if !scan.Lower(scan.At(s, 0)) && !containsAny(s[:min(len(s), 2)], "#i", "#!", "//", "@") {
-		return false
-	}
-	return containsAny(strings.ReplaceAll(s, "\r", ""), ":\n  ", ":\n\t", "{\n", ");\n")
+	startsAsCode := scan.Lower(scan.At(s, 0)) || containsAny(s[:min(len(s), 2)], "#i", "#!", "//", "@")
+	return IsSQL(s) || startsAsCode && strings.Contains(s, "\n") && codeSigns.MatchString(s[:min(len(s), MaxParsed)])
 }
 
 // sql ignores spacing, comments, the last semicolon and case outside quotes.

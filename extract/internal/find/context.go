@@ -73,8 +73,8 @@ func readSpan(p passage, rule Rule, content string) Finding {
 	if isJSON(content) || declines(p, content) {
 		return p.read(content)
 	}
-	f := Finding{Source: content}
-	if f.Value, _ = p.Auto(`\boxed{` + content + "}"); f.IsText() && strings.HasPrefix(content, `\text`) && strings.Count(content, "=") == 1 {
+	f := p.read(`\boxed{` + content + "}")
+	if f.Source = content; f.IsText() && strings.HasPrefix(content, `\text`) && strings.Count(content, "=") == 1 {
 		return Stated(value.Plain(content), p.Reader) // \text{Area} = 6
 	}
 	return f

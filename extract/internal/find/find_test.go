@@ -44,7 +44,7 @@ func TestALanguageNeedsOnlyItsFile(t *testing.T) {
 	for reply, want := range map[string]string{
 		"We tellen alles op. Het antwoord is 2.750.":        "2750",
 		"Het antwoord is 2,5 miljard.":                      "2500000000",
-		`Het antwoord is \boxed{7}. Oordeel: fout`:      "fout",
+		`Het antwoord is \boxed{7}. Oordeel: fout`:          "fout",
 		"Nee, het is geen priemgetal. De deler is 7.":       "no",
 		"We tellen alles op.\nDus zijn er 9 over voor ons.": "9",
 		`Het is niet \boxed{5}.`:                            "not 5",

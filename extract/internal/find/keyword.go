@@ -18,15 +18,24 @@ type keyword struct {
 	graded     bool // it names an answer that is being graded
 }
 
-const keywordClasses = lexicon.Answer | lexicon.Label | lexicon.Verdict
+const (
+	keywordClasses = lexicon.Answer | lexicon.Label | lexicon.Verdict
+	maxKeywords    = 256
+	// maxReread bounds the text that follows the keywords, as each may read all that follows it.
+	maxReread = 128 << 10
+)
 
-// scanKeywords returns the last keywords by which a reply gives its own answer.
+// scanKeywords returns the last keywords by which a reply gives its own answer, the last first.
 func scanKeywords(p passage) (found []keyword) {
-	grades := false
+	var words lexicon.Words
 	for w := range p.Language.Find(p.text, keywordClasses) {
+		words = append(words[max(0, len(words)-maxKeywords):], w)
+	}
+	grades, toRead := false, 0
+	for _, w := range slices.Backward(words) {
 		k, ok := keywordAt(p, w)
-		if grades = grades || k.graded; ok {
-			found = append(found[max(0, len(found)-2*maxCandidates):], k)
+		if grades = grades || k.graded; ok && len(found) < 2*maxCandidates && toRead < maxReread {
+			found, toRead = append(found, k), toRead+len(p.text)-k.end
 		}
 	}
 	// To a grader, "the correct answer is 42" is only the key.

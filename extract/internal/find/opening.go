@@ -13,20 +13,20 @@ import (
 // its answer. A longer one is an essay, and they are its title or its topic.
 const maxExplained = 800
 
-// cutOpening returns the opening sentence and the rest, and whether that goes on to explain it.
-func cutOpening(p passage) (first, rest string, explained bool) {
+// cutOpening returns the opening sentence and the rest.
+func cutOpening(p passage) (first, rest string) {
 	first = answerSentence(p, p.text)
-	rest = strings.TrimSpace(p.text[len(first):])
-	next := firstSentence(p, rest)
-	item, listed := value.CutBullet(first)
-	explained = isHeading(p, next) || explains(p, next)
-	return strings.TrimLeft(first, "# ¡"), rest, explained && (!listed || item == "" && !strings.Contains(rest, "\n2"))
+	return strings.TrimLeft(first, "# ¡"), strings.TrimSpace(p.text[len(first):])
 }
 
-// explains tells a sentence from a formula or one more value in a list.
-func explains(p passage, sentence string) bool {
-	words := p.words(sentence)
-	return len(words) > 2 && words.Has(sentenceStarts|lexicon.Preposition) && p.read(sentence).IsText()
+// explains reports whether a heading or a sentence follows the opening, and not a formula or more of a list.
+func explains(p passage, first, rest string) bool {
+	if item, listed := value.CutBullet(first); listed && (item != "" || strings.Contains(rest, "\n2")) {
+		return false
+	}
+	next := firstSentence(p, rest)
+	words := p.words(next)
+	return isHeading(p, next) || len(words) > 2 && words.Has(sentenceStarts|lexicon.Preposition) && p.read(next).IsText()
 }
 
 var optionB = regexp.MustCompile(`(?m)^[*( ]*B[).:]`)
@@ -37,7 +37,7 @@ func openingValue(p passage) (Finding, bool) {
 	if w := p.Language.First(p.text); len(w.Text) > 1 && w.Is(sentenceStarts|lexicon.Preposition) && !w.Is(lexicon.Truth|lexicon.Option) {
 		return Finding{}, false
 	}
-	first, rest, explained := cutOpening(p)
+	first, rest := cutOpening(p)
 	words := p.words(first)
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))
 	if w := words.At(0); w.Is(lexicon.Truth) && w.Start <= len("**") {
@@ -51,14 +51,14 @@ func openingValue(p passage) (Finding, bool) {
 	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != upTo(first, ":")
 	// A reply that weighs the options starts with A and goes on to B.
 	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(words) > 4 && strings.Contains(rest, "B"))
-	return f, explained && alone && !f.IsText() && !listsOptions && !isRetracted(p, f)
+	return f, alone && !f.IsText() && explains(p, first, rest) && !listsOptions && !isRetracted(p, f)
 }
 
 // openingName finds a few words, or a sentence with a bold value, that a brief explanation follows.
 func openingName(p passage) (Finding, bool) {
-	first, rest, explained := cutOpening(p)
+	first, rest := cutOpening(p)
 	headed := isHeading(p, firstSentence(p, rest))
-	if !explained || !headed && (len(rest) > maxExplained || strings.Count(rest, "\n\n") > 1) {
+	if !headed && (len(rest) > maxExplained || strings.Count(rest, "\n\n") > 1) || !explains(p, first, rest) {
 		return Finding{}, false
 	}
 	words := p.words(first)
@@ -74,8 +74,9 @@ func openingName(p passage) (Finding, bool) {
 
 // openingSentence finds a first sentence that states a value, in a brief reply that does no sums.
 func openingSentence(p passage) (Finding, bool) {
-	first, rest, explained := cutOpening(p)
-	if !explained || strings.HasSuffix(rest, ":") || len(rest) > maxExplained || strings.ContainsAny(rest, "=×+") || p.words(rest).Has(lexicon.Correction|lexicon.Conclusion) {
+	first, rest := cutOpening(p)
+	if len(rest) > maxExplained || strings.HasSuffix(rest, ":") || strings.ContainsAny(rest, "=×+") || !explains(p, first, rest) ||
+		p.words(rest).Has(lexicon.Correction|lexicon.Conclusion) {
 		return Finding{}, false
 	}
 	// Numbers that follow may be working that leads elsewhere, so replies must agree on those too.

@@ -1,7 +1,6 @@
 package find
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
@@ -38,7 +37,7 @@ func (p passage) slice(start, end int) passage {
 
 // keywords returns the keywords in the passage, the last first.
 func (p passage) keywords() (found []keyword) {
-	for _, k := range slices.Backward(p.replyKeywords()) {
+	for _, k := range p.replyKeywords() {
 		if k.start, k.end = k.start-p.offset, k.end-p.offset; k.start >= 0 && k.end <= len(p.text) {
 			found = append(found, k)
 		}
@@ -65,8 +64,10 @@ func (p passage) read(text string) Finding {
 	case isJSON(text):
 		return Finding{Value: value.JSON(text), Source: text, JSON: true}
 	}
-	v, _ := p.Auto(text)
-	return Finding{Value: v, Source: text}
+	if v, ok := p.Auto(text); ok {
+		return Finding{Value: v, Source: text}
+	}
+	return Finding{}
 }
 
 func head(s string, n int) string { return s[:min(len(s), n)] }

@@ -15,7 +15,7 @@ type span struct {
 	content    string
 }
 
-var boxStart = regexp.MustCompile(`\\(?:boxed|fbox|framebox) ?(?:\{|(\d+)(?:[\s$]|$))`)
+var boxStart = regexp.MustCompile(`^\\(?:boxed|fbox|framebox) ?(?:\{|(\d+)(?:[\s$]|$))`)
 
 // boxed finds the last \boxed{}. If that is never closed, the model has no answer.
 func boxed(p passage) (Finding, bool) {
@@ -23,10 +23,8 @@ func boxed(p passage) (Finding, bool) {
 	for text := p.text; len(boxes) < maxCandidates && strings.Contains(text, "box"); {
 		i := strings.LastIndex(text, "box")
 		text = text[:i]
-		start := strings.LastIndexByte(text[max(0, i-len(`\frame`)):], '\\') + max(0, i-len(`\frame`))
-		if start < 0 || text[start:] == "" && i == 0 || p.text[start] != '\\' {
-			continue
-		}
+		start := max(0, i-len(`\frame`))
+		start += max(0, strings.LastIndexByte(text[start:], '\\'))
 		m := boxStart.FindStringSubmatch(head(p.text[start:], maxContext))
 		if m == nil {
 			continue

@@ -145,10 +145,8 @@ func startKey(s string) (key int) {
 }
 
 func (n *node) child(c byte) *node {
-	for i := range len(n.edges) {
-		if n.edges[i] == c {
-			return n.children[i]
-		}
+	if i := strings.IndexByte(n.edges, c); i >= 0 {
+		return n.children[i]
 	}
 	return nil
 }

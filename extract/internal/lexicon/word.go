@@ -139,8 +139,10 @@ func (n *node) walk(r rune) *node {
 	if r < utf8.RuneSelf && scan.Letter(byte(r)) {
 		return n.child(byte(r) | 0x20)
 	}
-	if r = unicode.ToLower(r); r == '’' {
+	if r == '’' {
 		r = '\''
+	} else if !isUnspaced(r) {
+		r = unicode.ToLower(r)
 	}
 	for _, c := range utf8.AppendRune(make([]byte, 0, utf8.UTFMax), r) {
 		if n = n.child(c); n == nil {
@@ -153,7 +155,7 @@ func (n *node) walk(r rune) *node {
 // nextWord returns the offset of the first letter or digit at or after i.
 func nextWord(s string, i int) int {
 	for j, r := range s[i:] {
-		if unicode.IsLetter(r) || '0' <= r && r <= '9' {
+		if isUnspaced(r) || unicode.IsLetter(r) || '0' <= r && r <= '9' {
 			return i + j
 		}
 	}
@@ -188,7 +190,7 @@ func isSpacedLetter(r rune) bool {
 	if r < utf8.RuneSelf {
 		return scan.Letter(byte(r))
 	}
-	return (unicode.IsLetter(r) || unicode.IsMark(r)) && !isUnspaced(r)
+	return !isUnspaced(r) && (unicode.IsLetter(r) || unicode.IsMark(r))
 }
 
 // Unspaced reports whether s starts with a letter of a script in which spaces do
@@ -198,8 +200,9 @@ func Unspaced(s string) bool {
 	return isUnspaced(r)
 }
 
+// isUnspaced reports a letter of Han, kana, Hangul or Thai.
 func isUnspaced(r rune) bool {
-	return r >= 0xE00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
+	return '㐀' <= r && r <= '鿿' || 'ぁ' <= r && r <= 'ー' && r != '・' || '가' <= r && r <= '힣' || 'ก' <= r && r <= '๎' && r != '฿'
 }
 
 // maxClause is how far back Before reads.

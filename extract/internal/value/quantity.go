@@ -28,7 +28,7 @@ func (r numberReader) quantity(s string) (Value, bool) {
 		v.Unit = currency
 		return v, true
 	}
-	if w := r.Language.First(s); len(w.Text) > 1 && w.Is(lexicon.Common|lexicon.Conclusion|lexicon.Verb) {
+	if w := r.Language.First(s); w.Start == 0 && len(w.Text) > 1 && (w.Is(lexicon.Common|lexicon.Conclusion|lexicon.Verb) || w.Class == 0 && scan.Upper(s[0])) {
 		return Value{}, false // A sentence.
 	}
 	splits, previous := 0, rune(0)

@@ -62,13 +62,13 @@ func (r Reader) codeBlock(s, language string) Value {
 
 // parse tries each kind of value, the more particular first.
 func (r Reader) parse(s string) (Value, bool) {
+	if v, ok := r.yesOrNo(s); ok {
+		return v, true
+	}
 	if v, ok := r.simple(s); ok {
 		return v, true
 	}
 	if v, ok := r.choice(s); ok {
-		return v, true
-	}
-	if v, ok := r.yesOrNo(s); ok {
 		return v, true
 	}
 	if v, ok := r.remarked(s); ok {

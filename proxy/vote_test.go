@@ -45,7 +45,7 @@ func TestTheClientGetsTheLeadersEarliestSample(t *testing.T) {
 
 func TestOutcomes(t *testing.T) {
 	four, five, six := sim.Answer("4"), sim.Answer("5"), sim.Answer("6")
-	remove, confirm := toolReply("delete_account", "{}"), sim.Reply{Text: "Please confirm.\n<answer></answer>"}
+	remove, confirm := toolReply("delete_account", "{}"), sim.Reply{Text: "Are you sure that I should delete it?"}
 	for _, c := range []struct {
 		name, header string
 		replies      []sim.Reply

@@ -113,3 +113,13 @@ func TestAShareOfCallsIsVotedOn(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelsDefaultCanShadowAStreamUnderABudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startInBubble(t, sim.Answers("4"), "[[model]]\nmatch = 'm'\ndefault = '3; shadow'\n"+monthly("tokens = 9999"))
+		mustLack(t, r.Call("POST", chatPath, streamedBody).Body, "total_tokens")
+		time.Sleep(time.Hour) // on synctest's clock
+		wantMetrics(t, r, `scproxy_shadow_votes_total{outcome="unanimous"} 1`)
+		same(t, "tokens", r.Spent("key", "tokens"), r.Model.Tokens())
+	})
+}

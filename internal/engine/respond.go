@@ -101,3 +101,23 @@ func (v *voteRun) errorResponse(err error, verdictJSON string) response {
 	v.calls.cors.copyTo(header)
 	return response{status: e.Status, header: header, body: strings.NewReader(body), length: len(body)}
 }
+
+// pendingResponse begins a stream whose verdict will be in its last event.
+func (v *voteRun) pendingResponse() response {
+	header := http.Header{
+		"Content-Type": {"text/event-stream; charset=utf-8"}, "Cache-Control": {"no-cache"},
+		"X-Accel-Buffering": {"no"}, // or nginx would hold the comments back
+	}
+	v.calls.cors.copyTo(header)
+	(&verdict.Verdict{ID: v.id, Outcome: verdict.Pending}).WriteHeaders(header)
+	return response{status: http.StatusOK, header: header}
+}
+
+// liveResponse begins a stream with a probe that is still arriving.
+func (v *voteRun) liveResponse(c *call, resp *http.Response, body io.Reader) response {
+	header := resp.Header.Clone()
+	upstream.RemoveBodyHeaders(header)
+	v.calls.adjusted.addCall(v.Spec, c)
+	(&verdict.Verdict{ID: v.id, Outcome: verdict.Skipped, Adjusted: v.calls.adjusted.list()}).WriteHeaders(header)
+	return response{status: resp.StatusCode, header: header, body: body, streamed: true}.asPlainCall(c)
+}

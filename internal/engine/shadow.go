@@ -27,7 +27,8 @@ func (e *Engine) Shadow(x *exchange.Exchange, p plan.Plan) (*http.Response, erro
 		engine: e, memory: x.Memory.Background(),
 		spec: &Spec{id: verdict.NewID(), plan: p, original: original, access: x.Access},
 	}
-	if x.Request.Body != nil && x.Request.Body != http.NoBody {
+	s.body, s.loaded = x.Body.Loaded()
+	if !s.loaded && x.Request.Body != nil && x.Request.Body != http.NoBody {
 		x.Request.Body = s.request.watch(x.Request.Body, s.memory)
 	}
 	resp, err := passthrough.ForwardAs(x, &verdict.Verdict{ID: s.spec.id, Outcome: verdict.Shadow})
@@ -52,7 +53,9 @@ type shadowVote struct {
 	spec   *Spec
 	memory *payload.Claim
 
-	// These are the plain call's.
+	// These are the plain call's. Its request is recorded only if it had not been loaded.
+	body              string
+	loaded            bool
 	request, response recorder
 	header            http.Header
 	plain             observe.Record
@@ -76,11 +79,15 @@ func (s *shadowVote) run(ctx context.Context) {
 func (s *shadowVote) vote(ctx context.Context, record *observe.Record) (err error) {
 	guard := panicGuard{logger: s.engine.Logger, voteID: s.spec.id}
 	defer guard.recoverTo(&err)
-	body, err := s.request.text(s.spec.original.Header, s.memory)
+	if s.loaded {
+		err = s.memory.Grow(len(s.body))
+	} else {
+		s.body, err = s.request.text(s.spec.original.Header, s.memory)
+	}
 	if err != nil {
 		return err
 	}
-	if err := s.spec.read(body); err != nil {
+	if err := s.spec.read(s.body); err != nil {
 		return err
 	}
 	record.Model = s.spec.request.Model

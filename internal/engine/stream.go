@@ -11,8 +11,6 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
-	"github.com/scproxy/scproxy/internal/upstream"
-	"github.com/scproxy/scproxy/internal/verdict"
 )
 
 // deliverStream holds a streamed vote. The response begins before the vote ends
@@ -52,26 +50,6 @@ func deliverStream(ctx context.Context, x *exchange.Exchange, v *voteRun) (*http
 		return r.send(x), nil
 	}
 	return x.Response(r.status, r.header, -1, s), nil
-}
-
-// pendingResponse begins a stream whose verdict will be in its last event.
-func (v *voteRun) pendingResponse() response {
-	header := http.Header{
-		"Content-Type": {"text/event-stream; charset=utf-8"}, "Cache-Control": {"no-cache"},
-		"X-Accel-Buffering": {"no"}, // or nginx would hold the comments back
-	}
-	v.calls.cors.copyTo(header)
-	(&verdict.Verdict{ID: v.id, Outcome: verdict.Pending}).WriteHeaders(header)
-	return response{status: http.StatusOK, header: header}
-}
-
-// liveResponse begins a stream with a probe that is still arriving.
-func (v *voteRun) liveResponse(c *call, resp *http.Response, body io.Reader) response {
-	header := resp.Header.Clone()
-	upstream.RemoveBodyHeaders(header)
-	v.calls.adjusted.addCall(v.Spec, c)
-	(&verdict.Verdict{ID: v.id, Outcome: verdict.Skipped, Adjusted: v.calls.adjusted.list()}).WriteHeaders(header)
-	return response{status: resp.StatusCode, header: header, body: body, streamed: true}.asPlainCall(c)
 }
 
 // An earlyStream is the body of a response that began before its vote ended: a

@@ -83,6 +83,9 @@ func (b *Body) readAll() (string, error) {
 	return payload.Decode(raw, req.Header.Get("Content-Encoding"), b.memory.Admit)
 }
 
+// Loaded returns the text, if something has already read the whole of it.
+func (b *Body) Loaded() (text string, ok bool) { return b.text, b.read && b.err == nil }
+
 // Lost returns why the body can no longer be passed on, or nil.
 func (b *Body) Lost() error {
 	if b.lost {

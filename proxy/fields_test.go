@@ -73,12 +73,13 @@ func TestTheUsualKindOfReplyWins(t *testing.T) {
 
 func TestAJudgeGroupsProse(t *testing.T) {
 	for ruling, want := range map[string]string{
-		"2 3; 1":   "200 judged [2 1]/4",
-		"3, 2":     "200 judged [2 1]/4",
-		"1; 2; 3":  "422 judged [1 1 1]/4 tied",
-		"1 2; 2 3": "422 no-answer []/4",
-		"1 2 4":    "422 no-answer []/4",
-		"not 1 2":  "422 no-answer []/4",
+		"2 3; 1":      "200 judged [2 1]/4",
+		"[2 3]; [1].": "200 judged [2 1]/4",
+		"3, 2":        "200 judged [2 1]/4",
+		"1; 2; 3":     "422 judged [1 1 1]/4 tied",
+		"1 2; 2 3":    "422 no-answer []/4",
+		"1 2 4":       "422 no-answer []/4",
+		"not 1 2":     "422 no-answer []/4",
 	} {
 		r := start(t, bySeed(essayReply("a"), cutOffReply, essayReply("c"), essayReply("d"), sim.Answer(ruling)), "judge.group_prompt = 'Sort.'")
 		got := chatStreamAPI.ask(r, "4; from=none; judge=group; tie=error; min-agreement=0.5")

@@ -13,7 +13,7 @@ import (
 )
 
 func essayReply(name string) sim.Reply {
-	return sim.Reply{Text: "Essay " + name + ".\nSolar power has merits, and so has wind, in the long run of things."}
+	return sim.Reply{Text: "Essay " + name + " weighs the two sources of power against each other at some length.\nSolar power has merits, and so has wind, in the long run of things."}
 }
 
 func lastCall(m *model) sim.Call { return m.Seen()[m.Samples()-1] }
@@ -147,4 +147,9 @@ func TestAJudgeUsesTheModelThatAStoredPromptNamed(t *testing.T) {
 	r := start(t, bySeed(named("5"), named("4"), sim.Answer("2")), "")
 	r.Vote(responsesPath, "2; judge=pick", `{"prompt":{"id":"pmpt_1"},"tools":[],"seed":0}`).mustSucceed(t, "Outcome", "judged", "Answer", "4")
 	same(t, "models", sent(r.Model, "model"), `"stored"`)
+}
+
+func TestAgreementIsThatOfThePickedAnswer(t *testing.T) {
+	r := start(t, bySeed(tagged("7", "7", "8", "8", "9", "5")...), "")
+	same(t, "agreement", chatAPI.ask(r, "5; judge=pick").is(t, "200 judged 9 [2 2 1]/5 tied").Verdict.Agreement, 0.2)
 }

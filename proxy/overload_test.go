@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"encoding/hex"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -134,4 +135,25 @@ func TestDeletionsAndEmbeddingsKeepToTheRateLimits(t *testing.T) {
 		}
 		same(t, "the second waited", time.Since(began) > 50*time.Second, true)
 	})
+}
+
+func TestASlowUploadHoldsNoSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startInBubble(t, sim.Answers("4"), "[[upstream]]\nmax_concurrent = 1")
+		body, upload := io.Pipe()
+		slow := r.Request("POST", chatPath, "")
+		slow.Body, slow.GetBody, slow.ContentLength = body, nil, int64(len(chatBody))
+		var uploading sync.WaitGroup
+		uploading.Go(func() { r.Do(slow).mustSucceed(t) })
+		synctest.Wait()
+		r.Vote(chatPath, "2", chatBody).mustSucceed(t)
+		_, _ = io.WriteString(upload, chatBody)
+		upload.Close()
+		uploading.Wait()
+	})
+}
+
+func TestADefaultVoteWithoutMemoryBecomesAPlainCall(t *testing.T) {
+	r := start(t, sim.Answers("4"), "vote.max_memory_mb = 1\nvote.default = '3'\n"+dollarAToken+monthly("usd = 1000000"))
+	r.Call("POST", chatPath, withMembers(chatBody, `"x":"`+strings.Repeat("a", 600<<10)+`"`)).mustSucceed(t, "Outcome", "skipped")
 }

@@ -44,10 +44,8 @@ func TestAProbeThatIsRejectedIsNotRepeated(t *testing.T) {
 	same(t, "calls and spending", []int{r.Model.Calls(), r.Spent("key", "samples")}, []int{1, 0})
 }
 
-func TestAProbeThatSpendsTheBudgetStartsNothingElse(t *testing.T) {
-	r := start(t, sim.Answers("4"), monthly("tokens = 1"))
-	chatAPI.ask(r, "3; probe").is(t, "200 plurality 4 [1]/3 failed=2 stopped=budget")
-	same(t, "calls", r.Model.Calls(), 1)
+func TestAProbeThatSpendsTheBudgetStillFinishesItsRound(t *testing.T) {
+	chatAPI.ask(start(t, sim.Answers("4"), monthly("tokens = 1")), "3; probe").is(t, "200 unanimous 4 [3]/3")
 }
 
 // slowly makes each of a reply's ten pieces take a minute.

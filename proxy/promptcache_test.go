@@ -83,3 +83,11 @@ func TestAPrewarmComesFirstAndIsNoSample(t *testing.T) {
 		same(t, "calls", calls, []string{`["k",true]`, `["k"]`, `["k"]`, `["k"]`})
 	}
 }
+
+func TestAVoteOutlastsALeaderThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startInBubble(t, bySeed(delayed(forever, sim.Answer("5")), sim.Answer("4"), sim.Answer("4")), "vote.keepalive = '1h'\n[[upstream]]\nprompt_cache = true")
+		got := r.Vote(responsesPath, "3", withMembers(streamedBody, `"input":"`+strings.Repeat("a ", 4000)+`"`))
+		got.mustSucceed(t, "Votes", "2", "Stopped", "timeout")
+	})
+}

@@ -88,10 +88,10 @@ func TestMessagesAreVotedOnAndCountedByCaller(t *testing.T) {
 func TestOptionsThatWouldBreakSignedThinkingAreRefused(t *testing.T) {
 	r := start(t, sim.Answers("4"), "")
 	const body = `{"model":"claude-opus-5-5","max_tokens":99,"thinking":{"type":"adaptive"},"messages":[{"role":"user","content":"?"}]}`
-	for _, option := range []string{"vary", "judge=merge"} {
+	for _, option := range []string{"vary", "judge=merge", "instruct; share=0.999999999"} {
 		got := r.Vote("/v1/messages", "2; "+option, body, versionHeader, anthropicVersion)
 		same(t, option, got.Status, http.StatusBadRequest)
 		mustContain(t, got.Get("error.message").Str, "thinking")
 	}
-	r.Vote("/v1/messages", "2; judge=pick", body, versionHeader, anthropicVersion).mustSucceed(t)
+	r.Vote("/v1/messages", "2; instruct; judge=pick", body, versionHeader, anthropicVersion).mustSucceed(t)
 }

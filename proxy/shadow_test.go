@@ -49,12 +49,13 @@ func TestAShadowVoteLeavesTheCallAlone(t *testing.T) {
 
 func TestAShadowVoteIsDroppedRatherThanFailTheCall(t *testing.T) {
 	for name, c := range map[string]struct{ toml, body string }{
-		"no budget":         {monthly("samples = 1"), chatBody},
-		"a degraded budget": {monthly("samples = 1", degrades), chatBody},
-		"no memory":         {"vote.max_memory_mb = 1", withMembers(chatBody, `"x":"`+strings.Repeat("a", 2<<20)+`"`)},
-		"no free slot":      {"[[upstream]]\nmax_concurrent = 1", chatBody},
-		"side effects":      {"", withMembers(chatBody, `"tools":[{"type":"mcp"}]`)},
-		"a repeated key":    {"", withMembers(chatBody, `"model":"m"`)},
+		"no budget":           {monthly("samples = 1"), chatBody},
+		"a degraded budget":   {monthly("samples = 1", degrades), chatBody},
+		"too few tokens left": {monthly("tokens = 40"), chatBody},
+		"no memory":           {"vote.max_memory_mb = 1", withMembers(chatBody, `"x":"`+strings.Repeat("a", 2<<20)+`"`)},
+		"no free slot":        {"[[upstream]]\nmax_concurrent = 1", chatBody},
+		"side effects":        {"", withMembers(chatBody, `"tools":[{"type":"mcp"}]`)},
+		"a repeated key":      {"", withMembers(chatBody, `"model":"m"`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

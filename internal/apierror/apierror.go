@@ -75,6 +75,14 @@ func OutOfMemory() *Error {
 	return e
 }
 
+// ReplyTooLarge ends a vote that has a sample too large to hold.
+func ReplyTooLarge() *Error {
+	e := New(http.StatusBadGateway, "reply_too_large",
+		"A sample is over 64 MiB, the most that the proxy holds in memory, and a count of the rest would favour short replies. Set a lower output limit.")
+	e.Cause, e.NoRetry = payload.ErrTooLarge, true
+	return e
+}
+
 // NoUpstream refuses a model that no upstream serves.
 func NoUpstream(model string) *Error {
 	call := "a call that names no model"

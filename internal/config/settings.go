@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/tidwall/match"
 
@@ -90,3 +91,7 @@ func (s *Settings) CheckGuarded() error {
 	}
 	return nil
 }
+
+// StartBy returns how long a call that arrives now may wait for rate limits. It
+// leaves a vote that starts late enough time to finish.
+func (s *Settings) StartBy() time.Time { return time.Now().Add(s.Vote.Timeout.Duration / 2) }

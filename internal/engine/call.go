@@ -57,9 +57,9 @@ func (c *call) overBudget() bool {
 }
 
 // mayWorkSingly reports whether a call for several samples failed, at no
-// cost, for what may have been its n. Some servers reject n with a 500.
+// cost, for what may have been its n. Some servers reject n with a 500 or a 501.
 func (c *call) mayWorkSingly() bool {
-	return c.job.Variation.N > 1 && c.Unspent && (c.Rejected() || c.Oversized() || c.Status == http.StatusInternalServerError)
+	return c.job.Variation.N > 1 && c.Unspent && (c.Rejected() || c.Oversized() || c.Status == http.StatusInternalServerError || c.Status == http.StatusNotImplemented)
 }
 
 // usages has an entry, perhaps empty, for each billed reply. The last comes first.

@@ -132,3 +132,11 @@ func (d *decision) consensus(options extract.Options) json.RawMessage {
 	}
 	return options.Consensus(counted, d.winner.Reply)
 }
+
+// shareOf returns the share of the samples that gave a ballot's answer.
+func (d *decision) shareOf(b vote.Ballot) float64 {
+	if b.Status != vote.Answered {
+		return 0
+	}
+	return float64(vote.Replay(vote.Rules{Samples: len(d.Ballots), Expect: &b}, d.Ballots).Expected) / float64(d.Samples)
+}

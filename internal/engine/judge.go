@@ -50,7 +50,7 @@ func (j judge) decide(ctx context.Context) {
 		return
 	}
 	text, err := j.brief(candidates)
-	if err != nil || j.calls.spending.take(ctx, 1) != nil {
+	if err != nil || j.calls.spending.budget.Take(ctx, 1) != nil {
 		d.Stopped = vote.StopBudget
 		return
 	}
@@ -100,6 +100,7 @@ func (j judge) apply(ruling *sample, candidates []int) bool {
 			return false
 		}
 		d.Winner = candidates[number-1]
+		d.Agreement = d.shareOf(d.Ballots[d.Winner])
 	}
 	d.winner = &d.samples[d.Winner]
 	return true

@@ -17,7 +17,7 @@ const liveAfter = 400
 func (s *sampler) probe(ctx context.Context, live *liveProbe) {
 	t := s.targets[0]
 	t.cached.Store(true)
-	c := s.newCall(s.join(ctx, t, 1, 1), 0, 1)
+	c := s.newCall(s.join(t, 1, 1), 0, 1)
 	if live != nil {
 		ctx = live.watch(ctx, c)
 	}

@@ -26,8 +26,7 @@ type ticket struct {
 type queue struct {
 	caller     string
 	background bool
-	// startBy leaves a vote that starts late enough time to finish.
-	startBy time.Time
+	startBy    time.Time
 
 	// entry, if set, is the target that the first ticket must be for.
 	entry   *target

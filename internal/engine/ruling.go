@@ -46,10 +46,10 @@ func pickedNumber(reply string) int {
 // groupedSamples reads a ruling such as "1 3 4; 2 5" as groups of the candidates'
 // indexes. It returns nil if the ruling has anything else in it.
 func groupedSamples(reply string, candidates []int) (groups [][]int) {
-	ruling := rulingIn(reply, func(a, b string) bool { return a == b })
+	ruling := strings.Trim(rulingIn(reply, func(a, b string) bool { return a == b }), " \t\r\n.*_`")
 	for text := range strings.FieldsFuncSeq(ruling, func(r rune) bool { return r == ';' || r == '\n' }) {
 		var group []int
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || r == ',' }) {
+		for word := range strings.FieldsFuncSeq(strings.Trim(text, " \r[]()"), func(r rune) bool { return unicode.IsSpace(r) || r == ',' }) {
 			number, err := strconv.Atoi(word)
 			if err != nil || number < 1 || number > len(candidates) {
 				return nil

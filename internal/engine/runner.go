@@ -89,8 +89,11 @@ func (r *callRunner) run(ctx context.Context, c *call) {
 		c.Result = &upstream.Result{Attempt: lost, Billed: []upstream.Attempt{lost}}
 	}
 	c.took, c.cut = time.Since(started), context.Cause(ctx)
-	if errors.Is(c.Err, ratelimit.ErrOverloaded) {
+	switch {
+	case errors.Is(c.Err, ratelimit.ErrOverloaded):
 		r.abort(abortError{c.Err})
+	case errors.Is(c.Err, payload.ErrTooLarge):
+		r.abort(abortError{apierror.ReplyTooLarge()})
 	}
 	r.spending.charge(c)
 }

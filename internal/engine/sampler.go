@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/dialect"
@@ -38,7 +39,7 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 		s.prepaid = 0
 	case s.allFailedPermanently():
 		return vote.StopErrors
-	case s.calls.claim(count*callOverhead) != nil, s.calls.spending.take(ctx, count) != nil:
+	case s.calls.claim(count*callOverhead) != nil, s.calls.spending.budget.Take(ctx, count) != nil:
 		return vote.StopBudget
 	}
 	if first < s.given {
@@ -93,25 +94,14 @@ func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report
 	case byPrewarm:
 		s.prewarm(ctx, t)
 	case byFirstSample:
-		leader := s.newCall(s.join(ctx, t, 1, 1), indexes[0], 1)
-		begun, markBegun := context.WithCancel(context.Background())
-		leader.job.OnProgress = func(_ *http.Response, reader *dialect.Reader, _ []byte) error {
-			if reader.Progress().Generated {
-				markBegun()
-			}
-			return nil
-		}
-		s.running.Go(func() {
-			defer markBegun()
-			draw(leader)
-		})
-		<-begun.Done()
+		leader := s.newCall(s.join(t, 1, 1), indexes[0], 1)
+		s.startLeader(leader, func() { draw(leader) })
 		indexes = indexes[1:]
 	}
 	if len(indexes) == 0 {
 		return
 	}
-	place := s.join(ctx, t, len(indexes), 1)
+	place := s.join(t, len(indexes), 1)
 	for _, i := range indexes[1:] {
 		s.running.Go(func() { draw(s.newCall(place, i, 1)) })
 	}
@@ -123,17 +113,40 @@ func (s *sampler) prewarm(ctx context.Context, t *target) {
 	v := s.variation(0, 1)
 	v.Model, v.Hint = t.Name, ""
 	v, _ = s.request.Prewarm(v)
-	c := s.calls.newCall(s.join(ctx, t, 1, 0), noSample, s.request, v)
+	c := s.calls.newCall(s.join(t, 1, 0), noSample, s.request, v)
 	c.job.Number, c.job.NoRetry = 2*s.plan.Cap()+2, true
-	s.calls.run(ctx, c)
-	c.endSpan("prewarm")
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.startLeader(c, func() {
+		s.calls.run(ctx, c)
+		c.endSpan("prewarm")
+	})
+}
+
+// startLeader runs a call that fills the prompt cache. It returns when the call
+// has begun its output, has ended, or has taken too long.
+func (s *sampler) startLeader(c *call, run func()) {
+	cached, markCached := context.WithCancel(context.Background())
+	c.job.OnProgress = func(_ *http.Response, reader *dialect.Reader, _ []byte) error {
+		if reader.Progress().Generated {
+			markCached()
+		}
+		return nil
+	}
+	s.running.Go(func() {
+		defer markCached()
+		run()
+	})
+	<-s.calls.queue.started
+	defer time.AfterFunc(s.maxWarmup(), markCached).Stop()
+	<-cached.Done()
 }
 
 // drawTogether asks for a round in one call, and draws one by one whatever that
 // leaves missing because of n.
 func (s *sampler) drawTogether(ctx context.Context, r round) {
 	t := s.targets[0]
-	c := s.newCall(s.join(ctx, t, 1, r.count), r.first, r.count)
+	c := s.newCall(s.join(t, 1, r.count), r.first, r.count)
 	// If n is rejected, the calls that follow must not repeat this one's idempotency key.
 	c.job.Number += s.plan.Cap() + 1
 	s.run(ctx, c)
@@ -142,8 +155,12 @@ func (s *sampler) drawTogether(ctx context.Context, r round) {
 		c.endSpan(reasonError)
 		s.startEach(ctx, round{r.first, r.count, func(i int, ballots ...vote.Ballot) {
 			// Servers word this in many ways. It was n if the same request works without.
-			if !c.Oversized() && s.samples[i].arrived() {
+			switch {
+			case c.Oversized(), !s.samples[i].arrived():
+			case c.Rejected():
 				s.access.Quirks.LearnMaxN(t.Model, r.count-1)
+			default:
+				s.access.Quirks.LearnMaxN(t.Model, 1)
 			}
 			r.report(i, ballots...)
 		}})
@@ -156,12 +173,8 @@ func (s *sampler) drawTogether(ctx context.Context, r round) {
 	}
 }
 
-// join takes a place for calls of so many samples each. If other calls have ended
-// since these were paid for, it first checks that the budget has not run out.
-func (s *sampler) join(ctx context.Context, t *target, calls, samples int) ticket {
-	if err := s.calls.spending.check(ctx); err != nil {
-		return ticket{err: err, target: t}
-	}
+// join takes a place for calls of so many samples each.
+func (s *sampler) join(t *target, calls, samples int) ticket {
 	return s.calls.queue.join(t, calls, s.request.PromptTokens(), samples*s.request.MaxOutputTokens)
 }
 

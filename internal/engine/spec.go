@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/verdict"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 // A Spec is a vote that is ready to run.
@@ -73,11 +75,26 @@ func (s *Spec) addTarget(model string) error {
 	if !t.sharesUpstream(s.targets[0]) && s.request.Follows != "" {
 		return apierror.CannotFanOut(errors.New("its previous_response_id is known to only one of the models' upstreams"))
 	}
-	// No reply to a shadow's edited prompt ever reaches the conversation.
-	if (s.plan.Instruct || s.plan.Vary || s.plan.Judge == plan.Merge) && !s.plan.Shadow {
+	if option := s.unsteadyPromptEdit(); option != "" {
 		if err := s.request.CheckPromptEdit(model); err != nil {
-			return apierror.BadHeader(fmt.Errorf("instruct, vary and judge=merge edit the prompt, and %w", err))
+			return apierror.BadHeader(fmt.Errorf("%s edits the prompt differently from one turn to the next, and %w", option, err))
 		}
 	}
 	return nil
+}
+
+// unsteadyPromptEdit names an option whose edit the conversation's next turn would not repeat.
+func (s *Spec) unsteadyPromptEdit() string {
+	switch p := s.plan; {
+	case p.Shadow: // no edited reply reaches the conversation
+	case p.Vary:
+		return "vary"
+	case p.Judge == plan.Merge:
+		return "judge=merge"
+	case p.Instruct && p.Share != nil && *p.Share < 1:
+		return "instruct with share"
+	case p.Instruct && slices.ContainsFunc(s.access.Caller.Budgets, func(b budget.Budget) bool { return b.Degrade }):
+		return "instruct, under a budget that degrades,"
+	}
+	return ""
 }

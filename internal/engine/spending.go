@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
@@ -40,8 +39,6 @@ func (c charge) dollars() *float64 {
 // is safe for concurrent use.
 type spending struct {
 	budget *budget.Reservation
-	// unchecked is set when a call has been charged since the last payment.
-	unchecked atomic.Bool
 
 	mu       sync.Mutex
 	calls    []*call
@@ -50,20 +47,6 @@ type spending struct {
 	// finished sums the attempts that gave samples and reported their usage.
 	finished      dialect.Tokens
 	finishedCount int64
-}
-
-// take pays for samples that are about to start.
-func (s *spending) take(ctx context.Context, samples int) error {
-	s.unchecked.Store(false)
-	return s.budget.Take(ctx, samples)
-}
-
-// check fails if the calls that ended since the last payment have used up a budget.
-func (s *spending) check(ctx context.Context) error {
-	if !s.unchecked.Load() {
-		return nil
-	}
-	return s.budget.Check(ctx)
 }
 
 // ended returns the calls that have ended.
@@ -84,7 +67,6 @@ func (s *spending) charge(c *call) {
 	}
 	s.calls, s.total = append(s.calls, c), s.total.plus(c.charge)
 	s.budget.Charge(budget.Cost{Tokens: c.charge.tokens, NanoUSD: c.charge.cost})
-	s.unchecked.Store(true)
 }
 
 // usageLocked returns what an attempt used. Where the upstream did not say, a

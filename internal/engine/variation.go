@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/vote"
@@ -74,3 +75,7 @@ func (s *Spec) warmup(t *target) warmup {
 	}
 	return byFirstSample
 }
+
+// maxWarmup is how long samples wait for the prompt to be cached. A call that
+// hangs must not take the whole vote with it.
+func (s *Spec) maxWarmup() time.Duration { return s.access.Settings.Vote.Timeout.Duration / 4 }

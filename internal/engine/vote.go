@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/payload"
@@ -37,7 +36,7 @@ func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Re
 		panics:   panicGuard{logger: e.Logger, voteID: spec.id},
 		queue: queue{
 			caller: spec.access.Caller.Owner, background: spec.plan.Shadow, started: make(chan struct{}),
-			startBy: time.Now().Add(spec.access.Settings.Vote.Timeout.Duration / 2),
+			startBy: spec.access.Settings.StartBy(),
 		},
 	}
 	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls}, requestBytes: memory.Held()}
@@ -66,20 +65,26 @@ func (v *voteRun) reserve(ctx context.Context) error {
 		_, err := v.calls.spending.budget.Open(ctx, 0)
 		return err
 	}
-	if err := v.calls.memory.Admit(wanted * callOverhead); err != nil {
+	if err := v.calls.memory.AdmitVote(wanted * callOverhead); err != nil {
 		return err
 	}
 	granted, err := v.calls.spending.budget.Open(ctx, wanted)
 	switch {
 	case err != nil:
 		return err
-	case granted == 0, granted < wanted && v.plan.Shadow:
+	case granted == 0, v.plan.Shadow && (granted < wanted || !v.calls.spending.budget.Affords(v.shadowCost())):
 		return errDegraded
 	case granted < wanted:
 		v.limit(granted)
 	}
 	v.sampler.prepaid = v.plan.FirstRound() - v.sampler.given
-	return v.calls.spending.take(ctx, v.sampler.prepaid)
+	return v.calls.spending.budget.Take(ctx, v.sampler.prepaid)
+}
+
+// shadowCost is what a shadow vote may spend, going by its plain call.
+func (v *voteRun) shadowCost() budget.Cost {
+	plain, others := v.sampler.samples[0].call.charge, int64(v.plan.Cap()-1)
+	return budget.Cost{Tokens: plain.tokens * others, NanoUSD: plain.cost * others}
 }
 
 // settle squares the vote with the budgets, and returns the samples that they have left.
@@ -139,7 +144,7 @@ func (v *voteRun) decide(ctx context.Context) (*decision, error) {
 	}
 	v.sampler.running.Wait()
 	d := newDecision(result, v.sampler.samples)
-	if d.Stopped == "" && slices.ContainsFunc(v.calls.spending.ended(), (*call).overBudget) {
+	if d.Stopped != vote.StopTimeout && slices.ContainsFunc(v.calls.spending.ended(), (*call).overBudget) {
 		d.Stopped = vote.StopBudget
 	}
 	if err == nil && v.plan.Judge != plan.NoJudge && result.Cancelled() == 0 {

@@ -61,7 +61,7 @@ func (b *Body) readAll() (string, error) {
 	if declared == 0 && source != http.NoBody {
 		declared = -1 // as net/http reads it
 	}
-	buffer := payload.Buffer{Claim: b.memory.Admit}
+	buffer := payload.Buffer{Claim: b.memory.AdmitBody}
 	err := buffer.Fill(source, declared)
 	b.size = max(buffer.Len(), int(declared))
 	if err != nil {
@@ -80,7 +80,7 @@ func (b *Body) readAll() (string, error) {
 	if raw != "" {
 		req.Body = io.NopCloser(strings.NewReader(raw))
 	}
-	return payload.Decode(raw, req.Header.Get("Content-Encoding"), b.memory.Admit)
+	return payload.Decode(raw, req.Header.Get("Content-Encoding"), b.memory.AdmitBody)
 }
 
 // Loaded returns the text, if something has already read the whole of it.

@@ -33,6 +33,12 @@ func (c *call) prepare() (err error) {
 			return err
 		}
 	}
+	// A slow upload must not hold one of the upstream's few slots while it arrives.
+	if c.link.Endpoint.Rates.MaxConcurrent > 0 && c.Request.Body != nil {
+		if _, err := c.Body.Text(); err != nil && c.Body.Lost() != nil {
+			return err
+		}
+	}
 	if _, err := c.budget.Open(c.Request.Context(), 0); err != nil {
 		return err
 	}
@@ -61,7 +67,7 @@ func (c *call) waitForLimits(resumed bool) error {
 	if c.link.Endpoint.Rates == (ratelimit.Rates{}) {
 		return nil
 	}
-	request := ratelimit.Request{Caller: c.Caller.Owner, Calls: 1, Resumed: resumed}
+	request := ratelimit.Request{Caller: c.Caller.Owner, Calls: 1, Resumed: resumed, StartBy: c.Settings.StartBy()}
 	if c.Route.UsesTokens {
 		request.PromptTokens, request.MaxOutputTokens = c.summary.PromptTokens, c.summary.MaxOutputTokens
 	}

@@ -13,8 +13,8 @@ var ErrNoMemory = errors.New("the proxy is holding as much memory as vote.max_me
 // Memory bounds the bytes that requests hold between them. It is safe for
 // concurrent use, and its zero value admits nothing.
 //
-//   - New requests may fill half. The rest is for the replies to those already
-//     admitted, which have been paid for.
+//   - New votes may fill half, and the bodies of other requests three quarters.
+//     The rest is for the replies to votes under way, which have been paid for.
 //   - One caller may hold three quarters, and at most a quarter of that counts
 //     against other callers' new requests. So no caller can lock the others out.
 //   - Background work may hold an eighth, which never counts against new requests.
@@ -42,10 +42,11 @@ func (m *Memory) Held() int64 {
 // NewClaim starts a claim for one of a caller's requests.
 func (m *Memory) NewClaim(caller string) *Claim { return &Claim{memory: m, caller: caller} }
 
-// admitsLocked reports whether there is room for more new work of the caller's.
-func (m *Memory) admitsLocked(caller string, bytes int64) bool {
-	live := m.held - m.background + bytes
-	if live <= m.limit/2 {
+// admitsLocked reports whether there is room for more new work of the caller's,
+// within so many quarters of the bound.
+func (m *Memory) admitsLocked(caller string, bytes, quarters int64) bool {
+	live, room := m.held-m.background+bytes, m.limit/4*quarters
+	if live <= room {
 		return true
 	}
 	var largest int64
@@ -54,7 +55,7 @@ func (m *Memory) admitsLocked(caller string, bytes int64) bool {
 			largest = max(largest, held)
 		}
 	}
-	return live-max(largest-m.limit/4, 0) <= m.limit/2
+	return live-max(largest-m.limit/4, 0) <= room
 }
 
 // A Claim is one request's part of a Memory. It is safe for concurrent use.
@@ -71,13 +72,16 @@ type Claim struct {
 // Background starts a separate claim on the same memory, for work that no client waits for.
 func (c *Claim) Background() *Claim { return &Claim{memory: c.memory, background: true} }
 
-// Admit claims bytes for work that has not begun.
-func (c *Claim) Admit(bytes int) error { return c.take(int64(bytes), true) }
+// AdmitVote claims bytes for a vote that has not begun.
+func (c *Claim) AdmitVote(bytes int) error { return c.take(int64(bytes), 2) }
+
+// AdmitBody claims bytes for a request's body.
+func (c *Claim) AdmitBody(bytes int) error { return c.take(int64(bytes), 3) }
 
 // Grow claims bytes for work under way. A negative number gives them back, and never fails.
-func (c *Claim) Grow(bytes int) error { return c.take(int64(bytes), false) }
+func (c *Claim) Grow(bytes int) error { return c.take(int64(bytes), 4) }
 
-func (c *Claim) take(bytes int64, isNew bool) error {
+func (c *Claim) take(bytes, quarters int64) error {
 	m := c.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -85,7 +89,7 @@ func (c *Claim) take(bytes int64, isNew bool) error {
 	if c.background {
 		fits = m.background+bytes <= m.limit/8 && m.held+bytes <= m.limit/2
 	} else {
-		fits = m.held+bytes <= m.limit && m.byCaller[c.caller]+bytes <= m.limit/4*3 && (!isNew || m.admitsLocked(c.caller, bytes))
+		fits = m.held+bytes <= m.limit && m.byCaller[c.caller]+bytes <= m.limit/4*3 && m.admitsLocked(c.caller, bytes, quarters)
 	}
 	if !fits && bytes > 0 {
 		return ErrNoMemory

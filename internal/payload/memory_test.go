@@ -24,13 +24,15 @@ func memoryOf(limit int64) *Memory {
 func TestHalfOfMemoryIsKeptForWorkUnderWay(t *testing.T) {
 	m := memoryOf(100)
 	a, b, c := m.NewClaim("a"), m.NewClaim("b"), m.NewClaim("c")
-	check(t, m, a.Admit(25), nil, 25)
-	check(t, m, b.Admit(25), nil, 50)
-	check(t, m, c.Admit(1), ErrNoMemory, 50)
-	check(t, m, a.Grow(50), nil, 100)
+	check(t, m, a.AdmitVote(25), nil, 25)
+	check(t, m, b.AdmitVote(25), nil, 50)
+	check(t, m, c.AdmitVote(1), ErrNoMemory, 50)
+	check(t, m, a.AdmitBody(25), nil, 75)
+	check(t, m, a.AdmitBody(1), ErrNoMemory, 75)
+	check(t, m, a.Grow(25), nil, 100)
 	check(t, m, b.Grow(1), ErrNoMemory, 100)
 	a.ShrinkTo(10)
-	check(t, m, c.Admit(1), nil, 36)
+	check(t, m, c.AdmitVote(1), nil, 36)
 	a.Release()
 	a.Release()
 	check(t, m, a.Grow(10), nil, 26) // after its release, a claim would never give it back
@@ -39,11 +41,11 @@ func TestHalfOfMemoryIsKeptForWorkUnderWay(t *testing.T) {
 func TestOneCallerLeavesAQuarterForTheRest(t *testing.T) {
 	m := memoryOf(100)
 	heavy := m.NewClaim("heavy")
-	check(t, m, heavy.Admit(50), nil, 50)
-	check(t, m, m.NewClaim("heavy").Admit(1), ErrNoMemory, 50)
+	check(t, m, heavy.AdmitVote(50), nil, 50)
+	check(t, m, m.NewClaim("heavy").AdmitVote(1), ErrNoMemory, 50)
 	check(t, m, heavy.Grow(25), nil, 75)
 	check(t, m, heavy.Grow(1), ErrNoMemory, 75)
-	check(t, m, m.NewClaim("light").Admit(25), nil, 100)
+	check(t, m, m.NewClaim("light").AdmitVote(25), nil, 100)
 }
 
 func TestBackgroundWorkNeverKeepsARequestOut(t *testing.T) {
@@ -52,9 +54,9 @@ func TestBackgroundWorkNeverKeepsARequestOut(t *testing.T) {
 	shadow := live.Background()
 	check(t, m, shadow.Grow(10), nil, 10)
 	check(t, m, shadow.Grow(1), ErrNoMemory, 10)
-	check(t, m, live.Admit(40), nil, 50)
+	check(t, m, live.AdmitVote(40), nil, 50)
 	shadow.Release()
-	check(t, m, live.Background().Admit(1), ErrNoMemory, 40)
+	check(t, m, live.Background().AdmitVote(1), ErrNoMemory, 40)
 }
 
 func TestConcurrentClaimsFillTheBoundExactly(t *testing.T) {

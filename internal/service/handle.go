@@ -11,6 +11,7 @@ import (
 	"github.com/scproxy/scproxy/internal/engine"
 	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/passthrough"
+	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/route"
 	"github.com/scproxy/scproxy/internal/upstream"
@@ -77,14 +78,16 @@ func (s *Service) dispatch(x *exchange.Exchange) (*http.Response, error) {
 		return s.engine.Shadow(x, p)
 	}
 	spec, err := engine.Prepare(x, p)
+	e, refused := errors.AsType[*apierror.Error](err)
+	var resp *http.Response
 	if err == nil {
-		return s.engine.Vote(x, spec)
+		resp, err = s.engine.Vote(x, spec)
 	}
-	// An app that sent no header knows nothing of votes, so it is never refused one.
-	if e, ok := errors.AsType[*apierror.Error](err); ok && (len(values) == 0 || p.SkipUnsafe && e.Code == apierror.CodeCannotFanOut) {
+	// An app that sent no header knows nothing of votes, so it gets a plain call instead.
+	if len(values) == 0 && (refused || errors.Is(err, payload.ErrNoMemory)) || refused && p.SkipUnsafe && e.Code == apierror.CodeCannotFanOut {
 		return passthrough.Skip(x, nil)
 	}
-	return nil, err
+	return resp, err
 }
 
 // planFor reads the header's values, or without any, finds the default vote.

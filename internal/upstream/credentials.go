@@ -1,12 +1,16 @@
 package upstream
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/transform"
 
 	"github.com/scproxy/scproxy/internal/payload"
 )
@@ -58,8 +62,8 @@ func hideKey(resp *http.Response, key string) error {
 	}
 	defer resp.Body.Close()
 	left := 1 << 20
-	claim := func(bytes int) error {
-		if left -= bytes; left < 0 {
+	claim := func(size int) error {
+		if left -= size; left < 0 {
 			return errLongError
 		}
 		return nil
@@ -79,4 +83,39 @@ func hideKey(resp *http.Response, key string) error {
 	}
 	resp.Body, resp.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 	return nil
+}
+
+type keyMaskingBody struct {
+	io.Reader
+	io.Closer
+}
+
+// A keyMask overwrites a held key in a stream, where an error can follow a 200.
+// It holds back only bytes that could be the start of the key.
+type keyMask struct {
+	transform.NopResetter
+	key []byte
+}
+
+func (m keyMask) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	n := copy(dst, src)
+	for at := 0; ; at += len(m.key) {
+		found := bytes.Index(dst[at:n], m.key)
+		if found < 0 {
+			break
+		}
+		at += found
+		copy(dst[at:], bytes.Repeat([]byte("*"), len(m.key)))
+	}
+	if n < len(src) {
+		err = transform.ErrShortDst
+	} else if atEOF {
+		return n, n, nil
+	}
+	for keep := min(len(m.key)-1, n); keep > 0; keep-- {
+		if bytes.HasSuffix(dst[:n], m.key[:keep]) {
+			return n - keep, n - keep, cmp.Or(err, transform.ErrShortSrc)
+		}
+	}
+	return n, n, err
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/transform"
+
 	"github.com/scproxy/scproxy/internal/dialect"
 )
 
@@ -92,8 +94,12 @@ func (l *Link) send(req *http.Request) (*http.Response, error) {
 		req.GetBody = nil // with it, net/http would resend after a dropped connection
 	}
 	resp, err := l.unverified.roundTrip(l, req)
-	if err == nil && l.Key != "" && resp.StatusCode >= http.StatusMultipleChoices {
+	switch {
+	case err != nil, l.Key == "":
+	case resp.StatusCode >= http.StatusMultipleChoices:
 		err = hideKey(resp, l.Key)
+	case strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"):
+		resp.Body = keyMaskingBody{transform.NewReader(resp.Body, keyMask{key: []byte(l.Key)}), resp.Body}
 	}
 	return resp, err
 }

@@ -8,8 +8,13 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
+	"golang.org/x/text/transform"
+	"pgregory.net/rapid"
+
+	_ "github.com/scproxy/scproxy/internal/seeded"
 	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
@@ -144,4 +149,18 @@ func TestHeldKeyIsTakenOutOfRedirects(t *testing.T) {
 	if got := resp.Header.Get("Location"); got != "/login?key="+hiddenKey {
 		t.Errorf("redirected to %s", got)
 	}
+}
+
+func TestAHeldKeyIsMaskedWhereverAStreamIsCut(t *testing.T) {
+	const key = "sk-sk-held"
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := rapid.SliceOf(rapid.SampledFrom([]string{key, "sk-", "sk-held", "s", "\n\n", strings.Repeat("a", 4090)})).Draw(t, "pieces")
+		stream := strings.Join(pieces, "")
+		for _, source := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
+			got, err := io.ReadAll(transform.NewReader(source, keyMask{key: []byte(key)}))
+			if want := strings.ReplaceAll(stream, key, "**********"); string(got) != want || err != nil {
+				t.Fatalf("got %q and %v, want %q", got, err, want)
+			}
+		}
+	})
 }

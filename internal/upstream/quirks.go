@@ -26,7 +26,7 @@ const (
 var learnable = slices.Concat(samplingParameters, []string{"min_p", "repetition_penalty", "seed", "random_seed", "stop", dialect.StreamOptions})
 
 var (
-	saysUnsupported = regexp.MustCompile(`(?i)unsupported|not support|deprecated|incompatible|not (allowed|permitted)|unknown (parameter|field|name)|unrecognized|only \S+ is allowed|cannot both`)
+	saysUnsupported = regexp.MustCompile(`(?i)unsupported|not support|deprecated|incompatible|not (allowed|permitted)|unknown (parameter|field|name)|unrecognized|only \S+ is allowed|cannot both|may only be set`)
 	saysOutOfRange  = regexp.MustCompile(`(?i)(above|below)[ _](max|min)|between|range|invalid_type|too (large|small|high|low|many|long)|more than|at most|up to \d`)
 	parameterName   = regexp.MustCompile(`[a-z_]+`)
 )

@@ -23,7 +23,7 @@ const (
 //
 // A call that is cancelled before its status line may have been billed, so it is
 // charged, and anyone could use up a shared budget that way. Calls on a key
-// that the upstream has not lately accepted therefore withGrace their caller, just
+// that the upstream has not lately accepted therefore outlive their caller, just
 // long enough to get their 401.
 type UnverifiedKeys struct {
 	accepted *lru.Cache[callerAtHost, time.Time]
@@ -32,7 +32,7 @@ type UnverifiedKeys struct {
 // A callerAtHost is one caller at one upstream.
 type callerAtHost struct{ caller, host string }
 
-// NewUnverifiedKeys returns a UnverifiedKeys that knows no key.
+// NewUnverifiedKeys returns a set that knows no key.
 func NewUnverifiedKeys() *UnverifiedKeys {
 	accepted, _ := lru.New[callerAtHost, time.Time](maxAccepted) // fails only for a size under 1
 	return &UnverifiedKeys{accepted}
@@ -42,7 +42,7 @@ func NewUnverifiedKeys() *UnverifiedKeys {
 // some time, even after a success.
 func (p *UnverifiedKeys) Watch(l *Link, caller string) { l.unverified, l.caller = p, caller }
 
-// roundTrip makes one call on a link. A nil UnverifiedKeys trusts every key.
+// roundTrip makes one call on a link. A nil receiver trusts every key.
 func (p *UnverifiedKeys) roundTrip(l *Link, req *http.Request) (*http.Response, error) {
 	if p == nil {
 		return l.transport.RoundTrip(req)

@@ -61,14 +61,18 @@ func benchChatStream(events int) string {
 }
 
 func benchResponsesStream(events int) string {
-	var out strings.Builder
+	var out, text strings.Builder
 	number := 0
 	for word, padding := range benchTokens(events - 1) {
 		number++
+		text.WriteString(word)
 		fmt.Fprintf(&out, "event: response.output_text.delta\n"+`data: {"type":"response.output_text.delta","content_index":0,"delta":%q,`+
 			`"item_id":"msg_0123456789abcdef0123456789abcdef0123456789abcdef01","logprobs":[],"obfuscation":%q,"output_index":0,"sequence_number":%d}`+"\n\n", word, padding, number)
 	}
-	return out.String() + terminal("completed", benchResponse(settings))
+	item := message(text.String())
+	return out.String() + stream(`{"type":"response.output_text.done","text":"`+text.String()+`"}`,
+		`{"type":"response.content_part.done","part":{"text":"`+text.String()+`"}}`, `{"type":"response.output_item.done","item":`+item+"}") +
+		terminal("completed", `{"id":"resp_1",`+settings+`"output":[`+item+`],"usage":`+benchUsage+"}")
 }
 
 func benchMessagesStream(events int) string {

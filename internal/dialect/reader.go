@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -33,7 +34,7 @@ func (r *Reader) WriteString(text string) (int, error) {
 	for r.err == nil && written < len(text) {
 		part := text[written:]
 		if !r.started || r.reply.Streamed {
-			part = part[:min(len(part), blockSize)]
+			part = part[:min(len(part), partSize)]
 		}
 		r.err = r.take(part)
 		written += len(part)
@@ -46,7 +47,7 @@ func (r *Reader) WriteString(text string) (int, error) {
 
 func (r *Reader) take(part string) error {
 	body := &r.reply.body
-	if r.size += len(part); r.size > payload.MaxSize {
+	if r.size += len(part); r.size/max(r.reply.Choices, 1) > payload.MaxSize {
 		return payload.ErrTooLarge
 	}
 	if err := body.append(part); err != nil {
@@ -62,11 +63,8 @@ func (r *Reader) take(part string) error {
 	// A Responses stream ends with several long events that each repeat all its text.
 	r.decoded -= body.compress(r.decoded, longest > blockSize/2)
 	r.searched = len(body.tail)
-	return body.settle(r.textSize())
+	return body.settle(r.reply.kept * 9 / 8) // text is decoded into buffers with room to grow
 }
-
-// textSize is about the memory that a stream's decoded text takes, with room to grow.
-func (r *Reader) textSize() int { return r.reply.received.bytes * 5 / 4 }
 
 // detectFormat looks for the body's first character.
 func (r *Reader) detectFormat() {
@@ -103,7 +101,13 @@ func (r *Reader) decode(end int) (longest int) {
 }
 
 // Progress says how far a stream has come.
-func (r *Reader) Progress() Progress { return r.reply.Progress }
+func (r *Reader) Progress() Progress {
+	progress := r.reply.Progress
+	// No sample follows an error, though its usage or its cause may, so it is still decoded.
+	_, failed := errors.AsType[*Problem](r.reply.Err)
+	progress.Ended = progress.Ended || failed && progress.Streamed
+	return progress
+}
 
 // Raw returns the bytes written so far, less any byte-order mark. Later writes
 // do not change the result.
@@ -131,6 +135,13 @@ func (r *Reader) Finish() *Reply {
 		decoded += reply.Samples[i].size()
 	}
 	reply.received.bytes = max(reply.received.bytes, decoded)
+	reply.Progress = r.Progress()
+	if r.err == nil {
+		if reply.body.seal(); reply.body.blocks != nil {
+			reply.whole = jsonedit.Object{} // it refers to the uncompressed body
+		}
+		r.err = reply.body.settle(decoded)
+	}
 	switch {
 	case r.err != nil:
 		reply.Err = r.err

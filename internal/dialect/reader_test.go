@@ -45,10 +45,11 @@ func longStreams(tokens int) map[dialect.Dialect]string {
 }
 
 func TestLongStreamsAreHeldCompactlyAndComeBackWhole(t *testing.T) {
-	const tokens = 16_000
+	// One caller's 500 votes of 5 share three quarters of a GiB, and each call has buffers too.
+	const tokens, room = 16_000, (1<<30)/4*3/2500 - 24<<10
 	for api, body := range longStreams(tokens) {
 		t.Run(api.Name(), func(t *testing.T) {
-			r, m := mustParse(t, api, "{}"), memory{limit: (1 << 30) / 2500}
+			r, m := mustParse(t, api, "{}"), memory{limit: room}
 			reader := r.NewReader(m.claim)
 			_, err := reader.WriteString(body)
 			mentions(t, err, "")
@@ -162,6 +163,49 @@ func TestRawIsASnapshot(t *testing.T) {
 func TestHalfAnEventAfterTheLastIsDropped(t *testing.T) {
 	body := terminal("completed", response())
 	same(t, mustParse(t, responsesAPI, "{}").Read(body+"data: [DO").Raw().String(), body)
+}
+
+func TestAnErrorEndsAStreamButItsUsageIsStillRead(t *testing.T) {
+	const problem = `{"type":"error","error":{"message":"No."}}`
+	for api, usage := range map[dialect.Dialect]string{
+		chatAPI:      stream(`{"choices":[],"usage":{"completion_tokens":7}}`),
+		responsesAPI: terminal("failed", `{"usage":{"output_tokens":7}}`),
+	} {
+		reader := mustParse(t, api, "{}").NewReader(func(int) error { return nil })
+		_, _ = reader.WriteString(stream(problem))
+		ended := reader.Progress().Ended
+		_, _ = reader.WriteString(usage)
+		reply := reader.Finish()
+		same(t, []any{ended, reply.Ended, reply.Usage.Tokens().Output}, []any{true, true, int64(7)})
+	}
+}
+
+func TestEachChoiceOfAStreamHasItsOwnSizeLimit(t *testing.T) {
+	filler := ": " + strings.Repeat("x", 1000) + "\n\n"
+	filler = strings.Repeat(filler, payload.MaxSize/len(filler)+1)
+	for opening, want := range map[string]error{stream(stop(0, "stop")): payload.ErrTooLarge, stream(stop(0, "stop"), stop(1, "stop")): nil} {
+		same(t, mustParse(t, chatAPI, "{}").Read(opening+filler).Err, want)
+	}
+}
+
+func TestAWholeReplyIsClaimedWithItsText(t *testing.T) {
+	for _, c := range []struct{ lines, mostPercent int }{{1000, 210}, {50_000, 110}} {
+		text := strings.Repeat("One more step. ", c.lines)
+		body, m := " "+response(message(text))+"\n", memory{limit: 1 << 30}
+		reader := mustParse(t, responsesAPI, "{}").NewReader(m.claim)
+		_, _ = reader.WriteString(body)
+		reply := reader.Finish()
+		if m.held < len(text)+min(len(text), 100) || m.held > len(text)*c.mostPercent/100+4<<10 {
+			t.Errorf("claimed %d bytes for a text of %d", m.held, len(text))
+		}
+		got := reply.Response(dialect.Winner{Verdict: "{}"}).String()
+		same(t, []any{reply.Samples[0].Text == text, reply.Raw().String() == body}, []any{true, true})
+		same(t, []any{len(got) > len(body), strings.Replace(got, `,"self_consistency":{}`, "", 1) == body}, []any{true, true})
+	}
+	body, m := response(message(strings.Repeat("x", 50_000))), memory{limit: 75_000}
+	reader := mustParse(t, responsesAPI, "{}").NewReader(m.claim)
+	_, err := reader.WriteString(body)
+	same(t, []any{err, reader.Finish().Err}, []any{nil, errFull})
 }
 
 func TestRedact(t *testing.T) {

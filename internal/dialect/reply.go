@@ -83,12 +83,15 @@ type Reply struct {
 	Usage                  Usage
 	// Stored reports whether the upstream keeps the response under ID.
 	Stored bool
+	// Choices is how many samples the body has begun, if it can have several.
+	Choices int
 	Progress
 
 	decoder  Decoder
 	body     store
-	whole    jsonedit.Object // the body, unless it is a stream
+	whole    jsonedit.Object // the body, unless it is a stream or compressed
 	received outputEstimate
+	kept     int // bytes of output that the decoder holds
 }
 
 // OutputTokens estimates the output that arrived, even if the reply was cut
@@ -118,7 +121,11 @@ func (w Winner) Changes() []jsonedit.Change {
 // must have samples.
 func (r *Reply) Response(w Winner) Content {
 	if !r.Streamed {
-		return Content{tail: r.whole.Edit(r.decoder.EditWhole(r.whole, w)...)}
+		whole := r.whole
+		if r.body.blocks != nil {
+			whole = jsonedit.Index(jsonedit.Value(r.Raw().String()))
+		}
+		return Content{tail: whole.Edit(r.decoder.EditWhole(whole, w)...)}
 	}
 	from, edit := r.decoder.EditStream(w)
 	return r.Raw().rewrite(from, func(part string, offset int) Body {
@@ -168,9 +175,28 @@ func keep(field *string, text string) {
 	}
 }
 
-// Received is for decoders. It notes a piece of output: text, reasoning or part
-// of a tool call.
+// Received is for decoders. It notes a piece of output that the decoder keeps:
+// text, reasoning or part of a tool call.
 func (r *Reply) Received(bytes int) {
+	r.Measured(bytes)
+	r.kept += bytes
+}
+
+// Measured is like [Reply.Received], for output that the decoder does not keep.
+func (r *Reply) Measured(bytes int) {
 	r.received.add(bytes)
 	r.Generated = r.Generated || bytes > 0
+}
+
+// Reread is for decoders. It reads again the stream's events before an offset.
+func (r *Reply) Reread(end int, read func(sse.Event)) {
+	readAll := func(events []byte) {
+		for e := range sse.Events(jsonedit.View(events)) {
+			read(e)
+		}
+	}
+	for _, b := range r.body.blocks {
+		readAll(b.appendTo(nil))
+	}
+	readAll(r.body.tail[:end-r.body.compressed])
 }

@@ -1,13 +1,9 @@
 package dialect
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
@@ -15,48 +11,23 @@ import (
 const (
 	// blockSize is about how much of a stream is compressed at a time.
 	blockSize = 32 << 10
-	// compressAbove is the size up to which a stream is held as it came.
+	// partSize is the most of a stream that is taken in at a time.
+	partSize = blockSize / 8
+	// compressAbove is the size up to which a body is held as it came.
 	compressAbove = 128 << 10
+	// mergeAbove is how much memory new blocks may take before they are merged.
+	// That saves a third of it, but takes as long as reading them did.
+	mergeAbove = 40 << 10
 	// maxMerged is the most that is compressed together to share repeated text.
 	maxMerged = 1 << 20
 )
-
-// All streams share one encoder and one decoder, so that none holds their state.
-// Neither constructor fails with these options.
-var (
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(maxMerged), zstd.WithEncoderCRC(false))
-		return e
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
-		return d
-	})
-)
-
-// A block is a run of whole events, compressed.
-type block struct {
-	data []byte
-	size int // before compression
-}
-
-func newBlock(events []byte) block {
-	return block{bytes.Clone(encoder().EncodeAll(events, make([]byte, 0, len(events)/8))), len(events)}
-}
-
-func (b block) appendTo(out []byte) []byte {
-	out, err := decoder().DecodeAll(b.data, slices.Grow(out, b.size))
-	if err != nil {
-		panic("dialect: a block that this process compressed is corrupt: " + err.Error())
-	}
-	return out
-}
 
 // A store holds a body as it arrives, and keeps a claim equal to its memory.
 type store struct {
 	blocks     []block
 	compressed int    // the blocks' size before compression
 	blockBytes int    // and after it
+	unmerged   int    // the blocks at the end that have been compressed only once
 	tail       []byte // what follows the blocks
 
 	claim   func(bytes int) error
@@ -65,7 +36,7 @@ type store struct {
 
 func (s *store) append(text string) error {
 	if need := len(s.tail) + len(text); need > cap(s.tail) {
-		room := max(need, cap(s.tail)+max(cap(s.tail)/4, min(cap(s.tail), blockSize)))
+		room := max(need, cap(s.tail)+max(cap(s.tail)/4, min(cap(s.tail), blockSize/2)))
 		if err := s.claimUpTo(s.claimed + room - cap(s.tail)); err != nil {
 			return err
 		}
@@ -82,30 +53,55 @@ func (s *store) compress(size int, merge bool) int {
 	if size < blockSize || s.compressed+size < compressAbove {
 		return 0
 	}
-	events := s.tail[:size]
-	if last := len(s.blocks) - 1; merge && last >= 0 && s.blocks[last].size+size <= maxMerged {
-		events = append(s.blocks[last].appendTo(make([]byte, 0, s.blocks[last].size+size)), events...)
-		s.blocks, s.blockBytes = s.blocks[:last], s.blockBytes-len(s.blocks[last].data)
+	switch {
+	case merge:
+		s.addBlock(s.tail[:size], 1)
+	case held(s.blocks[len(s.blocks)-s.unmerged:]) > mergeAbove:
+		s.addBlock(s.tail[:size], s.unmerged)
+	default:
+		s.addBlock(s.tail[:size], 0)
 	}
-	b := newBlock(events)
-	s.blocks, s.compressed, s.blockBytes = append(s.blocks, b), s.compressed+size, s.blockBytes+len(b.data)
 	rest := s.tail[size:]
-	if cap(s.tail) > 3*blockSize {
-		s.tail = make([]byte, 0, max(len(rest), blockSize+blockSize/8))
+	if cap(s.tail) > blockSize+2*partSize {
+		s.tail = make([]byte, 0, max(len(rest), blockSize+2*partSize))
 	}
 	s.tail = append(s.tail[:0], rest...)
 	return size
+}
+
+// addBlock compresses events together with so many of the last blocks, as far
+// as maxMerged allows.
+func (s *store) addBlock(events []byte, merged int) {
+	first, size := len(s.blocks), len(events)
+	for ; first > max(len(s.blocks)-merged, 0) && size+s.blocks[first-1].size <= maxMerged; first-- {
+		size += s.blocks[first-1].size
+	}
+	s.compressed, s.blockBytes = s.compressed+len(events), s.blockBytes-held(s.blocks[first:])
+	if first == len(s.blocks) {
+		s.blocks, s.unmerged = append(s.blocks, newBlock(events)), s.unmerged+1
+	} else {
+		s.blocks, s.unmerged = slices.Replace(s.blocks, first, len(s.blocks), mergeBlocks(s.blocks[first:], events)), 0
+	}
+	s.blockBytes += held(s.blocks[first:])
+}
+
+// seal compresses the rest of a large body, to which nothing more will be added.
+func (s *store) seal() {
+	if s.compressed+len(s.tail) >= compressAbove {
+		s.addBlock(s.tail, 0)
+		s.tail = nil
+	}
 }
 
 // settle brings the claim in line with the store's memory and so many other
 // bytes. It works in steps, so that most events of a stream need no call.
 func (s *store) settle(other int) error {
 	const step = 4 << 10
-	held := s.blockBytes + cap(s.tail) + other
-	if held <= s.claimed && s.claimed <= held+2*step {
+	total := s.blockBytes + cap(s.tail) + other
+	if total <= s.claimed && s.claimed <= total+2*step {
 		return nil
 	}
-	return s.claimUpTo(held + min(held/8, step))
+	return s.claimUpTo(total + min(total/8, step))
 }
 
 func (s *store) claimUpTo(total int) error {

@@ -149,6 +149,7 @@ func (d *decoder) choice(index int) *choice {
 	}
 	if d.choices[index] == nil {
 		d.choices[index] = new(choice)
+		d.reply.Choices++
 	}
 	return d.choices[index]
 }

@@ -56,7 +56,7 @@ func (Dialect) CheckRepeatable(body jsonedit.Object, allowedTools []string) erro
 // prompt before it. They may think without being asked to.
 var bindsThinking = regexp.MustCompile(`claude-(fable-5[-.][1-9]\b|(opus|sonnet|haiku)-5[-.][5-9]\b|(fable|opus|sonnet|haiku)-[6-9]\b)`)
 
-var errSignedThinking = errors.New("it changes the prompt that signed thinking is bound to, so the API could refuse the conversation's next turn; " +
+var errSignedThinking = errors.New("signed thinking is bound to the prompt, so the API could refuse the conversation's next turn; " +
 	`turn thinking off, or set thinking.block_binding.prefix_mismatch_behavior to "drop_block"`)
 
 // CheckPromptEdit implements [dialect.Dialect]. Thinking that is asked for counts

@@ -15,20 +15,24 @@ type decoder struct {
 	request *dialect.Request
 	reply   *dialect.Reply
 
-	streamed    output // the items that came in events of their own
-	hasStreamed bool
-	lastEvent   int // the offset of the event that has the final response
+	hasStreamed bool // some items came in events of their own
+	lastEvent   int  // the offset of the event that has the final response
 	awaitsError bool
 }
 
 func (d *decoder) ReadWhole(body jsonedit.Object) { d.readResponse(body, "completed") }
 
-func (d *decoder) ReadEvent(e sse.Event) {
+// kindOf returns an event's type, less its prefix.
+func kindOf(e sse.Event) string {
 	kind := e.Name
 	if kind != "error" && !strings.HasPrefix(kind, "response.") {
 		kind = jsonedit.Value(e.Data).Get("type").Text()
 	}
-	switch kind = strings.TrimPrefix(kind, "response."); kind {
+	return strings.TrimPrefix(kind, "response.")
+}
+
+func (d *decoder) ReadEvent(e sse.Event) {
+	switch kind := kindOf(e); kind {
 	case "created":
 		if response := d.member(e, "response"); response != "" {
 			d.identify(jsonedit.Index(response))
@@ -37,9 +41,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 		d.reply.Generated = true
 		d.noteCall(jsonedit.Value(e.Data).Get("item"))
 	case "output_item.done":
-		item := d.member(e, "item")
-		d.noteCall(item)
-		d.streamed.read(item)
+		d.noteCall(d.member(e, "item"))
 		d.hasStreamed = true
 	case "completed", "incomplete", "failed":
 		if response := d.member(e, "response"); response != "" {
@@ -65,7 +67,7 @@ func (d *decoder) measure(kind string, e sse.Event) {
 	_, rest, _ := strings.Cut(e.Data, `"delta":`)
 	size := len(jsonedit.LeadingString(jsonedit.TrimStart(rest)).Text())
 	d.reply.Generated = true
-	d.reply.Received(size)
+	d.reply.Measured(size)
 	if kind == "output_text.delta" || kind == "refusal.delta" {
 		d.reply.TextBytes += size
 	}
@@ -117,12 +119,16 @@ func (d *decoder) readResponse(response jsonedit.Object, status string) {
 	case !items.IsArray() && !d.hasStreamed:
 		return
 	}
-	out := &d.streamed
-	if items.HasElements() {
-		*out = output{}
-		for _, item := range items.Elements() {
-			out.read(item)
-		}
+	var out output
+	for _, item := range items.Elements() {
+		out.read(item)
+	}
+	if !items.HasElements() && d.hasStreamed { // rare, so the items were not kept as they came
+		reply.Reread(d.lastEvent, func(e sse.Event) {
+			if kindOf(e) == "output_item.done" {
+				out.read(d.member(e, "item"))
+			}
+		})
 	}
 	sample := out.sample(d.request)
 	switch {
@@ -141,7 +147,7 @@ func (d *decoder) reachedLimit() bool {
 	return limit > 0 && d.reply.Usage.Tokens().Output >= limit
 }
 
-func (d *decoder) Finish() { d.streamed = output{} }
+func (d *decoder) Finish() {}
 
 func (d *decoder) EditWhole(_ jsonedit.Object, w dialect.Winner) []jsonedit.Change {
 	return w.Changes()

@@ -50,9 +50,13 @@ func (r row) text(heading string) string { return strings.Trim(withBreaks(r[head
 // documented returns the rows of the manual's tables that have this heading.
 func documented(t *testing.T, heading string) []row {
 	t.Helper()
-	page, err := os.ReadFile("../docs/answers.md")
-	if err != nil {
-		t.Fatal(err)
+	var page []byte
+	for _, name := range []string{"../docs/answers.md", "testdata/examples.md"} {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		page = append(page, text...)
 	}
 	var rows []row
 	var headings []string

@@ -33,7 +33,7 @@ func agentFields(p passage) (Finding, bool) {
 	return Stated(content, p.Reader).at(Tag, 0, len(p.text)), found
 }
 
-var action = regexp.MustCompile(`^Action ?\d*[*:]{1,5} *(?:(\w+)\[(.*)\]|(.+)\s+\**Action Input[*:]{1,5})`)
+var action = regexp.MustCompile(`(?m)^\**Action ?\d*[*:]{1,5} *(?:(\w+)\[(.*)\]|(.+)\s+\**Action Input[*:]{1,5})`)
 
 // Action returns the tool call of a ReAct agent: "Action: name" with an "Action Input:",
 // or "Action: name[input]". A reply that goes on to a final answer has none.
@@ -42,13 +42,12 @@ func Action(reply string) (name, input string, found bool) {
 	if start < 0 || strings.Contains(reply, "Final Answer") || strings.Contains(reply, ": Finish[") {
 		return "", "", false
 	}
-	if later := strings.Index(reply, "\nAction"); later >= 0 && start > 0 {
-		start = later + 1
-	}
-	m := action.FindStringSubmatch(head(reply[start:], value.MaxParsed))
+	reply = reply[start-len(lastLine(reply[:start])):]
+	m := action.FindStringSubmatch(head(reply, 4*value.MaxParsed))
 	if m == nil {
 		return "", "", false
 	}
-	input, _, _ = scan.Unfence(cmp.Or(m[2], strings.TrimSpace(upTo(reply[start+len(m[0]):], "\nObservation"))))
+	_, rest, _ := strings.Cut(reply, m[0])
+	input, _, _ = scan.Unfence(cmp.Or(m[2], strings.TrimSpace(upTo(rest, "\nObservation"))))
 	return strings.Trim(m[1]+m[3], "`* \r"), strings.Trim(input, `"`), true
 }

@@ -1,6 +1,7 @@
 package find
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,6 +23,8 @@ type sentence struct {
 // pickers each choose the value that one form of sentence states.
 var pickers = []func(sentence) (value.Mention, bool){calculated, approvedOption, boldValue, linkedValue, onlyValue, namedValue}
 
+var boldSpan = regexp.MustCompile(`\*\*.*?\*\*`)
+
 // claim reads the value that a sentence states, given the working that leads up to it.
 func claim(working passage, text string, cued bool) (Finding, bool) {
 	text = strings.TrimSuffix(strings.TrimSpace(text), "!")
@@ -37,17 +40,17 @@ func claim(working passage, text string, cued bool) (Finding, bool) {
 			f, ok := claim(working.with(lead), text[w.Start:], true)
 			return f, ok && !s.all.Has(lexicon.Doubt)
 		}
-		cued = cued || w.Is(lexicon.Conclusion) && (len(w.Text) > 2 || lead == "" || strings.HasSuffix(lead, ",")) || w.Is(lexicon.Verdict) && !w.Is(lexicon.Praise)
+		cued = cued || w.Is(lexicon.Conclusion) && (len(w.Text) > 2 || lead == "" || strings.HasSuffix(lead, ",")) || namesScore(w)
 	}
 	if _, listed := value.CutBullet(text); listed || len(text) > value.MaxSentence || strings.HasSuffix(text, "?") || strings.HasSuffix(text, ":") ||
-		s.all.Has(lexicon.Negation|lexicon.Doubt) || s.all.Has(lexicon.Attribution|lexicon.Graded) && s.all.Has(lexicon.Answer) {
+		s.words(boldSpan.ReplaceAllString(text, " ")).Has(lexicon.Negation|lexicon.Doubt) || s.all.Has(lexicon.Attribution|lexicon.Graded) && s.all.Has(lexicon.Answer) {
 		return Finding{}, false
 	}
 	s.mentions, s.cued = s.Mentions(text), cued
 	for _, pick := range pickers {
 		if m, ok := pick(s); ok {
 			f := Finding{Value: qualified(s, m), Source: strings.Trim(text[m.Start:m.End], "*")}
-			if s.all.Has(lexicon.Verdict) {
+			if slices.ContainsFunc(s.all, namesScore) {
 				f = readScore(s.passage, f)
 			}
 			f.deliberate = s.cued || strings.Contains(text, "=") || bold && !f.IsText()
@@ -163,21 +166,24 @@ func setsScene(s sentence, m value.Mention) bool {
 		return (previous.Is(lexicon.Preposition) || len(before) == 0) && (s.working != "" || s.cued)
 	}
 	inName := len(before) > 1 && isCapitalised(previous.Text) && previous.Class == 0 && m.Unit == ""
-	isScale := later && previous.Is(lexicon.OutOf) && s.all.Has(lexicon.Verdict)
-	qualifies := len(s.mentions) > 1 && m.Unit != "" && before.TrimRight(lexicon.Common).At(-1).Is(lexicon.Preposition)
+	isScale := later && previous.Is(lexicon.OutOf) && slices.ContainsFunc(s.all, namesScore)
+	if before = before.TrimRight(lexicon.Common); later {
+		before = s.words(s.text[s.mentions[0].End:m.Start])
+	}
+	qualifies := len(s.mentions) > 1 && m.Unit != "" && (before.At(-1).Is(lexicon.Preposition) || later && before.At(0).Is(lexicon.Preposition) && !before.Has(lexicon.And|lexicon.Or))
 	return inName || isScale || qualifies || previous.Is(lexicon.Numbered)
 }
 
 // namedValue picks what follows the last "is", if that is an option, a name, one word or in quotes.
 func namedValue(s sentence) (value.Mention, bool) {
 	for _, w := range slices.Backward(s.all) {
-		if w.Is(lexicon.Copula) {
-			rest, _ := s.Language.Cut(strings.TrimLeft(s.text[w.End():], ":： "), lexicon.Filler)
+		if w.Is(lexicon.Copula | lexicon.Conclusion) {
+			rest, _ := s.Language.Cut(strings.TrimLeft(s.text[w.End():], ":：,， "), lexicon.Filler)
 			text := strings.TrimRight(tidied(s.passage, rest), ".。")
 			f, words, start := s.read(text), s.words(text), len(s.text)-len(rest)
 			named := len(s.mentions) == 0 && (len(words) == 1 && words[0].Class == 0 || len(words) <= 4 && isName(words) && isCapitalised(text))
 			quoted := value.Unwrap(text) != text && !isProse(s.passage, text)
-			return value.Mention{Value: f.Value, Start: start, End: min(len(s.text), start+len(text))}, f.Kind == value.Choice || f.Key != "" && f.Kind == value.Words && (named || quoted)
+			return value.Mention{Value: f.Value, Start: start, End: min(len(s.text), start+len(text))}, f.Kind == value.Choice || w.Is(lexicon.Copula) && f.Key != "" && f.Kind == value.Words && (named || quoted)
 		}
 	}
 	return value.Mention{}, false

@@ -17,7 +17,7 @@ func drawnConclusion(p passage) (Finding, bool) {
 
 // closingScore finds a last sentence that gives a score.
 func closingScore(p passage) (Finding, bool) {
-	if !slices.ContainsFunc(p.words(outerSentences(p)[0]), func(w lexicon.Word) bool { return w.Is(lexicon.Verdict) && !w.Is(lexicon.Praise) }) {
+	if !slices.ContainsFunc(p.words(outerSentences(p)[0]), namesScore) {
 		return Finding{}, false
 	}
 	f, ok := closingSentence(p)
@@ -53,7 +53,7 @@ func loneValue(p passage, before, sentence string) (Finding, bool) {
 		return Finding{}, false
 	}
 	f := p.read(sentence)
-	if p.Language.First(f.Source).Text == "" || f.IsText() && strings.Contains(sentence, " ") && (!isBold(sentence) || isProse(p, sentence)) {
+	if p.Language.First(f.Source).Text == "" || f.IsText() && strings.Contains(sentence, " ") && (!isBold(sentence) || isProse(p, sentence) || fieldOf(sentence).found) {
 		return f, false
 	}
 	_, previous := lastSentence(p, before)

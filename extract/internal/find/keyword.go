@@ -25,6 +25,12 @@ const (
 	maxReread = 128 << 10
 )
 
+// namesScore reports a word that names a verdict anywhere. One such as "correct" or
+// "evaluation" has other uses, and does so only as the label of a line.
+func namesScore(w lexicon.Word) bool {
+	return w.Is(lexicon.Verdict) && !w.Is(lexicon.Praise|lexicon.Heading|lexicon.Final)
+}
+
 // scanKeywords returns the last keywords by which a reply gives its own answer, the last first.
 func scanKeywords(p passage) (found []keyword) {
 	var words lexicon.Words
@@ -75,9 +81,11 @@ func keywordAt(p passage, w lexicon.Word) (k keyword, ok bool) {
 	switch {
 	case partOfWord || k.graded || lead.Has(lexicon.Attribution|lexicon.Negation):
 		return k, false
+	case !k.label && strings.Count(p.lineBefore(w.Start), ` "`) == 1 && strings.Count(p.lineBefore(w.Start), `"`) == 1:
+		return k, false // It is part of a quotation.
 	case w.Is(lexicon.Verdict) && (lead.Has(lexicon.Preposition) || !k.label && !k.final && len(lead.TrimRight(lexicon.Common)) > 0):
 		return k, false // "Votes for the winner:" and "the highest score is" are working.
-	case heading || w.Is(lexicon.Praise): // These must start their line.
+	case heading || w.Is(lexicon.Verdict) && !namesScore(w): // These must start their line.
 		return k, k.label && len(p.words(p.lineBefore(w.Start)).TrimRight(lexicon.Final)) == 0
 	}
 	return k, !dash || isCapitalised(w.Text) || len(lead) > 0 // answer = 1 is code.

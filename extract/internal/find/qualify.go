@@ -30,6 +30,9 @@ func qualified(s sentence, m value.Mention) value.Value {
 		if scan.At(s.text, w.End()) == ',' {
 			direction += s.Language.Meaning(w, lexicon.Truth) // "So no, it costs $5."
 		}
+		if w.Start == s.all.At(-1).Start {
+			direction += s.Language.Meaning(w, lexicon.Bound) // "5 days before"
+		}
 		if (v.Kind == value.Number || v.Kind != value.Moment && w.End() <= m.Start) && !strings.Contains(v.Direction, direction) {
 			v.Direction += "(" + direction + ")"
 		}

@@ -59,7 +59,7 @@ func isPlaceholder(p passage, s string) bool {
 		return strings.Trim(s, ".…_?`\"\\ ") == "" && s != "." && s != "_" && s != `\\`
 	}
 	// "number" alone may be an answer, but "<number>" is not.
-	return len(words.TrimRight(lexicon.Placeholder|lexicon.Answer)) == 0 && (words[0].Start > 0 || words.Has(lexicon.Answer) || len(words) > 2)
+	return !words.Has(lexicon.Judgement) && len(words.TrimRight(lexicon.Placeholder|lexicon.Answer)) == 0 && (words[0].Start > 0 || words.Has(lexicon.Answer) || len(words) > 2)
 }
 
 // declines reports whether s starts with "I don't know", after any apology.

@@ -36,8 +36,9 @@ func verdictLine(p passage) (Finding, bool) {
 			continue
 		}
 		f := readScore(p, following(p, k))
-		// A sentence is a verdict only where it ends the reply. Elsewhere its label is a heading.
-		if f.Key == "" || f.prose && (strings.Contains(f.Source, "\n") || f.end < len(withoutSignOff(p, p.text)) || k.word.Is(lexicon.Praise)) {
+		// A sentence, or a word such as "Result", gives a verdict only in the last line. Elsewhere it heads a section.
+		weak := !namesScore(k.word) && f.Kind != value.Choice
+		if f.Key == "" || weak && f.prose || (weak || f.prose) && (strings.Contains(f.Source, "\n") || f.end < len(withoutSignOff(p, p.text))) {
 			continue
 		}
 		if verdicts, name = slices.Insert(verdicts, 0, f.at(Verdict, k.start, f.end)), k.word.Text; k.final {
@@ -73,7 +74,7 @@ func judgement(p passage) (Finding, bool) {
 	return Finding{}, false
 }
 
-var score = regexp.MustCompile(`^([\d.,]+) ?(/|\D+?) ?(\d+)\D*$`)
+var score = regexp.MustCompile(`^[^\pL\d.-]*([\d.,]+) ?(/|\D+?) ?(\d+)\D*$`)
 
 // readScore reads "8/10" and "8 out of 10" as 8, with the scale as its unit.
 func readScore(p passage, f Finding) Finding {

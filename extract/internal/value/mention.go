@@ -75,7 +75,7 @@ func (r Reader) changes(after string) bool {
 	if len(said) == 1 && next.Is(lexicon.Bound) && !next.Is(lexicon.Preposition) {
 		return true
 	}
-	return next.Is(lexicon.Modifier|lexicon.Scale|lexicon.Negation) || next.Is(lexicon.Or) && !said.At(1).Is(lexicon.Filler|lexicon.Preposition)
+	return next.Is(lexicon.Modifier|lexicon.Scale|lexicon.Negation) || next.Is(lexicon.Or) && (len(said) < 3 || !strings.Contains(after[:next.Start], "(")) && !said.At(1).Is(lexicon.Filler|lexicon.Preposition)
 }
 
 // wordSpans splits at spaces and wide punctuation, and between the words of a

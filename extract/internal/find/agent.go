@@ -26,11 +26,14 @@ func agentFields(p passage) (Finding, bool) {
 			}
 		}
 	}
+	if !found {
+		return Finding{}, false
+	}
 	if len(fields) > 1 {
 		object, _ := json.Marshal(fields) // Each field is valid JSON.
 		content = string(object)
 	}
-	return Stated(content, p.Reader).at(Tag, 0, len(p.text)), found
+	return Stated(content, p.Reader).at(Tag, 0, len(p.text)), true
 }
 
 var action = regexp.MustCompile(`(?m)^\**Action ?\d*[*:]{1,5} *(?:(\w+)\[(.*)\]|(.+)\s+\**Action Input[*:]{1,5})`)

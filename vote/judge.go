@@ -86,7 +86,10 @@ func (r Result) Regroup(groups [][]int) (Result, error) {
 
 	// Grouping can join answers with prose, but not with tool calls or refusals.
 	contests := t.kinds.contests(kind)
-	level := contests[1].lead() == 0 || kind.tools != "" && contests[0].lead() == 0 || t.kinds.refusals.n >= len(winners)
+	if kind.tools == "" {
+		contests[0] = contest{t.kinds.answer.n + t.kinds.unanswered.n, t.kinds.refusals.n}
+	}
+	level := contests[0].lead() == 0 || contests[1].lead() == 0
 	r.describe(answers, choice{sample: r.bestOf(winners), answer: count{len(winners), winners[0]}}, level)
 	return r, nil
 }

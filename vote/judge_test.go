@@ -45,6 +45,7 @@ func TestGroupsAreCounted(t *testing.T) {
 		{"a b b c d", [][]int{{0, 1, 2}}, "majority 1 0.6 [3 1 1]"},
 		{"34 ?", [][]int{{0, 1}}, "unanimous 0 1 [2]"},
 		{"a b ! !", [][]int{{0, 1}}, "tie 0 0.5 [2] tie"},
+		{"a b c ! !", [][]int{{0, 1}}, "plurality 0 0.4 [2 1]"},
 		{"7 7 ? ? ?", nil, "tie 2 0.2 [2 1 1 1] tie"},
 		{"f@a f@b f@c ? ?", [][]int{{0, 3, 4}, {1, 2}}, "tie 1 0.4 [2 2 1] tie"},
 		{"f@a f@b f@c g@a g@b", [][]int{{3, 4}}, "tie 0 0.2 [2 1 1 1] tie"},

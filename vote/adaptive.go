@@ -17,7 +17,11 @@ func (r Rules) nextRound(p *progress) int {
 	var fields map[uint64]*fieldCount
 	var several bool
 	if kind.structuredMajority() {
-		fields, several = countFields(p.ballots, kind)
+		entrants := entrantsOf(p.ballots, kind)
+		fields, several = countFields(entrants)
+		if c := swapContest(entrants); c.rival > 0 {
+			contests = append(contests, c)
+		}
 	}
 	if several {
 		limit = min(limit, maxWithFields)
@@ -75,17 +79,14 @@ type fieldCount struct {
 	loneNumber       bool // in some sample it is a number, and all that there is
 }
 
-// countFields counts each field of a kind's answers, and reports whether there is more than one.
-func countFields(ballots []Ballot, of kind) (fields map[uint64]*fieldCount, several bool) {
+// countFields counts each field of the answers, and reports whether there is more than one.
+func countFields(entrants []entrant) (fields map[uint64]*fieldCount, several bool) {
 	fields = map[uint64]*fieldCount{}
 	holders, values := map[uint64]int{}, map[uint64]uint64{}
-	for _, b := range ballots {
-		if b.Status != Answered || b.Fields == nil || !of.holds(b) {
-			continue
-		}
-		several = several || len(b.Fields.facts) > 1
+	for _, e := range entrants {
+		several = several || len(e.facts) > 1
 		clear(values)
-		for _, n := range b.Fields.nodes {
+		for _, n := range e.nodes {
 			if n.shape == leaf {
 				values[n.path] += n.fact
 			}
@@ -100,7 +101,7 @@ func countFields(ballots []Ballot, of kind) (fields map[uint64]*fieldCount, seve
 			}
 			f.filled++
 			f.top.update(value, holders[value])
-			f.loneNumber = f.loneNumber || b.Fields.loneNumber
+			f.loneNumber = f.loneNumber || e.loneNumber
 		}
 	}
 	return fields, several || len(fields) > 1
@@ -109,9 +110,40 @@ func countFields(ballots []Ballot, of kind) (fields map[uint64]*fieldCount, seve
 // contest returns the field's leading value against the next, with empty as a
 // value too, and whether the field is free text, which more samples cannot settle.
 func (f fieldCount) contest(samples int) (c contest, freeText bool) {
-	if empty := samples - f.filled; empty > 0 {
+	empty := samples - f.filled
+	if empty == f.filled {
+		// More samples can settle whether it is filled. Ending here would let empty,
+		// which is always worded alike, win.
+		return contest{empty, f.filled}, false
+	}
+	if empty > 0 {
 		f.distinct++
 		f.top.update(0, empty)
 	}
 	return f.top.contest, samples >= 3 && 2*f.top.votes <= samples && 2*f.distinct > samples
+}
+
+// swapContest sets the commonest way to spread the majority's values over list
+// items against the next way to spread the same values. Counting each field apart
+// cannot see two items that have swapped theirs.
+func swapContest(entrants []entrant) contest {
+	type spread struct{ values, items uint64 }
+	facts := countHolders(entrants, func(f *Fields) []uint64 { return f.facts })
+	counts, top := map[spread]int{}, topTwo[spread]{}
+	for _, e := range entrants {
+		values, items := e.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(entrants) })
+		s := spread{values: values}
+		for _, item := range items {
+			s.items += item
+		}
+		counts[s]++
+		top.update(s, counts[s])
+	}
+	c := contest{votes: top.votes}
+	for s, n := range counts {
+		if s != top.leader && s.values == top.leader.values {
+			c.rival = max(c.rival, n)
+		}
+	}
+	return c
 }

@@ -44,11 +44,9 @@ func (c chooser) answer() (at int, byFields bool) {
 	if 2*contest.votes > c.kind.answered || !c.kind.structuredMajority() {
 		return leader, false
 	}
-	entrants := make([]entrant, 0, c.kind.structured)
-	for i, b := range c.ballots {
-		if b.Status == Answered && b.Fields != nil && c.kind.holds(b) {
-			entrants = append(entrants, entrant{b.Fields, i, c.groups[c.tally.groupOf(b)].n})
-		}
+	entrants := entrantsOf(c.ballots, c.kind)
+	for i, e := range entrants {
+		entrants[i].votes = c.groups[c.tally.groupOf(c.ballots[e.sample])].n
 	}
 	best := closest(entrants)
 	survived := make([]bool, len(c.groups))

@@ -17,6 +17,17 @@ type entrant struct {
 	votes  int // for its whole answer
 }
 
+// entrantsOf returns the samples of a kind whose answers have fields.
+func entrantsOf(ballots []Ballot, of kind) []entrant {
+	entrants := make([]entrant, 0, of.structured)
+	for i, b := range ballots {
+		if b.Status == Answered && b.Fields != nil && of.holds(b) {
+			entrants = append(entrants, entrant{Fields: b.Fields, sample: i})
+		}
+	}
+	return entrants
+}
+
 // closest returns the entrants that are closest to the majority, in their order.
 // Each step only breaks the ties that those before it left. Free text needs no
 // special treatment, because no majority holds it.
@@ -43,28 +54,35 @@ func closest(entrants []entrant) []entrant {
 		return paths.count(slices.Compact(slices.Clone(e.paths)), overHalf)
 	})
 
-	// The most of the list items that over half hold whole. The steps above cannot
-	// see two items that have swapped their values.
+	// The most of the list items that over half hold, free text aside. The steps
+	// above cannot see two items that have swapped their values.
 	if len(best) > 1 {
-		items := countHolders(entrants, func(f *Fields) []uint64 { return f.items })
-		best = keepBest(best, func(e entrant) int { return items.count(e.items, overHalf) })
+		itemsOf := func(f *Fields) []uint64 {
+			_, items := f.itemsWith(func(fact uint64) bool { return overHalf(facts[fact]) })
+			return items
+		}
+		items := countHolders(entrants, itemsOf)
+		best = keepBest(best, func(e entrant) int { return items.count(itemsOf(e.Fields), overHalf) })
 	}
-	if len(best) > 1 {
-		best = keepBest(best, similarityTo(entrants, facts))
-	}
-	best = keepBest(best, func(e entrant) int { return e.votes })
 	if len(best) == 1 {
 		return best
 	}
 
-	// The commonest spellings and order of items, which the steps above ignore.
+	// The most values at the place in a list that over half give them, as in a
+	// ranking. The steps below would let a minority win by repeating its free text.
 	placed := countHolders(entrants, func(f *Fields) []uint64 { return f.placed })
-	return keepBest(best, func(e entrant) (shared int) {
-		for _, hash := range numbered(e.placed) {
-			shared += placed[hash] - 1
-		}
-		return shared
-	})
+	if best = keepBest(best, func(e entrant) int { return placed.count(e.placed, overHalf) }); len(best) == 1 {
+		return best
+	}
+
+	best = keepBest(best, similarityTo(entrants, facts))
+	if best = keepBest(best, func(e entrant) int { return e.votes }); len(best) == 1 {
+		return best
+	}
+
+	// The commonest spellings, and order of items.
+	spellings := countHolders(entrants, (*Fields).spellings)
+	return keepBest(best, func(e entrant) int { return spellings.shared(e.spellings()) + placed.shared(e.placed) })
 }
 
 // keepBest keeps the entrants with the highest score, in place.
@@ -103,9 +121,13 @@ func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
 type holders map[uint64]int
 
 func countHolders(entrants []entrant, hashes func(*Fields) []uint64) holders {
-	h := make(holders, 2*len(hashes(entrants[0].Fields)))
+	var h holders
 	for _, e := range entrants {
-		for _, hash := range numbered(hashes(e.Fields)) {
+		list := hashes(e.Fields)
+		if h == nil {
+			h = make(holders, 2*len(list))
+		}
+		for _, hash := range numbered(list) {
 			h[hash]++
 		}
 	}
@@ -118,6 +140,14 @@ func (h holders) count(hashes []uint64, test func(holders int) bool) (n int) {
 		if test(h[hash]) {
 			n++
 		}
+	}
+	return n
+}
+
+// shared sums, over one sample's hashes, the other samples that have each.
+func (h holders) shared(hashes []uint64) (n int) {
+	for _, hash := range numbered(hashes) {
+		n += h[hash] - 1
 	}
 	return n
 }

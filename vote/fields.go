@@ -26,9 +26,9 @@ type Fields struct {
 	// Each of these has a hash for every value.
 	facts  []uint64 // its path and loose form, sorted
 	paths  []uint64 // its path, sorted
-	placed []uint64 // its path with list indexes, and its exact form
+	placed []uint64 // its path with list indexes, and its loose form
 
-	items      []uint64 // the content of each object or list that is in a list, sorted
+	items      []int // the nodes of the objects and lists that are in a list
 	loneNumber bool
 }
 
@@ -69,6 +69,41 @@ func (f *Fields) children(at int) iter.Seq[int] {
 			i = int(f.nodes[i].end)
 		}
 	}
+}
+
+// spellings returns a hash of each value's path and exact form, sorted.
+func (f *Fields) spellings() []uint64 {
+	hashes := make([]uint64, 0, len(f.facts))
+	for _, n := range f.nodes {
+		if n.shape == leaf {
+			hashes = append(hashes, n.content)
+		}
+	}
+	slices.Sort(hashes)
+	return hashes
+}
+
+// itemsWith hashes the values that pass a test: all of them together, and those of
+// each list item, sorted. Items that differ only in the other values are equal.
+func (f *Fields) itemsWith(test func(fact uint64) bool) (all uint64, items []uint64) {
+	if len(f.items) == 0 {
+		return 0, nil
+	}
+	before := make([]uint64, len(f.nodes)+1) // the sum of the values before each node
+	for at, n := range f.nodes {
+		if n.shape == leaf && test(n.fact) {
+			all += n.fact
+		}
+		before[at+1] = all
+	}
+	items = make([]uint64, 0, len(f.items))
+	for _, at := range f.items {
+		if sum := before[f.nodes[at].end] - before[at]; sum != 0 {
+			items = append(items, mix(f.nodes[at].path, sum))
+		}
+	}
+	slices.Sort(items)
+	return all, items
 }
 
 // A Value is one value of a structured answer. The builder does not keep its bytes.
@@ -135,7 +170,7 @@ func (b *FieldsBuilder) End() {
 	}
 	n.content = mix(n.path, sum)
 	if at > 0 && f.nodes[b.parents[len(b.parents)-1].at].shape == list {
-		f.items = append(f.items, n.content)
+		f.items = append(f.items, at)
 	}
 }
 
@@ -145,9 +180,9 @@ func (b *FieldsBuilder) Value(name string, v Value) {
 	if !ok {
 		return
 	}
-	n, exact := &b.fields.nodes[at], maphash.Bytes(seed, v.Exact)
-	n.content, n.fact = mix(n.path, exact), mix(n.path, maphash.Bytes(seed, v.Loose))
-	b.fields.placed = append(b.fields.placed, mix(place, exact))
+	n, loose := &b.fields.nodes[at], maphash.Bytes(seed, v.Loose)
+	n.content, n.fact = mix(n.path, maphash.Bytes(seed, v.Exact)), mix(n.path, loose)
+	b.fields.placed = append(b.fields.placed, mix(place, loose))
 	if v.Number {
 		b.numbers++
 	}
@@ -189,7 +224,6 @@ func (b *FieldsBuilder) Fields() *Fields {
 	}
 	slices.Sort(f.facts)
 	slices.Sort(f.paths)
-	slices.Sort(f.items)
 	f.loneNumber = len(f.facts) == 1 && b.numbers == 1
 	return &f
 }

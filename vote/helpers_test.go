@@ -20,6 +20,7 @@ func TestMain(m *testing.M) {
 //	34, 5:km, 5/x   an answer, with a unit, with a subject
 //	! ? -           a refusal, a reply with no answer, a failure
 //	{a=1,b=x+y}     an answer with fields, where b is a list
+//	{l=k:1+m:2}     the same, where each item of l is an object of its parts
 //	pay@{sum=5}     any of these in a reply that calls the tool pay
 //	pay@pay~{n=1}   an answer with details
 func ballots(words string) []Ballot {
@@ -63,7 +64,7 @@ func fieldsOf(word string) *Fields {
 		case strings.Contains(text, "+"):
 			b.List(name)
 			for i, item := range strings.FieldsFunc(text, func(r rune) bool { return r == '+' }) {
-				b.Value(strconv.Itoa(i), valueOf(item))
+				addItem(&b, strconv.Itoa(i), item)
 			}
 			b.End()
 		case text != "":
@@ -72,6 +73,18 @@ func fieldsOf(word string) *Fields {
 	}
 	b.End()
 	return b.Fields()
+}
+
+func addItem(b *FieldsBuilder, index, item string) {
+	if !strings.Contains(item, ":") {
+		b.Value(index, valueOf(item))
+		return
+	}
+	b.Object(index)
+	for i, part := range strings.Split(item, ":") {
+		b.Value(strconv.Itoa(i), valueOf(part))
+	}
+	b.End()
 }
 
 func valueOf(text string) Value {

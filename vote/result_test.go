@@ -96,6 +96,15 @@ func TestFieldsChooseWithinTheKind(t *testing.T) {
 	})
 }
 
+func TestARepeatedMistakeDoesNotBeatTheMajoritysArrangement(t *testing.T) {
+	checkCounts(t, map[string]string{
+		// The order of a ranking.
+		"{l=y+x,s=n} {l=y+x,s=n} {l=x+y,s=p} {l=x+y,s=q} {l=x+y,s=r}": "closest 2 0.2 [2 1 1 1] tie",
+		// Which item has which value, though the items come in any order and hold free text.
+		"{l=k:2:n+m:1:n} {l=k:2:n+m:1:n} {l=k:1:p+m:2:q} {l=m:2:r+k:1:s} {l=m:2:t+k:1:u}": "closest 3 0.2 [2 1 1 1] tie",
+	})
+}
+
 func TestOverruledMeansThatTheFirstSamplesAnswerLost(t *testing.T) {
 	for samples, want := range map[string]bool{
 		"1 1 2": false, "2 1 1": true, "- 1": true, "1 ? ?": true, "? ? 1": false, "? 1 1": true,

@@ -19,13 +19,13 @@ import (
 )
 
 var (
-	soakFor = flag.Duration("soak", 0, "how long the storm lasts; fair weather lasts a fifth of that")
+	soakFor = flag.Duration("soak", 0, "how long the timingFailures lasts; upstreamFaults scenario lasts a fifth of that")
 	seed    = flag.Uint64("seed", 1, "decides the requests and the faults")
 )
 
 const (
-	clients       = 64
-	leastRequests = 16 // from each client
+	clients     = 64
+	minRequests = 16 // from each client
 )
 
 func TestMain(m *testing.M) {
@@ -38,67 +38,67 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// In fair weather calls fail, but none is lost on its way, so the ledger must
+// In upstreamFaults scenario calls fail, but none is lost on its way, so the ledger must
 // agree with the upstream to the sample.
-func TestFairWeather(t *testing.T) { soak(t, fair, *soakFor/5) }
+func TestUpstreamFaults(t *testing.T) { soak(t, upstreamFaults, *soakFor/5) }
 
-// A storm adds all that depends on timing: cancelled samples, hangs, timeouts,
+// A timingFailures adds all that depends on timing: cancelled samples, hangs, timeouts,
 // closed connections, rejected uploads, and clients that leave or stall.
-func TestStorm(t *testing.T) { soak(t, storm, *soakFor) }
+func TestTimingFailures(t *testing.T) { soak(t, timingFailures, *soakFor) }
 
-func soak(t *testing.T, w weather, length time.Duration) {
-	r := newRig(t, w)
+func soak(t *testing.T, w scenario, length time.Duration) {
+	h := newHarness(t, w)
 	before := measureProcess()
 	end := time.Now().Add(length)
-	r.eachClient(func(c *client) {
-		for i := 0; !t.Failed() && (i < leastRequests || time.Now().Before(end)); i++ {
-			c.send(c.invent())
-			r.reloadNowAndThen()
+	h.eachClient(func(c *client) {
+		for i := 0; !t.Failed() && (i < minRequests || time.Now().Before(end)); i++ {
+			c.send(c.randomRequest())
+			h.reloadNowAndThen()
 		}
 	})
-	r.auditGates()
-	r.auditGauges()
-	r.auditBudgets()
-	r.auditProcess(before)
-	r.auditVariety()
+	h.checkConcurrencySlots()
+	h.checkGauges()
+	h.checkBudgets()
+	h.checkLeaks(before)
+	h.checkCoverage()
 }
 
 // A request counts as accepted once any call for it has reached the upstream.
 func TestShutdownLosesNoAcceptedRequest(t *testing.T) {
-	r := newRig(t, clearSky)
+	h := newHarness(t, noFaults)
 	var accepted, answered sync.Map
 	var calls atomic.Int64
 	busy := make(chan struct{})
-	r.onCall = func(o order) {
-		accepted.Store(o.Mark, true)
+	h.onCall = func(r request) {
+		accepted.Store(r.ID, true)
 		const warmUp, held = 500, 10
 		n := calls.Add(1)
 		if n == warmUp+held {
 			close(busy)
 		}
 		if n > warmUp {
-			<-r.stopped // so that these are certain to be in flight
+			<-h.stopped // so that these are certain to be in flight
 		}
 	}
 	var load sync.WaitGroup
 	load.Go(func() {
-		r.eachClient(func(c *client) {
-			for o := c.invent(); c.send(o); o = c.invent() {
-				answered.Store(o.Mark, true)
+		h.eachClient(func(c *client) {
+			for r := c.randomRequest(); c.send(r); r = c.randomRequest() {
+				answered.Store(r.ID, true)
 			}
 		})
 	})
-	r.await("load", busy)
-	r.closing.Store(true)
-	if err := r.proxy.Shutdown(t.Context()); err != nil {
+	h.await("load", busy)
+	h.closing.Store(true)
+	if err := h.proxy.Shutdown(t.Context()); err != nil {
 		t.Error(err)
 	}
 	load.Wait()
-	for mark := range accepted.Range {
-		if _, ok := answered.Load(mark); !ok {
-			t.Errorf("%s reached the upstream, and its client got no answer", mark)
+	for id := range accepted.Range {
+		if _, ok := answered.Load(id); !ok {
+			t.Errorf("%s reached the upstream, and its client got no answer", id)
 		}
 	}
-	r.auditGauges()
-	r.auditBudgets()
+	h.checkGauges()
+	h.checkBudgets()
 }

@@ -28,39 +28,39 @@ import (
 type fault string
 
 const (
-	rateLimit     fault = "429"
-	serverError   fault = "500"
-	htmlPage      fault = "HTML"
-	errorIn200    fault = "error in a 200"
-	dropped       fault = "dropped connection"
-	cutShort      fault = "cut body"
-	garbage       fault = "garbage"
-	hangs         fault = "hang"
-	hangsMidway   fault = "hang midway"
-	rejectsUpload fault = "rejected upload"
-	saysGoodbye   fault = "closing connection"
+	rateLimit        fault = "429"
+	serverError      fault = "500"
+	htmlPage         fault = "HTML"
+	errorIn200       fault = "error in a 200"
+	dropped          fault = "dropped connection"
+	cutShort         fault = "cut body"
+	garbage          fault = "garbage"
+	hangs            fault = "hang"
+	hangsMidway      fault = "hang midway"
+	rejectsUpload    fault = "rejected upload"
+	closesConnection fault = "closing connection"
 )
 
 var (
-	refusals  = []fault{rateLimit, serverError, htmlPage} // not billed
-	breakages = []fault{errorIn200, dropped, cutShort, garbage}
-	races     = []fault{hangs, hangsMidway, rejectsUpload, saysGoodbye} // how they end depends on timing
+	unbilledFaults = []fault{rateLimit, serverError, htmlPage} // not billed
+	brokenReplies  = []fault{errorIn200, dropped, cutShort, garbage}
+	timingFaults   = []fault{hangs, hangsMidway, rejectsUpload, closesConnection} // how they end depends on timing
 )
 
-const floodSize = 8 << 20 // more than sockets buffer for a client that does not read
+const oversizedStream = 8 << 20 // more than sockets buffer for a client that does not read
 
 // An upstream is the simulated model with faults, and with accounts of its own.
 type upstream struct {
-	*rig
+	*harness
 	*httptest.Server
 	model string
 	major int // its version of HTTP
 
-	calls, conversations, open, thinking atomic.Int64
+	calls, idleCount, open, delayed atomic.Int64
 }
 
-func (r *rig) startUpstream(major int) *upstream {
-	u := &upstream{rig: r, model: fmt.Sprint("over-http", major), major: major}
+func (h *harness) startUpstream(major int) *upstream {
+	u := &upstream{harness: h, model: fmt.Sprint("over-http", major), major: major}
 	u.Server = httptest.NewUnstartedServer(u)
 	u.Config.ErrorLog = log.New(io.Discard, "", 0)
 	if u.EnableHTTP2 = major == 2; u.EnableHTTP2 {
@@ -69,14 +69,14 @@ func (r *rig) startUpstream(major int) *upstream {
 		u.Config.ConnState = u.closeSomeIdle
 		u.Start()
 	}
-	r.t.Cleanup(u.Close)
+	h.t.Cleanup(u.Close)
 	return u
 }
 
 func (u *upstream) closeSomeIdle(conn net.Conn, state http.ConnState) {
-	if u.weather == storm && state == http.StateIdle && u.conversations.Add(1)%100 == 0 {
+	if u.scenario == timingFailures && state == http.StateIdle && u.idleCount.Add(1)%100 == 0 {
 		u.idleCloses.Add(1)
-		u.saw("idle close")
+		u.count("idle close")
 		conn.Close()
 	}
 }
@@ -85,53 +85,53 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	u.open.Add(1)
 	defer u.open.Add(-1)
 	if req.Method == http.MethodDelete {
-		u.saw("loser deleted")
-		u.settleFate(path.Base(req.URL.Path), "deleted")
+		u.count("loser deleted")
+		u.recordResponseUse(path.Base(req.URL.Path), "deleted")
 		return
 	}
-	var o order
-	u.check(json.Unmarshal([]byte(req.Header.Get(orderHeader)), &o))
-	u.saw("call over " + req.Proto)
-	u.onCall(o)
-	u.accounts[o.Tenant].tokensAtMost.Add(o.mostTokens())
+	var r request
+	u.check(json.Unmarshal([]byte(req.Header.Get(requestHeader)), &r))
+	u.count("call over " + req.Proto)
+	u.onCall(r)
+	u.accounts[r.Tenant].tokensAtMost.Add(r.maxTokens())
 
 	number := 2*u.calls.Add(1) + int64(u.major)
 	rng := rand.New(rand.NewPCG(*seed, uint64(number)))
-	if o.Vote != "" && rng.IntN(3) > 0 {
-		o.Fault = "" // a vote's other calls go well
+	if r.Vote != "" && rng.IntN(3) > 0 {
+		r.Fault = "" // a vote's other calls go well
 	}
-	if o.Fault != "" {
-		u.saw("fault: " + string(o.Fault))
+	if r.Fault != "" {
+		u.count("fault: " + string(r.Fault))
 	}
-	if o.Fault == rejectsUpload {
+	if r.Fault == rejectsUpload {
 		http.Error(w, "Too large.", http.StatusRequestEntityTooLarge)
 		return
 	}
-	body := u.receive(req, o)
+	body := u.receive(req, r)
 	samples := max(gjson.GetBytes(body, "n").Int(), 1)
-	u.bill(o, samples)
-	if o.Habit == abandons {
-		if tell, ok := u.gathering.Load(o.Mark); ok {
+	u.bill(r, samples)
+	if r.Behaviour == abandons {
+		if tell, ok := u.sampleListeners.Load(r.ID); ok {
 			tell.(func(int64))(samples)
 		}
-		o.Fault = hangs
+		r.Fault = hangs
 	} else {
-		u.think(time.Duration(rng.ExpFloat64() * float64(2*time.Millisecond)))
+		u.delay(time.Duration(rng.ExpFloat64() * float64(2*time.Millisecond)))
 	}
-	status, reply := compose(req, body, o, rng)
+	status, reply := makeReply(req, body, r, rng)
 	reply = strings.ReplaceAll(reply, "resp_sim0", fmt.Sprint("resp_call", number))
-	u.accounts[o.Tenant].tokensBilled.Add(totalTokens(reply))
-	deliver(req.Context(), w, o, status, reply)
+	u.accounts[r.Tenant].tokensBilled.Add(totalTokens(reply))
+	deliver(req.Context(), w, r, status, reply)
 }
 
 // receive reads a call's body, and checks that it belongs with its headers.
-func (u *upstream) receive(req *http.Request, o order) []byte {
+func (u *upstream) receive(req *http.Request, r request) []byte {
 	body, err := io.ReadAll(req.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler) // cut on its way
 	}
-	if o.Vote == "" && crc32.ChecksumIEEE(body) != o.Sum {
-		u.t.Errorf("%+v: a plain call's body was changed", o)
+	if r.Vote == "" && crc32.ChecksumIEEE(body) != r.Sum {
+		u.t.Errorf("%+v: a plain call's body was changed", r)
 	}
 	if req.Header.Get("Content-Encoding") == "gzip" {
 		if unpacked, err := gzip.NewReader(bytes.NewReader(body)); err == nil {
@@ -139,88 +139,88 @@ func (u *upstream) receive(req *http.Request, o order) []byte {
 		}
 	}
 	key := req.Header.Get("Authorization")
-	if key != "Bearer "+o.Tenant || !bytes.Contains(body, []byte(o.Mark)) || o.strangers(string(body)) != nil {
-		u.t.Errorf("%+v arrived with %q and %.300s", o, key, body)
+	if key != "Bearer "+r.Tenant || !bytes.Contains(body, []byte(r.ID)) || r.foreignIDs(string(body)) != nil {
+		u.t.Errorf("%+v arrived with %q and %.300s", r, key, body)
 	}
 	return body
 }
 
-func (u *upstream) bill(o order, samples int64) {
+func (u *upstream) bill(r request, samples int64) {
 	if samples > 1 {
-		u.saw("native n")
+		u.count("native n")
 	}
-	if o.Vote == "" || o.Fault == errorIn200 || slices.Contains(refusals, o.Fault) {
+	if r.Vote == "" || r.Fault == errorIn200 || slices.Contains(unbilledFaults, r.Fault) {
 		return
 	}
-	billed := u.accounts[o.Tenant].samplesBilled.Add(samples)
-	if limit := u.grants.Load() * sampleGrant; o.Tenant == fewSamples && u.weather != clearSky && billed > limit {
-		u.t.Errorf("%s has drawn %d samples on a budget of %d", o.Tenant, billed, limit)
+	billed := u.accounts[r.Tenant].samplesBilled.Add(samples)
+	if limit := u.grants.Load() * sampleGrant; r.Tenant == fewSamples && u.scenario != noFaults && billed > limit {
+		u.t.Errorf("%s has drawn %d samples on a budget of %d", r.Tenant, billed, limit)
 	}
 }
 
-// think takes time over a call. In a storm the proxy gives up calls before the
-// upstream knows, so only in other weather must the count stay within the limit.
-func (u *upstream) think(d time.Duration) {
-	defer u.thinking.Add(-1)
-	if n := u.thinking.Add(1); n > maxConcurrent && u.weather != storm {
+// delay takes time over a call. In a timingFailures the proxy gives up calls before the
+// upstream knows, so only in other scenario must the count stay within the limit.
+func (u *upstream) delay(d time.Duration) {
+	defer u.delayed.Add(-1)
+	if n := u.delayed.Add(1); n > maxConcurrent && u.scenario != timingFailures {
 		u.t.Errorf("%d calls at once, with a limit of %d", n, maxConcurrent)
 	}
 	time.Sleep(d)
 }
 
-// compose returns what the upstream means to say.
-func compose(req *http.Request, body []byte, o order, rng *rand.Rand) (status int, reply string) {
-	problem := sim.Error(http.StatusInternalServerError, "server_error", o.Mark).Body
+// makeReply returns what the upstream means to say.
+func makeReply(req *http.Request, body []byte, r request, rng *rand.Rand) (status int, reply string) {
+	problem := sim.Error(http.StatusInternalServerError, "server_error", r.ID).Body
 	switch {
-	case o.Fault == rateLimit:
-		return http.StatusTooManyRequests, sim.Error(http.StatusTooManyRequests, "rate_limit_exceeded", o.Mark).Body
-	case o.Fault == serverError:
+	case r.Fault == rateLimit:
+		return http.StatusTooManyRequests, sim.Error(http.StatusTooManyRequests, "rate_limit_exceeded", r.ID).Body
+	case r.Fault == serverError:
 		return http.StatusInternalServerError, problem
-	case o.Fault == htmlPage:
-		return http.StatusBadGateway, "<html><h1>Bad gateway</h1>" + o.Mark + "</html>"
-	case o.Fault == garbage:
-		return http.StatusOK, "{\"\xff\x00" + o.Mark
-	case o.Fault == errorIn200 && gjson.GetBytes(body, "stream").Bool():
+	case r.Fault == htmlPage:
+		return http.StatusBadGateway, "<html><h1>Bad gateway</h1>" + r.ID + "</html>"
+	case r.Fault == garbage:
+		return http.StatusOK, "{\"\xff\x00" + r.ID
+	case r.Fault == errorIn200 && gjson.GetBytes(body, "stream").Bool():
 		return http.StatusOK, "data: " + problem + "\n\n"
-	case o.Fault == errorIn200:
+	case r.Fault == errorIn200:
 		return http.StatusOK, problem
 	}
 	recorder := httptest.NewRecorder()
 	sim.New(func(context.Context, sim.Call) sim.Reply {
 		// A judge's answer is read as the number of a candidate.
-		return sim.Reply{Text: fmt.Sprintf("%s is the question, and after some thought I say <answer>%d</answer>", o.Mark, pick(rng, 1, 1, 2))}
+		return sim.Reply{Text: fmt.Sprintf("%s is the question, and after some thought I say <answer>%d</answer>", r.ID, pick(rng, 1, 1, 2))}
 	}).ServeHTTP(recorder, httptest.NewRequest(req.Method, req.URL.Path, bytes.NewReader(body)))
-	if o.Habit == stallsReading {
-		return recorder.Code, strings.Repeat(": "+strings.Repeat(".", 1020)+"\n\n", floodSize>>10) + recorder.Body.String()
+	if r.Behaviour == stallsReading {
+		return recorder.Code, strings.Repeat(": "+strings.Repeat(".", 1020)+"\n\n", oversizedStream>>10) + recorder.Body.String()
 	}
 	return recorder.Code, recorder.Body.String()
 }
 
 // deliver sends a reply in two halves, unless a fault gets in the way.
-func deliver(ctx context.Context, w http.ResponseWriter, o order, status int, reply string) {
+func deliver(ctx context.Context, w http.ResponseWriter, r request, status int, reply string) {
 	breakOff := func(atOnce, afterHanging fault) {
-		if o.Fault == afterHanging {
+		if r.Fault == afterHanging {
 			<-ctx.Done()
 		}
-		if o.Fault == atOnce || o.Fault == afterHanging {
+		if r.Fault == atOnce || r.Fault == afterHanging {
 			panic(http.ErrAbortHandler)
 		}
 	}
 	breakOff(dropped, hangs)
-	w.Header().Set("X-Request-Id", o.Mark)
+	w.Header().Set("X-Request-Id", r.ID)
 	w.Header().Set(sumHeader, fmt.Sprint(crc32.ChecksumIEEE([]byte(reply))))
 	w.Header().Set("Content-Type", "application/json")
-	if o.Fault == htmlPage {
+	if r.Fault == htmlPage {
 		w.Header().Set("Content-Type", "text/html")
 	} else if strings.HasSuffix(reply, "\n\n") {
 		w.Header().Set("Content-Type", "text/event-stream")
 	}
-	if o.Fault == saysGoodbye {
+	if r.Fault == closesConnection {
 		w.Header().Set("Connection", "close") // over HTTP/2, a GOAWAY
 	}
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, reply[:len(reply)/2])
-	if o.Stream || o.Fault != "" {
+	if r.Stream || r.Fault != "" {
 		_ = http.NewResponseController(w).Flush()
 	}
 	breakOff(cutShort, hangsMidway)

@@ -26,33 +26,33 @@ type account struct {
 	tokensAtMost   atomic.Int64 // a ceiling for each call that arrived or is in doubt
 }
 
-// auditBudgets holds each tenant's ledger to these bounds:
+// checkBudgets holds each tenant's ledger to these bounds:
 //
 //	samplesBilled  ≤ samples spent ≤ samplesBilled + samplesInDoubt
 //	tokensReceived ≤ tokens spent  ≤ tokensAtMost
 //
-// Samples are in doubt only in a storm: those of a vote that was left, stopped
+// Samples are in doubt only in a timingFailures: those of a vote that was left, stopped
 // early, had its upload rejected or lasted long enough for a timeout, and one
-// call's for each idle close. Outside a storm, the tenant whose calls never
+// call's for each idle close. Outside a timingFailures, the tenant whose calls never
 // need an estimate has spent exactly tokensBilled.
-func (r *rig) auditBudgets() {
-	budgets := gjson.Get(r.admin("/budgets"), "budgets")
-	if time.Now().UTC().Month() != r.began.UTC().Month() {
-		r.t.Log("the budgets began a new month, and cannot be audited")
+func (h *harness) checkBudgets() {
+	budgets := gjson.Get(h.admin("/budgets"), "budgets")
+	if time.Now().UTC().Month() != h.began.UTC().Month() {
+		h.t.Log("the budgets began a new month, and cannot be audited")
 		return
 	}
 	within := func(name, unit string, least, most int64) {
 		spent := budgets.Get(fmt.Sprintf(`#(name==%q)#|#(unit==%q).spent`, name, unit)).Int()
-		r.t.Logf("%-11s spent %9d %-7s of %d to %d", name, spent, unit, least, most)
+		h.t.Logf("%-11s spent %9d %-7s of %d to %d", name, spent, unit, least, most)
 		if spent < least || spent > most {
-			r.t.Errorf("the %s of %s have drifted", unit, name)
+			h.t.Errorf("the %s of %s have drifted", unit, name)
 		}
 	}
 	for _, name := range tenants {
-		a, lost := r.accounts[name], r.idleCloses.Load()
-		within(name, "samples", a.samplesBilled.Load(), a.samplesBilled.Load()+a.samplesInDoubt.Load()+lost*mostSamples)
+		a, lost := h.accounts[name], h.idleCloses.Load()
+		within(name, "samples", a.samplesBilled.Load(), a.samplesBilled.Load()+a.samplesInDoubt.Load()+lost*maxSamples)
 		switch {
-		case name == metered && r.weather != storm:
+		case name == metered && h.scenario != timingFailures:
 			within(name, "tokens", a.tokensBilled.Load(), a.tokensBilled.Load())
 		case name != unmetered:
 			within(name, "tokens", a.tokensReceived.Load(), a.tokensAtMost.Load())
@@ -60,16 +60,16 @@ func (r *rig) auditBudgets() {
 	}
 }
 
-// auditGates fills every place at each upstream, which cannot be done if one was never given back.
-func (r *rig) auditGates() {
-	for r.grants.Load()%3 == 0 { // until both upstreams are in use
-		r.reload()
+// checkConcurrencySlots fills every place at each upstream, which cannot be done if one was never given back.
+func (h *harness) checkConcurrencySlots() {
+	for h.grants.Load()%3 == 0 { // until both upstreams are in use
+		h.reload()
 	}
-	c := &client{r, rand.New(rand.NewPCG(*seed, clients))}
-	for _, u := range r.upstreams {
-		r.eventually(func() error { // a storm's timeouts can end the vote first
-			o := order{Mark: c.newMark(), Tenant: unlucky, Model: u.model, Vote: strconv.Itoa(maxConcurrent), Habit: abandons}
-			if !c.abandon(o) {
+	c := &client{h, rand.New(rand.NewPCG(*seed, clients))}
+	for _, u := range h.upstreams {
+		h.eventually(func() error { // a timingFailures's timeouts can end the vote first
+			r := request{ID: c.newID(), Tenant: faulty, Model: u.model, Vote: strconv.Itoa(maxConcurrent), Behaviour: abandons}
+			if !c.abandon(r) {
 				return fmt.Errorf("the upstream for %s no longer gets %d calls at once", u.model, maxConcurrent)
 			}
 			return nil
@@ -77,17 +77,17 @@ func (r *rig) auditGates() {
 	}
 }
 
-// auditGauges waits until nothing is claimed, waiting or in flight.
-func (r *rig) auditGauges() {
-	r.eventually(func() (err error) {
-		metrics := r.admin("/metrics")
+// checkGauges waits until nothing is claimed, waiting or in flight.
+func (h *harness) checkGauges() {
+	h.eventually(func() (err error) {
+		metrics := h.admin("/metrics")
 		for _, name := range []string{"held_bytes", "votes_in_flight", "votes_waiting"} {
 			_, rest, _ := strings.Cut(metrics, "\nscproxy_"+name+" ")
 			if value, _, _ := strings.Cut(rest, "\n"); value != "0" {
 				err = errors.Join(err, fmt.Errorf("%s is %q", name, value))
 			}
 		}
-		for _, u := range r.upstreams {
+		for _, u := range h.upstreams {
 			if n := u.open.Load(); n != 0 {
 				err = errors.Join(err, fmt.Errorf("%d calls are open at the upstream for %s", n, u.model))
 			}
@@ -115,12 +115,12 @@ func measureProcess() process {
 	return process{goleak.IgnoreCurrent(), runtime.NumGoroutine(), len(descriptors), memory.HeapAlloc}
 }
 
-// auditProcess looks for leaks while the proxy still runs, since closing it would hide some.
-func (r *rig) auditProcess(before process) {
+// checkLeaks looks for leaks while the proxy still runs, since closing it would hide some.
+func (h *harness) checkLeaks(before process) {
 	var after process
-	r.eventually(func() error {
-		r.transport.CloseIdleConnections()
-		for _, u := range r.upstreams {
+	h.eventually(func() error {
+		h.transport.CloseIdleConnections()
+		for _, u := range h.upstreams {
 			u.CloseClientConnections()
 		}
 		err := goleak.Find(before.running, goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
@@ -129,23 +129,23 @@ func (r *rig) auditProcess(before process) {
 		}
 		return err
 	})
-	r.t.Logf("goroutines %d to %d, descriptors %d to %d, heap %d to %d KiB",
+	h.t.Logf("goroutines %d to %d, descriptors %d to %d, heap %d to %d KiB",
 		before.goroutines, after.goroutines, before.descriptors, after.descriptors, before.heap>>10, after.heap>>10)
 }
 
-// auditVariety fails a run that was too tame to prove anything.
-func (r *rig) auditVariety() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, event := range slices.Sorted(maps.Keys(r.seen)) {
-		r.t.Logf("%9d %s", r.seen[event], event)
+// checkCoverage fails a run that was too tame to prove anything.
+func (h *harness) checkCoverage() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, event := range slices.Sorted(maps.Keys(h.events)) {
+		h.t.Logf("%9d %s", h.events[event], event)
 	}
 	for _, event := range []string{
 		"call over HTTP/1.1", "call over HTTP/2.0", "native n", "loser deleted", "reload", "response cut",
 		"outcome majority", "outcome judged", "budget spent by " + fewSamples, "budget spent by " + fewTokens,
 	} {
-		if r.seen[event] == 0 {
-			r.t.Errorf("the run had no %q", event)
+		if h.events[event] == 0 {
+			h.t.Errorf("the run had no %q", event)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -26,23 +27,30 @@ type account struct {
 	tokensAtMost   atomic.Int64 // a ceiling for each call that arrived or is in doubt
 }
 
-// checkBudgets holds each tenant's ledger to these bounds:
+// checkBudgets holds each tenant's budgets to these bounds:
 //
 //	samplesBilled  ≤ samples spent ≤ samplesBilled + samplesInDoubt
 //	tokensReceived ≤ tokens spent  ≤ tokensAtMost
 //
-// Samples are in doubt only in a timingFailures: those of a vote that was left, stopped
-// early, had its upload rejected or lasted long enough for a timeout, and one
-// call's for each idle close. Outside a timingFailures, the tenant whose calls never
-// need an estimate has spent exactly tokensBilled.
+// Samples are in doubt only with timing faults or low memory: those of a vote that was
+// left, stopped early, ran out of memory, had its upload rejected or lasted long enough
+// for a timeout, and one call's for each idle close. Otherwise, the tenant whose calls
+// never need an estimate has spent exactly tokensBilled. Dollars always match tokens.
 func (h *harness) checkBudgets() {
 	budgets := gjson.Get(h.admin("/budgets"), "budgets")
 	if time.Now().UTC().Month() != h.began.UTC().Month() {
-		h.t.Log("the budgets began a new month, and cannot be audited")
+		h.t.Log("the budgets began a new month, and cannot be checked")
 		return
 	}
+	if h.redis && h.logs.storeFailed.Load() {
+		h.t.Log("Redis did not always answer in time, so the budgets cannot be checked")
+		return
+	}
+	spentBy := func(name, unit string) gjson.Result {
+		return budgets.Get(fmt.Sprintf(`#(name==%q)#|#(unit==%q).spent`, name, unit))
+	}
 	within := func(name, unit string, least, most int64) {
-		spent := budgets.Get(fmt.Sprintf(`#(name==%q)#|#(unit==%q).spent`, name, unit)).Int()
+		spent := spentBy(name, unit).Int()
 		h.t.Logf("%-11s spent %9d %-7s of %d to %d", name, spent, unit, least, most)
 		if spent < least || spent > most {
 			h.t.Errorf("the %s of %s have drifted", unit, name)
@@ -52,23 +60,26 @@ func (h *harness) checkBudgets() {
 		a, lost := h.accounts[name], h.idleCloses.Load()
 		within(name, "samples", a.samplesBilled.Load(), a.samplesBilled.Load()+a.samplesInDoubt.Load()+lost*maxSamples)
 		switch {
-		case name == metered && h.scenario != timingFailures:
+		case name == metered && !h.timingFaults && !h.lowMemory:
 			within(name, "tokens", a.tokensBilled.Load(), a.tokensBilled.Load())
 		case name != unmetered:
 			within(name, "tokens", a.tokensReceived.Load(), a.tokensAtMost.Load())
 		}
+		if usd, tokens := spentBy(name, "usd").Num, spentBy(name, "tokens").Num; math.Round(usd*tokensPerDollar) != tokens {
+			h.t.Errorf("%s has spent $%v on %v tokens", name, usd, tokens)
+		}
 	}
 }
 
-// checkConcurrencySlots fills every place at each upstream, which cannot be done if one was never given back.
+// checkConcurrencySlots fills every slot at each upstream, which cannot be done if one was never given back.
 func (h *harness) checkConcurrencySlots() {
 	for h.grants.Load()%3 == 0 { // until both upstreams are in use
 		h.reload()
 	}
 	c := &client{h, rand.New(rand.NewPCG(*seed, clients))}
 	for _, u := range h.upstreams {
-		h.eventually(func() error { // a timingFailures's timeouts can end the vote first
-			r := request{ID: c.newID(), Tenant: faulty, Model: u.model, Vote: strconv.Itoa(maxConcurrent), Behaviour: abandons}
+		h.eventually(func() error { // a timeout can end the vote first
+			r := request{ID: c.newID(), Tenant: faulty, Path: responsesPath, Model: u.model, Vote: strconv.Itoa(maxConcurrent), Behaviour: abandons}
 			if !c.abandon(r) {
 				return fmt.Errorf("the upstream for %s no longer gets %d calls at once", u.model, maxConcurrent)
 			}
@@ -103,8 +114,11 @@ type process struct {
 	heap                    uint64
 }
 
-// heapAllowance covers what fills once and is bounded: metrics, caches and the runtime's own pools.
-const heapAllowance = 6 << 20
+// heapAllowance covers what fills once and is bounded: metrics, caches, word lists and the runtime's own pools.
+const heapAllowance = 8 << 20
+
+// compressorSize is about what the proxy keeps for each core, once it has compressed long streams.
+const compressorSize = 3 << 20
 
 func measureProcess() process {
 	runtime.GC()
@@ -118,13 +132,21 @@ func measureProcess() process {
 // checkLeaks looks for leaks while the proxy still runs, since closing it would hide some.
 func (h *harness) checkLeaks(before process) {
 	var after process
+	heapLimit := before.heap + heapAllowance
+	if h.lowMemory {
+		heapLimit += uint64(runtime.GOMAXPROCS(0) * compressorSize)
+	}
+	var pooled int
+	if h.redis {
+		pooled = 2 * redisPoolSize // budgets and rate limits have a pool each
+	}
 	h.eventually(func() error {
 		h.transport.CloseIdleConnections()
 		for _, u := range h.upstreams {
 			u.CloseClientConnections()
 		}
 		err := goleak.Find(before.running, goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
-		if after = measureProcess(); after.descriptors > before.descriptors || after.heap > before.heap+heapAllowance {
+		if after = measureProcess(); after.descriptors > before.descriptors+pooled || after.heap > heapLimit {
 			err = errors.Join(err, errors.New("descriptors or memory have leaked"))
 		}
 		return err
@@ -133,19 +155,30 @@ func (h *harness) checkLeaks(before process) {
 		before.goroutines, after.goroutines, before.descriptors, after.descriptors, before.heap>>10, after.heap>>10)
 }
 
-// checkCoverage fails a run that was too tame to prove anything.
+// missingEvents returns what the run must cover, and has not yet.
+func (h *harness) missingEvents() (missing []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	always := []string{
+		"call over HTTP/1.1", "call over HTTP/2.0", "call to " + responsesPath, "call to " + chatPath, "call to " + messagesPath,
+		"reload", "outcome majority", "outcome shadow", "split vote checked",
+	}
+	for _, event := range append(always, h.covers...) {
+		if h.events[event] == 0 {
+			missing = append(missing, event)
+		}
+	}
+	return missing
+}
+
+// checkCoverage logs what happened, and fails a run in which too little did.
 func (h *harness) checkCoverage() {
+	if missing := h.missingEvents(); missing != nil && !h.t.Failed() {
+		h.t.Errorf("the run had no %q", missing)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, event := range slices.Sorted(maps.Keys(h.events)) {
 		h.t.Logf("%9d %s", h.events[event], event)
-	}
-	for _, event := range []string{
-		"call over HTTP/1.1", "call over HTTP/2.0", "native n", "loser deleted", "reload", "response cut",
-		"outcome majority", "outcome judged", "budget spent by " + fewSamples, "budget spent by " + fewTokens,
-	} {
-		if h.events[event] == 0 {
-			h.t.Errorf("the run had no %q", event)
-		}
 	}
 }

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,9 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,19 +23,16 @@ import (
 	"github.com/scproxy/scproxy/proxy"
 )
 
-var (
-	responseIDPattern = regexp.MustCompile(`resp_call\d+`)
-	usagePattern      = regexp.MustCompile(`"total_tokens":(\d+)`)
-)
+var responseIDPattern = regexp.MustCompile(`resp_call\d+`)
 
 // totalTokens returns the last usage in a body or a stream.
-func totalTokens(body string) (n int64) {
-	if at := strings.LastIndex(body, `"total_tokens"`); at >= 0 {
-		if m := usagePattern.FindStringSubmatch(body[at:]); m != nil {
-			n, _ = strconv.ParseInt(m[1], 10, 64)
-		}
+func totalTokens(body string) int64 {
+	at := strings.LastIndex(body, `"usage":{`)
+	if at < 0 {
+		return 0
 	}
-	return n
+	usage := gjson.Get("{"+body[at:], "usage")
+	return cmp.Or(usage.Get("total_tokens").Int(), usage.Get("input_tokens").Int()+usage.Get("output_tokens").Int())
 }
 
 // A client sends one request after another.
@@ -43,7 +41,7 @@ type client struct {
 	rng *rand.Rand
 }
 
-// send carries out a request, checks what comes back, and reports whether that was a whole success.
+// send makes a request, checks what comes back, and reports whether that was a whole success.
 func (c *client) send(r request) bool {
 	c.count("request")
 	c.count("client " + string(r.Behaviour))
@@ -63,26 +61,52 @@ func (c *client) send(r request) bool {
 		return false
 	}
 
-	start := time.Now()
+	log, stopLog := c.startLog(r, nil)
+	defer stopLog()
 	resp := c.exchange(r.httpRequest(ctx, c.address))
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		c.t.Errorf("%+v is stuck", r)
 	}
 	c.inspect(r, resp)
 	switch {
-	case time.Since(start) >= shortTimeout || r.Fault == rejectsUpload:
+	case c.mayHaveTimedOut(resp) || r.Fault == rejectsUpload || r.shadowed():
 		c.allowForLoss(r, 3) // every try may have timed out, or been cut
-	case resp.err != nil || resp.header.Get(proxy.Header+"-Cancelled") != "":
+	case resp.err != nil || resp.header.Get(proxy.Header+"-Cancelled") != "" || resp.errorCode() == "out_of_memory":
 		c.allowForLoss(r, 1)
 	}
+	if resp.err != nil || resp.status != http.StatusOK {
+		c.checkFailure(r, resp, log)
+		return false
+	}
+	c.checkMajority(r, resp, log)
+	return true
+}
 
-	succeeded := resp.err == nil && resp.status == http.StatusOK
-	mayFail := c.scenario == timingFailures || c.closing.Load() || r.Fault != "" || r.Behaviour != waits ||
-		(r.Tenant == fewSamples || r.Tenant == fewTokens) && gjson.Get(resp.body, "error.code").Str == "budget_exceeded"
-	if !succeeded && !mayFail {
+// checkFailure fails the test unless the scenario explains why a request failed.
+func (c *client) checkFailure(r request, resp response, log *callLog) {
+	explained := c.timingFaults || c.closing.Load() || r.Fault != ""
+	switch resp.errorCode() {
+	case "budget_exceeded":
+		c.count("budget spent by " + r.Tenant)
+		explained = c.upstreamFaults && slices.Contains(smallBudgets, r.Tenant)
+	case "budget_store_unavailable":
+		explained = c.redis
+	case "out_of_memory":
+		explained = c.lowMemory && resp.header.Get("X-Should-Retry") == "false"
+	case "overloaded":
+		if samples, _ := log.snapshot(); samples > 0 {
+			c.t.Errorf("%+v was refused as overload after %d samples had been sent", r, samples)
+		}
+		explained = explained || c.lowRateLimits || c.lowMemory
+		time.Sleep(time.Duration(c.rng.Int64N(int64(100 * time.Millisecond)))) // as an SDK backs off
+	}
+	if !explained {
 		c.t.Errorf("%+v failed for no reason: %v %.300s", r, resp.err, resp.body)
 	}
-	return succeeded
+}
+
+func (c *client) mayHaveTimedOut(resp response) bool {
+	return c.timingFaults && resp.took >= shortTimeout
 }
 
 // A response is one that has been read, to its end or until it broke.
@@ -91,16 +115,20 @@ type response struct {
 	header http.Header
 	body   string
 	err    error
+	took   time.Duration
 }
 
+func (r response) errorCode() string { return gjson.Get(r.body, "error.code").Str }
+
 func (c *client) exchange(req *http.Request) response {
+	start := time.Now()
 	resp, err := c.transport.RoundTrip(req)
 	if err != nil {
-		return response{err: err}
+		return response{err: err, took: time.Since(start)}
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	return response{resp.StatusCode, resp.Header, string(body), err}
+	return response{resp.StatusCode, resp.Header, string(body), err, time.Since(start)}
 }
 
 // inspect checks that a response, whole or not, belongs to the request.
@@ -114,10 +142,10 @@ func (c *client) inspect(r request, resp response) {
 		return
 	}
 	c.count("status " + strconv.Itoa(resp.status))
-	if gjson.Get(body, "error.code").Str == "budget_exceeded" {
-		c.count("budget spent by " + r.Tenant)
+	if code := resp.errorCode(); code != "" {
+		c.count("error " + code)
 	}
-	if sum := resp.header.Get(sumHeader); r.Vote == "" && sum != "" && sum != fmt.Sprint(crc32.ChecksumIEEE([]byte(body))) {
+	if sum := resp.header.Get(sumHeader); r.plain() && sum != "" && sum != fmt.Sprint(crc32.ChecksumIEEE([]byte(body))) {
 		c.t.Errorf("%+v: a plain call's response was changed, or cut without a sign: %.300s", r, body)
 	}
 	c.accounts[r.Tenant].tokensReceived.Add(totalTokens(body))
@@ -167,26 +195,25 @@ func (c *client) stall(r request) {
 func (c *client) abandon(r request) bool {
 	ctx, leave := context.WithTimeout(c.t.Context(), stuckAfter)
 	defer leave()
-	want, _ := strconv.ParseInt(r.Vote, 10, 64)
-	var arrived atomic.Int64
-	c.sampleListeners.Store(r.ID, func(samples int64) {
-		if arrived.Add(samples) == want {
+	want, _ := strconv.Atoi(r.Vote)
+	log, stopLog := c.startLog(r, func(samples int) {
+		if samples == want {
 			leave()
 		}
 	})
-	defer c.sampleListeners.Delete(r.ID)
-	start := time.Now()
-	c.exchange(r.httpRequest(ctx, c.address))
+	defer stopLog()
+	resp := c.exchange(r.httpRequest(ctx, c.address))
 	c.allowForLoss(r, 3*maxConcurrent/maxSamples)
-	// After a timeout, a retry could stand in for a sample that never had a place.
-	return arrived.Load() >= want && (c.scenario != timingFailures || time.Since(start) < shortTimeout)
+	// After a timeout, a retry could stand in for a sample that never had a slot.
+	samples, _ := log.snapshot()
+	return samples >= want && !c.mayHaveTimedOut(resp)
 }
 
 // allowForLoss notes that so many tries at each of a request's calls may have
-// been charged without the upstream's billing them. Only a timingFailures has that excuse.
+// been charged without the upstream's billing them. That takes timing faults or a lack of memory.
 func (c *client) allowForLoss(r request, tries int64) {
 	switch a := c.accounts[r.Tenant]; {
-	case c.scenario != timingFailures:
+	case !c.timingFaults && !c.lowMemory:
 	case r.Vote == "":
 		a.tokensAtMost.Add(r.maxTokens())
 	default:

@@ -1,10 +1,10 @@
 package soak
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -19,43 +19,53 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/scproxy/scproxy/internal/redistest"
+	"github.com/scproxy/scproxy/limits/budget"
 	"github.com/scproxy/scproxy/proxy"
 )
 
-type scenario int
-
 const (
-	noFaults scenario = iota // nothing goes wrong
-	upstreamFaults
-	timingFailures
-)
+	shortTimeout  = 400 * time.Millisecond // the proxy's, with timing faults
+	stuckAfter    = time.Minute
+	maxConcurrent = 32  // calls at each upstream
+	reloadEvery   = 100 // requests
+	redisPoolSize = 16
 
-const (
-	shortTimeout  = 400 * time.Millisecond // the proxy's, in a timingFailures
-	stuckAfter    = time.Minute            // after which a wait counts as stuck
-	maxConcurrent = 32                     // calls at each upstream
-	reloadEvery   = 100                    // requests
+	// These apply in the overload scenarios.
+	lowRequestsPerMinute = 12_000
+	lowMaxWaiting        = 4
+	lowMemoryMB          = 4
 )
 
 // The tenants. Each one's name is also its key.
 const (
-	metered     = "metered"     // its calls either report usage or are refused
-	faulty      = "unlucky"     // meets every fault
-	unmetered   = "unmetered"   // has no token budget, so its uploads stream through
-	fewSamples  = "few-samples" // keeps running out, and gets more at each reload
-	fewTokens   = "few-tokens"  // likewise
+	metered   = "metered"   // its calls either report usage or are refused
+	faulty    = "faulty"    // meets every fault
+	unmetered = "unmetered" // has only a sample budget, so its uploads stream through
+
+	// These keep running out, and get a further grant at each reload.
+	fewSamples  = "few-samples"
+	fewTokens   = "few-tokens"
+	fewDollars  = "few-dollars"
 	sampleGrant = 30
 	tokenGrant  = 5000
 )
 
-var tenants = []string{metered, faulty, unmetered, fewSamples, fewTokens}
+// tokensPerDollar sets the price of input and output alike.
+const tokensPerDollar = 1e6
+
+var (
+	smallBudgets = []string{fewSamples, fewTokens, fewDollars}
+	tenants      = append([]string{metered, faulty, unmetered}, smallBudgets...)
+)
 
 // A harness is a proxy between clients and two upstreams, for HTTP/1.1 and HTTP/2.
 type harness struct {
-	t        *testing.T
-	scenario scenario
-	began    time.Time
-	store    string
+	scenario
+	t     *testing.T
+	began time.Time
+	store proxy.StoreConfig
+	logs  logWatcher
 
 	proxy     *proxy.Proxy
 	address   string
@@ -65,10 +75,10 @@ type harness struct {
 	upstreams [2]*upstream
 	onCall    func(request)
 
-	accounts        map[string]*account
-	responseUses    *lru.Cache[string, string] // of recent responses, by id: returned or deleted
-	sampleListeners sync.Map                   // by id, a function to tell of arriving samples
-	reloading       sync.Mutex
+	accounts     map[string]*account
+	responseUses *lru.Cache[string, string] // of recent responses, by id: returned or deleted
+	callLogs     sync.Map                   // by request id, a *callLog
+	reloading    sync.Mutex
 
 	requests, grants, idleCloses atomic.Int64
 
@@ -76,11 +86,27 @@ type harness struct {
 	events map[string]int
 }
 
-func newHarness(t *testing.T, w scenario) *harness {
+// A logWatcher discards the proxy's log, but notes whether the budget store
+// failed. Redis has a second to reply, which a loaded machine can miss.
+type logWatcher struct{ storeFailed atomic.Bool }
+
+func (w *logWatcher) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte(budget.ErrStoreUnavailable.Error())) {
+		w.storeFailed.Store(true)
+	}
+	return len(line), nil
+}
+
+func newHarness(t *testing.T, s scenario) *harness {
 	h := &harness{
-		t: t, scenario: w, began: time.Now(), store: filepath.Join(t.TempDir(), "budgets.db"),
+		t: t, scenario: s, began: time.Now(),
 		stopped: make(chan struct{}), transport: &http.Transport{MaxIdleConnsPerHost: clients, DisableCompression: true},
 		onCall: func(request) {}, accounts: map[string]*account{}, events: map[string]int{},
+	}
+	if s.redis {
+		h.store.URL = fmt.Sprint(redistest.Start(t).URL, "?pool_size=", redisPoolSize)
+	} else {
+		h.store.Path = filepath.Join(t.TempDir(), "budgets.db")
 	}
 	h.responseUses, _ = lru.New[string, string](2048)
 	for _, name := range tenants {
@@ -89,7 +115,7 @@ func newHarness(t *testing.T, w scenario) *harness {
 	h.upstreams = [2]*upstream{h.startUpstream(1), h.startUpstream(2)}
 
 	var err error
-	if h.proxy, err = proxy.New(h.nextConfig(), proxy.WithLogger(slog.New(slog.NewJSONHandler(io.Discard, nil)))); err != nil {
+	if h.proxy, err = proxy.New(h.nextConfig(), proxy.WithLogger(slog.New(slog.NewJSONHandler(&h.logs, nil)))); err != nil {
 		t.Fatal(err)
 	}
 	l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -115,8 +141,12 @@ func newHarness(t *testing.T, w scenario) *harness {
 func (h *harness) nextConfig() proxy.Config {
 	grants := h.grants.Add(1)
 	cfg := proxy.DefaultConfig()
-	cfg.Store.Path = h.store
-	if h.scenario == timingFailures {
+	cfg.Store = h.store
+	cfg.Models = []proxy.ModelConfig{{Match: "*", Price: &proxy.PriceConfig{Input: new(1e6 / tokensPerDollar), Output: new(1e6 / tokensPerDollar)}}}
+	if h.lowMemory {
+		cfg.Vote.MaxMemoryMB = lowMemoryMB
+	}
+	if h.timingFaults {
 		cfg.Timeouts.Upstream.Duration, cfg.Timeouts.Client.Duration = shortTimeout, shortTimeout
 		cfg.Vote.Timeout.Duration, cfg.Vote.KeepAlive.Duration = 4*shortTimeout, shortTimeout/4
 	}
@@ -125,26 +155,32 @@ func (h *harness) nextConfig() proxy.Config {
 			URL: u.URL + "/v1", Models: []string{u.model}, ForwardKey: new(true),
 			NativeN: new((grants+int64(i))%2 == 0), MaxConcurrent: maxConcurrent,
 		})
+		if h.lowRateLimits {
+			cfg.Upstreams[i].RequestsPerMinute, cfg.Upstreams[i].MaxWaiting = lowRequestsPerMinute, lowMaxWaiting
+		}
 	}
 	// Choosing an upstream by model means reading the whole upload first, so
 	// every third config has only one upstream. It is always the same one, whose
-	// gate therefore lasts until the audit.
-	if h.scenario == timingFailures && grants%3 == 0 {
+	// rate limiter therefore lasts until the final checks.
+	if h.timingFaults && grants%3 == 0 {
 		cfg.Upstreams = cfg.Upstreams[1-*seed%2:][:1]
 		cfg.Upstreams[0].Models = nil
 	}
 	for _, name := range tenants {
-		budget := proxy.BudgetConfig{Per: "month", Samples: new(int64(math.MaxInt32)), Tokens: new(int64(1 << 50))}
+		limit := proxy.BudgetConfig{Per: "month", Samples: new(int64(math.MaxInt32)), Tokens: new(int64(1 << 50)), USD: new(1e6)}
 		switch {
 		case name == unmetered:
-			budget.Tokens = nil
-		case name == fewSamples && h.scenario != noFaults:
-			budget.Samples = new(grants * sampleGrant)
-		case name == fewTokens && h.scenario != noFaults:
-			budget.Tokens = new(grants * tokenGrant)
+			limit.Tokens, limit.USD = nil, nil
+		case !h.upstreamFaults:
+		case name == fewSamples:
+			limit.Samples = new(grants * sampleGrant)
+		case name == fewTokens:
+			limit.Tokens = new(grants * tokenGrant)
+		case name == fewDollars:
+			limit.USD = new(float64(grants*tokenGrant) / tokensPerDollar)
 		}
 		cfg.Tenants = append(cfg.Tenants, proxy.TenantConfig{
-			Name: name, KeySHA256: []string{fmt.Sprintf("%x", sha256.Sum256([]byte(name)))}, Budgets: []proxy.BudgetConfig{budget},
+			Name: name, KeySHA256: []string{fmt.Sprintf("%x", sha256.Sum256([]byte(name)))}, Budgets: []proxy.BudgetConfig{limit},
 		})
 	}
 	return cfg
@@ -195,8 +231,9 @@ func (h *harness) count(event string) {
 }
 
 // recordResponseUse fails if a response is both returned to a client and deleted.
+// A deletion may be repeated.
 func (h *harness) recordResponseUse(id, use string) {
-	if earlier, found, _ := h.responseUses.PeekOrAdd(id, use); found {
+	if earlier, found, _ := h.responseUses.PeekOrAdd(id, use); found && (earlier != use || use != "deleted") {
 		h.t.Errorf("%s was %s and then %s", id, earlier, use)
 	}
 }

@@ -74,7 +74,7 @@ func (h *harness) startUpstream(major int) *upstream {
 }
 
 func (u *upstream) closeSomeIdle(conn net.Conn, state http.ConnState) {
-	if u.scenario == timingFailures && state == http.StateIdle && u.idleCount.Add(1)%100 == 0 {
+	if u.timingFaults && state == http.StateIdle && u.idleCount.Add(1)%100 == 0 {
 		u.idleCloses.Add(1)
 		u.count("idle close")
 		conn.Close()
@@ -92,7 +92,14 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var r request
 	u.check(json.Unmarshal([]byte(req.Header.Get(requestHeader)), &r))
 	u.count("call over " + req.Proto)
+	u.count("call to " + req.URL.Path)
 	u.onCall(r)
+	// Only the calls that the proxy makes for a vote ask not to be answered from a cache.
+	if req.Header.Get("Cache-Control") != "no-cache" {
+		r.Vote = ""
+	} else if r.shadowed() {
+		u.count("shadow sample")
+	}
 	u.accounts[r.Tenant].tokensAtMost.Add(r.maxTokens())
 
 	number := 2*u.calls.Add(1) + int64(u.major)
@@ -110,18 +117,17 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	body := u.receive(req, r)
 	samples := max(gjson.GetBytes(body, "n").Int(), 1)
 	u.bill(r, samples)
+	calls := u.logOf(r)
+	calls.addCall(int(samples))
 	if r.Behaviour == abandons {
-		if tell, ok := u.sampleListeners.Load(r.ID); ok {
-			tell.(func(int64))(samples)
-		}
 		r.Fault = hangs
 	} else {
 		u.delay(time.Duration(rng.ExpFloat64() * float64(2*time.Millisecond)))
 	}
-	status, reply := makeReply(req, body, r, rng)
-	reply = strings.ReplaceAll(reply, "resp_sim0", fmt.Sprint("resp_call", number))
+	status, reply, answers := makeReply(req, body, r, rng)
+	reply = strings.ReplaceAll(reply, "sim0", fmt.Sprint("call", number)) // every id
 	u.accounts[r.Tenant].tokensBilled.Add(totalTokens(reply))
-	deliver(req.Context(), w, r, status, reply)
+	deliver(req.Context(), w, r, status, reply, func() { calls.addAnswers(answers) })
 }
 
 // receive reads a call's body, and checks that it belongs with its headers.
@@ -138,8 +144,8 @@ func (u *upstream) receive(req *http.Request, r request) []byte {
 			body, _ = io.ReadAll(unpacked)
 		}
 	}
-	key := req.Header.Get("Authorization")
-	if key != "Bearer "+r.Tenant || !bytes.Contains(body, []byte(r.ID)) || r.foreignIDs(string(body)) != nil {
+	key := req.Header.Get("X-Api-Key") + strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ")
+	if key != r.Tenant || !bytes.Contains(body, []byte(r.ID)) || r.foreignIDs(string(body)) != nil {
 		u.t.Errorf("%+v arrived with %q and %.300s", r, key, body)
 	}
 	return body
@@ -153,51 +159,63 @@ func (u *upstream) bill(r request, samples int64) {
 		return
 	}
 	billed := u.accounts[r.Tenant].samplesBilled.Add(samples)
-	if limit := u.grants.Load() * sampleGrant; r.Tenant == fewSamples && u.scenario != noFaults && billed > limit {
+	if limit := u.grants.Load() * sampleGrant; r.Tenant == fewSamples && u.upstreamFaults && billed > limit {
 		u.t.Errorf("%s has drawn %d samples on a budget of %d", r.Tenant, billed, limit)
 	}
 }
 
-// delay takes time over a call. In a timingFailures the proxy gives up calls before the
-// upstream knows, so only in other scenario must the count stay within the limit.
+// delay takes time over a call, and checks the number of calls at once. Where the proxy
+// gives up calls, the upstream learns of it late and may count more than the limit.
 func (u *upstream) delay(d time.Duration) {
 	defer u.delayed.Add(-1)
-	if n := u.delayed.Add(1); n > maxConcurrent && u.scenario != timingFailures {
+	if n := u.delayed.Add(1); n > maxConcurrent && !u.timingFaults && !u.lowMemory {
 		u.t.Errorf("%d calls at once, with a limit of %d", n, maxConcurrent)
 	}
 	time.Sleep(d)
 }
 
-// makeReply returns what the upstream means to say.
-func makeReply(req *http.Request, body []byte, r request, rng *rand.Rand) (status int, reply string) {
+// makeReply returns what the upstream means to say, and the answers of the samples in it.
+func makeReply(req *http.Request, body []byte, r request, rng *rand.Rand) (status int, reply string, answers []string) {
 	problem := sim.Error(http.StatusInternalServerError, "server_error", r.ID).Body
 	switch {
 	case r.Fault == rateLimit:
-		return http.StatusTooManyRequests, sim.Error(http.StatusTooManyRequests, "rate_limit_exceeded", r.ID).Body
+		return http.StatusTooManyRequests, sim.Error(http.StatusTooManyRequests, "rate_limit_exceeded", r.ID).Body, nil
 	case r.Fault == serverError:
-		return http.StatusInternalServerError, problem
+		return http.StatusInternalServerError, problem, nil
 	case r.Fault == htmlPage:
-		return http.StatusBadGateway, "<html><h1>Bad gateway</h1>" + r.ID + "</html>"
+		return http.StatusBadGateway, "<html><h1>Bad gateway</h1>" + r.ID + "</html>", nil
 	case r.Fault == garbage:
-		return http.StatusOK, "{\"\xff\x00" + r.ID
-	case r.Fault == errorIn200 && gjson.GetBytes(body, "stream").Bool():
-		return http.StatusOK, "data: " + problem + "\n\n"
+		return http.StatusOK, "{\"\xff\x00" + r.ID, nil
+	case r.Fault == errorIn200 && r.Stream:
+		return http.StatusOK, "data: " + problem + "\n\n", nil
 	case r.Fault == errorIn200:
-		return http.StatusOK, problem
+		return http.StatusOK, problem, nil
 	}
-	recorder := httptest.NewRecorder()
+	recorder, call := httptest.NewRecorder(), httptest.NewRequest(req.Method, req.URL.Path, bytes.NewReader(body))
+	call.Header = req.Header
 	sim.New(func(context.Context, sim.Call) sim.Reply {
-		// A judge's answer is read as the number of a candidate.
-		return sim.Reply{Text: fmt.Sprintf("%s is the question, and after some thought I say <answer>%d</answer>", r.ID, pick(rng, 1, 1, 2))}
-	}).ServeHTTP(recorder, httptest.NewRequest(req.Method, req.URL.Path, bytes.NewReader(body)))
+		if r.Prose {
+			return sim.Reply{Text: r.ID + " is the question, and after some thought I must say that I don't know."}
+		}
+		answer, working := pick(rng, usualAnswer, usualAnswer, rareAnswer), ""
+		if answer == usualAnswer {
+			working = strings.Repeat("Hm. ", r.ReplySize/4)
+		}
+		// A judge's prompt quotes the samples, and its answer is read as the number of one.
+		if !bytes.Contains(body, []byte("after some thought")) {
+			answers = append(answers, answer)
+		}
+		return sim.Reply{Text: fmt.Sprintf("%s is the question, and after some thought %sI say <answer>%s</answer>", r.ID, working, answer)}
+	}).ServeHTTP(recorder, call)
 	if r.Behaviour == stallsReading {
-		return recorder.Code, strings.Repeat(": "+strings.Repeat(".", 1020)+"\n\n", oversizedStream>>10) + recorder.Body.String()
+		reply = strings.Repeat(": "+strings.Repeat(".", 1020)+"\n\n", oversizedStream>>10)
 	}
-	return recorder.Code, recorder.Body.String()
+	return recorder.Code, reply + recorder.Body.String(), answers
 }
 
 // deliver sends a reply in two halves, unless a fault gets in the way.
-func deliver(ctx context.Context, w http.ResponseWriter, r request, status int, reply string) {
+// It calls finishing just before the second half.
+func deliver(ctx context.Context, w http.ResponseWriter, r request, status int, reply string, finishing func()) {
 	breakOff := func(atOnce, afterHanging fault) {
 		if r.Fault == afterHanging {
 			<-ctx.Done()
@@ -224,5 +242,6 @@ func deliver(ctx context.Context, w http.ResponseWriter, r request, status int, 
 		_ = http.NewResponseController(w).Flush()
 	}
 	breakOff(cutShort, hangsMidway)
+	finishing()
 	_, _ = io.WriteString(w, reply[len(reply)/2:])
 }

@@ -81,6 +81,11 @@ func TestAReplyContinuesItsPrefill(t *testing.T) {
 	}
 }
 
+func TestClaudeNeverRepeatsItsPrefill(t *testing.T) {
+	r := mustParse(t, messagesAPI, `{"messages":[{"role":"assistant","content":"["}]}`)
+	same(t, r.Read(`{"model":"claude-haiku-4-5","content":[` + textBlock("[1],[2]]") + "]}").Samples[0].Text, "[[1],[2]]")
+}
+
 func TestMessageDeltaGetsTheUsageAndTheVerdict(t *testing.T) {
 	body := messageStream("end_turn", blockStart(0, `{"type":"thinking"}`), blockDelta(0, "signature", "a/b="))
 	reply := mustParse(t, messagesAPI, "{}").Read(body)

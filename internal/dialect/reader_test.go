@@ -101,6 +101,15 @@ func TestWhatWasDecodedOutlivesItsEvent(t *testing.T) {
 	}
 }
 
+func TestALongStreamsItemsStandInForAMissingOutput(t *testing.T) {
+	item := func(text string) string {
+		return stream(`{"type":"response.output_item.done","item":` + message(text) + "}")
+	}
+	filler := strings.Repeat(": "+strings.Repeat("x", 1000)+"\n\n", 200)
+	body := item("a") + filler + item("b") + terminal("completed", response()) + item("late")
+	same(t, mustParse(t, responsesAPI, "{}").Read(body).Samples[0].Text, "a\n\nb")
+}
+
 func TestOneChoiceOfALongStreamIsReturned(t *testing.T) {
 	a, b := delta(0, `{"content":"a"}`), delta(1, `{"content":"b"}`)
 	body := strings.Repeat(stream(a, b), 3000) + stream(stop(1, "stop")) + strings.Repeat(stream(a), 3000) + stream(stop(0, "stop"), endOfStream)

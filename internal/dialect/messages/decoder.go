@@ -208,8 +208,10 @@ func (d *decoder) Finish() {
 	}
 	sample := dialect.Sample{Ending: dialect.EndingOf(d.stopReason), Reasoning: d.reasoning.String()}
 	// After a prefill such as {, the reply alone would not show its answer. Some
-	// servers repeat the prefill themselves.
-	if sample.Text = d.text.String(); sample.Text != "" && !strings.HasPrefix(sample.Text, d.prefill) {
+	// servers repeat the prefill themselves, but Claude's [ after a [ is a second one.
+	sample.Text = d.text.String()
+	repeated := strings.HasPrefix(sample.Text, d.prefill) && !strings.Contains(reply.Model, "claude")
+	if sample.Text != "" && !repeated {
 		sample.Text = d.prefill + sample.Text
 	}
 	for _, call := range d.calls {

@@ -52,5 +52,6 @@ func Action(reply string) (name, input string, found bool) {
 	}
 	_, rest, _ := strings.Cut(reply, m[0])
 	input, _, _ = scan.Unfence(cmp.Or(m[2], strings.TrimSpace(upTo(rest, "\nObservation"))))
-	return strings.Trim(m[1]+m[3], "`* \r"), strings.Trim(input, `"`), true
+	name = strings.Trim(m[1]+m[3], "`* \r")
+	return name, strings.Trim(input, `"`), name != ""
 }

@@ -5,8 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
@@ -24,8 +26,12 @@ func tags(text string, names ...string) iter.Seq[tag] {
 	return func(yield func(tag) bool) {
 		for rest, found := text, true; found; {
 			_, rest, found = strings.Cut(rest, "<")
-			n := strings.IndexAny(head(rest, maxTag), "<>")
-			if n < 0 || rest[n] != '>' {
+			initial := scan.At(rest, scan.Run(head(rest, 3), func(c byte) bool { return c == ' ' || c == '/' }))
+			if !slices.ContainsFunc(names, func(s string) bool { return s[0]|0x20 == initial|0x20 || initial >= utf8.RuneSelf }) {
+				continue
+			}
+			n := scan.Run(head(rest, maxTag), func(c byte) bool { return c != '<' && c != '>' })
+			if scan.At(rest, n) != '>' {
 				continue
 			}
 			inside, closing := strings.CutPrefix(strings.TrimSpace(rest[:n]), "/")

@@ -128,3 +128,8 @@ func TestSamplesAskGatewaysNotToReplay(t *testing.T) {
 		same(t, "headers", strings.Join([]string{h.Get(headers[0]), h.Get(headers[2]), h.Get("Cf-Aig-Skip-Cache"), h.Get("Cache-Control")}, "|"), want)
 	}
 }
+
+func TestAnObjectWithFreeNamesBeatsARarerEmptyOne(t *testing.T) {
+	replies := plain(`{"specs":{}}`, `{"specs":{}}`, `{"specs":{"weight":2}}`, `{"specs":{"mass":2}}`, `{"specs":{"kg":2}}`)
+	same(t, "text", chatAPI.ask(start(t, bySeed(replies...), ""), "5").Text, replies[2].Text)
+}

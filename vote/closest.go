@@ -42,6 +42,11 @@ func closest(entrants []entrant) []entrant {
 		return best
 	}
 
+	// The most of the objects and lists that over half fill. An object whose names are
+	// free text has no field that over half share, and would lose to an empty one below.
+	filled := countHolders(entrants, (*Fields).containers)
+	best = keepBest(best, func(e entrant) int { return filled.count(e.containers(), overHalf) })
+
 	// The fewest values where over half have none, or a shorter list. Otherwise two
 	// samples that invent a value would beat three that leave it empty.
 	paths := countHolders(entrants, func(f *Fields) []uint64 { return f.paths })

@@ -83,6 +83,18 @@ func (f *Fields) spellings() []uint64 {
 	return hashes
 }
 
+// containers returns the paths of the objects and lists that hold something, each once.
+func (f *Fields) containers() []uint64 {
+	var paths []uint64
+	for at, n := range f.nodes {
+		if int(n.end) > at+1 {
+			paths = append(paths, n.path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // itemsWith hashes the values that pass a test: all of them together, and those of
 // each list item, sorted. Items that differ only in the other values are equal.
 func (f *Fields) itemsWith(test func(fact uint64) bool) (all uint64, items []uint64) {

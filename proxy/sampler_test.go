@@ -145,8 +145,9 @@ func TestAnAdaptiveVoteDoesNotRepeatALastingError(t *testing.T) {
 }
 
 func TestLaterRoundsClaimMemory(t *testing.T) {
-	r := start(t, func(_ context.Context, c sim.Call) sim.Reply { return sim.Answer([]string{"4", "5"}[c.Index%2]) },
-		"vote.max_memory_mb = 1\nvote.max_samples = 100")
+	r := start(t, func(_ context.Context, c sim.Call) sim.Reply {
+		return sim.Reply{Text: strings.Repeat("so ", 8000) + []string{"<answer>4</answer>", "<answer>5</answer>"}[c.Index%2]}
+	}, "vote.max_memory_mb = 1\nvote.max_samples = 100")
 	same(t, "code", chatAPI.ask(r, "2; tiebreak=100").code(), "out_of_memory")
 	if n := r.Model.Samples(); n > 50 || n < 10 {
 		t.Errorf("1 MiB held %d samples", n)

@@ -68,6 +68,16 @@ func TestAShadowVoteIsDroppedRatherThanFailTheCall(t *testing.T) {
 	}
 }
 
+func TestAShadowVoteThatCouldNotHaveDifferedIsNotCounted(t *testing.T) {
+	for _, header := range []string{"3; shadow", `3; shadow; models="a,b"`} {
+		synctest.Test(t, func(t *testing.T) {
+			r := startInBubble(t, bySeed(sim.Answer("4"), rejectedReply, rejectedReply), "")
+			shadowed(r, chatPath, header, withMembers(chatBody, `"seed":0`)).mustSucceed(t)
+			wantMetrics(t, r, `scproxy_shadow_votes_total{outcome="dropped"} 1`)
+		})
+	}
+}
+
 func TestAFailedCallHasNoShadowVote(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startInBubble(t, sim.Cycle(rejectedReply), "")

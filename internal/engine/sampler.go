@@ -2,13 +2,10 @@ package engine
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/scproxy/scproxy/extract"
-	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/vote"
 )
 
@@ -77,71 +74,6 @@ func (s *sampler) startEach(ctx context.Context, r round) {
 	}
 }
 
-// drawFrom draws the samples that go to one target, once its prompt cache is warm.
-func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report vote.Report) {
-	draw := func(c *call) {
-		s.run(ctx, c)
-		report(c.first, s.read(c, 1)...)
-	}
-	how := s.warmup(t)
-	if how != noWarmup {
-		s.calls.adjusted.add("warm")
-	}
-	if t.cached.Swap(true) {
-		how = noWarmup
-	}
-	switch how {
-	case byPrewarm:
-		s.prewarm(ctx, t)
-	case byFirstSample:
-		leader := s.newCall(s.join(t, 1, 1), indexes[0], 1)
-		s.startLeader(leader, func() { draw(leader) })
-		indexes = indexes[1:]
-	}
-	if len(indexes) == 0 {
-		return
-	}
-	place := s.join(t, len(indexes), 1)
-	for _, i := range indexes[1:] {
-		s.running.Go(func() { draw(s.newCall(place, i, 1)) })
-	}
-	draw(s.newCall(place, indexes[0], 1))
-}
-
-// prewarm has the upstream cache the prompt. If that fails, the samples pay for it themselves.
-func (s *sampler) prewarm(ctx context.Context, t *target) {
-	v := s.variation(0, 1)
-	v.Model, v.Hint = t.Name, ""
-	v, _ = s.request.Prewarm(v)
-	c := s.calls.newCall(s.join(t, 1, 0), noSample, s.request, v)
-	c.job.Number, c.job.NoRetry = 2*s.plan.Cap()+2, true
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	s.startLeader(c, func() {
-		s.calls.run(ctx, c)
-		c.endSpan("prewarm")
-	})
-}
-
-// startLeader runs a call that fills the prompt cache. It returns when the call
-// has begun its output, has ended, or has taken too long.
-func (s *sampler) startLeader(c *call, run func()) {
-	cached, markCached := context.WithCancel(context.Background())
-	c.job.OnProgress = func(_ *http.Response, reader *dialect.Reader, _ []byte) error {
-		if reader.Progress().Generated {
-			markCached()
-		}
-		return nil
-	}
-	s.running.Go(func() {
-		defer markCached()
-		run()
-	})
-	<-s.calls.queue.started
-	defer time.AfterFunc(s.maxWarmup(), markCached).Stop()
-	<-cached.Done()
-}
-
 // drawTogether asks for a round in one call, and draws one by one whatever that
 // leaves missing because of n.
 func (s *sampler) drawTogether(ctx context.Context, r round) {
@@ -180,7 +112,7 @@ func (s *sampler) join(t *target, calls, samples int) ticket {
 
 func (s *sampler) newCall(t ticket, first, count int) *call {
 	v := s.variation(first, count)
-	v.Cache = s.warmup(t.target) != noWarmup
+	v.Cache = warmupFor(s.Spec, t.target) != noWarmup
 	return s.calls.newCall(t, first, s.request, v)
 }
 
@@ -194,14 +126,20 @@ func (s *sampler) run(ctx context.Context, c *call) {
 // read takes in a call's first samples, and returns their ballots.
 func (s *sampler) read(c *call, count int) []vote.Ballot {
 	s.calls.spending.refund(c, count)
+	_ = s.calls.memory.Grow(-count * callOverhead) // giving back never fails
 	ballots := make([]vote.Ballot, count)
 	for i := range ballots {
-		sample := &s.samples[c.first+i]
-		if *sample = s.calls.sampleOf(c, i); sample.arrived() && s.copies.isCopy(sample) {
-			sample.reason, sample.ballot, sample.answer = reasonCopy, vote.Ballot{Status: vote.Failed}, extract.Answer{}
-		}
-		ballots[i] = sample.ballot
+		ballots[i] = s.accept(c, i)
 	}
 	c.endSpan(s.samples[c.first].reason)
 	return ballots
+}
+
+// accept takes in one of a call's samples, and returns its ballot.
+func (s *sampler) accept(c *call, choice int) vote.Ballot {
+	sample := &s.samples[c.first+choice]
+	if *sample = s.calls.sampleOf(c, choice); sample.arrived() && s.copies.isCopy(sample) {
+		sample.reason, sample.ballot, sample.answer = reasonCopy, vote.Ballot{Status: vote.Failed}, extract.Answer{}
+	}
+	return sample.ballot
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -91,6 +92,9 @@ func (s *shadowVote) vote(ctx context.Context, record *observe.Record) (err erro
 		return err
 	}
 	record.Model = s.spec.request.Model
+	if s.spec.targets[0].Name != record.Model {
+		return errors.New("the plain call is the first sample, so models must start with the request's own")
+	}
 	first, err := s.firstSample()
 	if err != nil {
 		return err
@@ -98,7 +102,7 @@ func (s *shadowVote) vote(ctx context.Context, record *observe.Record) (err erro
 	v := newVoteRun(s.engine, s.spec, s.memory, record)
 	v.sampler.samples[0].call, v.sampler.given = first, 1
 	// The plain call has cached the prompt, unless that had to be asked for.
-	first.target.cached.Store(first.target.Name == s.spec.request.Model && !s.spec.request.Effects(dialect.Variation{Cache: true}).CacheControl)
+	first.target.cached.Store(!s.spec.request.Effects(dialect.Variation{Cache: true}).CacheControl)
 	if err := v.reserve(ctx); err != nil {
 		v.settle(ctx)
 		return err

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/vote"
@@ -42,40 +41,3 @@ func (s *Spec) oneCallServes(count int) bool {
 		s.plan.Mode != vote.Fast && !s.plan.Vary && !s.plan.Detail && !s.plan.WinnerUsage &&
 		s.access.Quirks.TakesN(s.targets[0].Model, count)
 }
-
-// minCachedTokens is about the shortest prompt that providers cache.
-const minCachedTokens = 1024
-
-// A warmup is how a target's samples come to share one cached prompt.
-type warmup uint8
-
-const (
-	noWarmup      warmup = iota // all start at once, and each pays for the prompt
-	byPrewarm                   // a call that only fills the cache goes first
-	byFirstSample               // the rest wait for the first sample's first output
-)
-
-// warmup chooses the cheapest start that the plan's mode can wait for.
-func (s *Spec) warmup(t *target) warmup {
-	// The first sample of these goes alone anyway, or nobody is waiting.
-	free := s.plan.Probe || s.plan.Shadow
-	switch {
-	case s.request.PromptTokens() < minCachedTokens, !t.Link.CachesPrompts(), s.plan.Cap() <= len(s.targets),
-		s.oneCallServes(max(s.plan.FirstRound(), 2)), s.plan.Mode == vote.Fast && !free:
-		return noWarmup
-	case s.request.Stream, free:
-		return byFirstSample
-	}
-	if _, ok := s.request.Prewarm(dialect.Variation{Model: t.Name}); ok {
-		return byPrewarm
-	}
-	// An unstreamed sample's first output is its end, and waiting for that would double the wait.
-	if s.plan.Mode == vote.All {
-		return noWarmup
-	}
-	return byFirstSample
-}
-
-// maxWarmup is how long samples wait for the prompt to be cached. A call that
-// hangs must not take the whole vote with it.
-func (s *Spec) maxWarmup() time.Duration { return s.access.Settings.Vote.Timeout.Duration / 4 }

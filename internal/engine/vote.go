@@ -17,6 +17,9 @@ import (
 // errDegraded means that a budget has no room for a vote, but lets a plain call go.
 var errDegraded = errors.New("a budget has no room for the vote")
 
+// errNoShadowSamples keeps a lone plain call from counting as a vote that changed nothing.
+var errNoShadowSamples = errors.New("every sample after the plain call failed")
+
 // A voteRun takes one vote from its reservation to its response.
 type voteRun struct {
 	*Spec
@@ -128,7 +131,7 @@ func (v *voteRun) decide(ctx context.Context) (*decision, error) {
 	defer v.calls.abort(nil)
 
 	if v.plan.Shadow {
-		v.sampler.read(v.sampler.samples[0].call, 1)
+		v.sampler.accept(v.sampler.samples[0].call, 0)
 	} else if v.plan.Probe {
 		v.sampler.probe(ctx, v.live)
 	}
@@ -146,6 +149,9 @@ func (v *voteRun) decide(ctx context.Context) (*decision, error) {
 	d := newDecision(result, v.sampler.samples)
 	if d.Stopped != vote.StopTimeout && slices.ContainsFunc(v.calls.spending.ended(), (*call).overBudget) {
 		d.Stopped = vote.StopBudget
+	}
+	if v.plan.Shadow && len(d.samples) > 1 && !slices.ContainsFunc(d.samples[1:], func(s sample) bool { return s.arrived() }) {
+		err = cmp.Or(err, errNoShadowSamples)
 	}
 	if err == nil && v.plan.Judge != plan.NoJudge && result.Cancelled() == 0 {
 		judge{v.Spec, v.calls, d}.decide(ctx)

@@ -3,7 +3,6 @@ package recipes
 import (
 	"cmp"
 	"context"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -116,10 +115,10 @@ func testScores(t *testing.T, plain, voted app) {
 			t.Fatalf("got %+v, want a mean", got.Verdict)
 		}
 		gold, _ := strconv.ParseFloat(p.Answer, 64)
-		mean += math.Pow(*got.Mean-gold, 2)
+		mean += square(*got.Mean - gold)
 		// A plain call that was cut off counts as right, which favours it.
 		if points, err := strconv.ParseFloat(find(inText, plain.ask(t, p.Question)), 64); err == nil {
-			one += math.Pow(points-gold, 2)
+			one += square(points - gold)
 		}
 	}
 	t.Logf("mean squared error: one call %.2f, the vote %.2f", one/questions, mean/questions)
@@ -127,6 +126,8 @@ func testScores(t *testing.T, plain, voted app) {
 		t.Error("the mean is not clearly better than one score")
 	}
 }
+
+func square(x float64) float64 { return x * x }
 
 func testAgent(t *testing.T, plain, voted app) {
 	var s score

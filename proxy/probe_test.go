@@ -111,3 +111,13 @@ func TestAClientMayLeaveALiveProbe(t *testing.T) {
 		time.Sleep(time.Hour) // lets the model finish, on synctest's clock
 	})
 }
+
+func TestOnlyProseBeforeAToolCallSendsAProbeLive(t *testing.T) {
+	call := toolReply("f", "{}").Tools
+	eachAPI(t, func(t *testing.T, a api) {
+		for text, outcome := range map[string]string{longEssay.Text: "skipped", "<think>" + longEssay.Text + "</think>": "unanimous"} {
+			got := start(t, sim.Cycle(sim.Reply{Text: text, Tools: call}), "").Vote(a.path(), "2; probe", agentBody)
+			same(t, "outcome", got.Verdict("Outcome"), outcome)
+		}
+	}, responsesStreamAPI, chatStreamAPI)
+}

@@ -63,12 +63,28 @@ type Progress struct {
 	// Generated reports whether the model has begun its output. The prompt is
 	// then in the provider's cache.
 	Generated bool
-	// TextBytes is about the size of the text so far, reasoning apart.
+	// TextBytes is about the size of the text that came before any tool call, reasoning apart.
 	TextBytes int
 	// CallsTool reports whether a call to a tool of the client's has begun.
 	CallsTool bool
 	// Ended reports whether a stream had its last event, after which nothing matters.
 	Ended bool
+
+	thinking bool // inside a <think> element
+}
+
+// CountText is for decoders. Some servers leave reasoning and tool calls in the
+// text, behind tags. Each tag is one token, so it is never split between pieces.
+func (p *Progress) CountText(piece string) {
+	piece, _, callsTool := strings.Cut(piece, "<tool_call>")
+	p.thinking = p.thinking || strings.Contains(piece, "<think>")
+	if _, answer, ok := strings.Cut(piece, "</think>"); ok {
+		p.thinking, piece = false, answer
+	}
+	if !p.thinking && !p.CallsTool {
+		p.TextBytes += len(piece)
+	}
+	p.CallsTool = p.CallsTool || callsTool
 }
 
 // A Reply is the body of one successful HTTP response.

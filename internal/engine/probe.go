@@ -54,7 +54,7 @@ func (l *liveProbe) watch(voting context.Context, c *call) context.Context {
 			_, err := l.out.Write(piece)
 			return err
 		}
-		if p := reader.Progress(); p.Streamed && p.TextBytes >= liveAfter && !p.CallsTool && detach() {
+		if p := reader.Progress(); p.Streamed && p.TextBytes >= liveAfter && detach() {
 			var rest *io.PipeReader
 			rest, l.out = io.Pipe()
 			context.AfterFunc(l.caller, func() { l.out.CloseWithError(l.caller.Err()) })

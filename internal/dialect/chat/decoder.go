@@ -194,7 +194,7 @@ func (d *decoder) readContent(ch *choice, content jsonedit.Value) {
 
 func (d *decoder) addText(ch *choice, text string) {
 	ch.text.WriteString(text)
-	d.reply.TextBytes += len(text)
+	d.reply.CountText(text)
 	d.reply.Received(len(text))
 }
 

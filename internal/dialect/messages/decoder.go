@@ -190,7 +190,7 @@ func (d *decoder) addDelta(piece string) {
 
 func (d *decoder) addText(text string) {
 	d.text.WriteString(text)
-	d.reply.TextBytes += len(text)
+	d.reply.CountText(text)
 	d.reply.Received(len(text))
 }
 

@@ -65,11 +65,11 @@ func (d *decoder) measure(kind string, e sse.Event) {
 		return
 	}
 	_, rest, _ := strings.Cut(e.Data, `"delta":`)
-	size := len(jsonedit.LeadingString(jsonedit.TrimStart(rest)).Text())
+	delta := jsonedit.LeadingString(jsonedit.TrimStart(rest)).Text()
 	d.reply.Generated = true
-	d.reply.Measured(size)
+	d.reply.Measured(len(delta))
 	if kind == "output_text.delta" || kind == "refusal.delta" {
-		d.reply.TextBytes += size
+		d.reply.CountText(delta)
 	}
 }
 

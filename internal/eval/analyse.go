@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/scproxy/scproxy/vote"
 )
@@ -45,7 +44,7 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable 
 		if ctx.Err() != nil {
 			return nil, errInterrupted
 		}
-		q := j.score(it)
+		q := score(it, j.Extract, j.Price)
 		if stable || q.graded() {
 			s.Orderings = a.add(q)
 		}
@@ -55,7 +54,7 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable 
 	}
 	s.Diversity = round(s.Diversity / float64(len(items)))
 	a.conclude(s)
-	s.Warnings = s.warnings()
+	s.Warnings = warnings(s)
 	s.disputes = mostDisputed(questions, s.results)
 	return s, nil
 }
@@ -154,12 +153,4 @@ func (a *analysis) fields(rules vote.Rules) []Field {
 		}
 	}
 	return totals.fields()
-}
-
-// fullHeader adds the options in force to a way of voting.
-func (s *Summary) fullHeader(value string) string {
-	if value == off {
-		return off
-	}
-	return strings.TrimSuffix(value+"; "+s.headerOptions, "; ")
 }

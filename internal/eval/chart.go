@@ -56,7 +56,7 @@ func (s scale) ticks() (ticks []tick) {
 }
 
 // newChart makes a chart with x from 0 to width, and room for the scores in percent.
-func (s *Summary) newChart(xLabel string, width float64, scores ...float64) *chart {
+func newChart(s *Summary, xLabel string, width float64, scores ...float64) *chart {
 	low, high := math.Floor(100*slices.Min(scores)-0.5), math.Ceil(100*slices.Max(scores)+0.5)
 	c := &chart{
 		XLabel: xLabel, YLabel: title(s.Measure) + ", %",
@@ -70,15 +70,15 @@ func (s *Summary) newChart(xLabel string, width float64, scores ...float64) *cha
 func (c *chart) point(x, score float64) point { return point{c.x.at(x), c.y.at(100 * score)} }
 
 // curveChart shows the score of plain votes by size, in its confidence band.
-func (s *Summary) curveChart() *chart {
+func curveChart(s *Summary) *chart {
 	var bounds []float64
 	for _, p := range s.Curve {
 		bounds = append(bounds, p.Low, p.High)
 	}
-	c := s.newChart("Samples in the vote", float64(largestVote(s.Options).Size)+0.5, append(bounds, s.Baseline)...)
+	c := newChart(s, "Samples in the vote", float64(largestVote(s.Options).Size)+0.5, append(bounds, s.Baseline)...)
 	c.Baseline = new(c.point(0, s.Baseline).Y)
 	curve := line{Name: vote.All.String()}
-	for i, o := range s.inMode(curve.Name) {
+	for i, o := range inMode(s, curve.Name) {
 		x := float64(o.Size)
 		curve.Points = append(curve.Points, c.point(x, o.Score.Value))
 		c.Band = slices.Insert(c.Band, i, c.point(x, o.Score.Low), c.point(x, o.Score.High))
@@ -91,15 +91,15 @@ func (s *Summary) curveChart() *chart {
 }
 
 // costChart shows each mode's score against the samples that it draws.
-func (s *Summary) costChart() *chart {
+func costChart(s *Summary) *chart {
 	scores := []float64{s.Baseline}
 	for _, o := range s.Options {
 		scores = append(scores, o.Score.Value)
 	}
-	c := s.newChart("Mean samples drawn", float64(largestVote(s.Options).Size)+0.5, scores...)
+	c := newChart(s, "Mean samples drawn", float64(largestVote(s.Options).Size)+0.5, scores...)
 	for _, mode := range []string{vote.All.String(), vote.Cheap.String(), vote.Adaptive.String(), "lead=2"} {
 		l := line{Name: mode}
-		for _, o := range s.inMode(mode) {
+		for _, o := range inMode(s, mode) {
 			l.Points = append(l.Points, c.point(o.Samples, o.Score.Value))
 		}
 		if len(l.Points) > 0 {
@@ -112,9 +112,9 @@ func (s *Summary) costChart() *chart {
 }
 
 // agreementChart shows the score at each level of agreement.
-func (s *Summary) agreementChart() *chart {
+func agreementChart(s *Summary) *chart {
 	n := float64(len(s.Agreement))
-	c := s.newChart("Agreement", n, 0, 1)
+	c := newChart(s, "Agreement", n, 0, 1)
 	width := min(36, math.Floor(0.7*(plotRight-plotLeft)/n))
 	for i, l := range s.Agreement { // the highest level is first, and goes on the right
 		top := c.point(n-float64(i)-0.5, l.Score)
@@ -125,7 +125,7 @@ func (s *Summary) agreementChart() *chart {
 }
 
 // inMode takes a mode's name, or one such as lead=2.
-func (s *Summary) inMode(mode string) []Option {
+func inMode(s *Summary, mode string) []Option {
 	return slices.DeleteFunc(slices.Clone(s.Options), func(o Option) bool {
 		if o.Lead > 0 {
 			return mode != fmt.Sprint("lead=", o.Lead)

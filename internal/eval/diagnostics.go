@@ -64,7 +64,7 @@ func (d *Diagnostics) include(q *scoredItem, r result) {
 	}
 }
 
-func (s *Summary) warnings() []string {
+func warnings(s *Summary) []string {
 	list := []string{}
 	warn := func(applies bool, format string, args ...any) {
 		if applies {

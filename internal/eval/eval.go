@@ -66,7 +66,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if err := os.MkdirAll(j.Out, folderMode); err != nil {
 		return nil, err
 	}
-	unlock, err := lock(j.Out)
+	unlock, err := folder(j.Out).lock()
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.write(summary); err != nil {
+	if err := folder(j.Out).write(summary); err != nil {
 		return nil, err
 	}
 	return summary, failure
@@ -109,7 +109,7 @@ func (j Job) prepare() ([]*item, error) {
 	if stable && j.Samples < 2 {
 		return nil, errors.New("without gold answers there is only stability to measure, which takes --samples 2 or more")
 	}
-	if j.overwritesSource() {
+	if folder(j.Out).overwrites(j.Source) {
 		return nil, fmt.Errorf("%s is one of the files that eval writes: use another --out", j.Source)
 	}
 	for _, it := range items {
@@ -117,6 +117,8 @@ func (j Job) prepare() ([]*item, error) {
 	}
 	return items, nil
 }
+
+func (j Job) samplesPath() string { return folder(j.Out).path(SamplesFile) }
 
 // restore fills in the items from the saved samples, and announces what is left to draw.
 func (j Job) restore(items []*item, saved io.Reader) (total, missing int, err error) {
@@ -136,7 +138,7 @@ func (j Job) restore(items []*item, saved io.Reader) (total, missing int, err er
 		}
 	})
 	if err != nil {
-		return 0, 0, fmt.Errorf("%s: %w", j.path(SamplesFile), err)
+		return 0, 0, fmt.Errorf("%s: %w", j.samplesPath(), err)
 	}
 	for _, it := range items {
 		n, lacking := it.progress()
@@ -148,7 +150,7 @@ func (j Job) restore(items []*item, saved io.Reader) (total, missing int, err er
 
 func (j Job) dryRun(items []*item) error {
 	var saved io.Reader = strings.NewReader("")
-	if file, err := os.Open(j.path(SamplesFile)); err == nil {
+	if file, err := os.Open(j.samplesPath()); err == nil {
 		defer file.Close()
 		saved = file
 	}
@@ -158,7 +160,7 @@ func (j Job) dryRun(items []*item) error {
 
 // sample fills in the items from the saved samples, and then from the model.
 func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
-	saved, err := openStore(j.path(SamplesFile))
+	saved, err := openStore(j.samplesPath())
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +176,7 @@ func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
 		failure, err = newCollector(j, saved, missing, missing < total).collect(ctx, items)
 	}
 	if err = cmp.Or(err, saved.file.Sync()); err != nil {
-		return nil, fmt.Errorf("%w\nSamples drawn so far are in %s, and the same command carries on from there", err, j.path(SamplesFile))
+		return nil, fmt.Errorf("%w\nSamples drawn so far are in %s, and the same command carries on from there", err, j.samplesPath())
 	}
 	return failure, nil
 }

@@ -24,13 +24,16 @@ const (
 
 var resultFiles = []string{ResultsFile, SummaryFile, ReportFile}
 
-func (j Job) path(name string) string { return filepath.Join(j.Out, name) }
+// A folder is where a job keeps its files.
+type folder string
 
-// overwritesSource reports whether the data set is one of the files that the job writes.
-func (j Job) overwritesSource() bool {
-	source, err := os.Stat(j.Source)
+func (f folder) path(name string) string { return filepath.Join(string(f), name) }
+
+// overwrites reports whether the file at a path is one that a job writes.
+func (f folder) overwrites(path string) bool {
+	source, err := os.Stat(path)
 	isSource := func(name string) bool {
-		info, err := os.Stat(j.path(name))
+		info, err := os.Stat(f.path(name))
 		return err == nil && os.SameFile(source, info)
 	}
 	return err == nil && (isSource(SamplesFile) ||
@@ -38,31 +41,31 @@ func (j Job) overwritesSource() bool {
 }
 
 // write saves the results. It replaces no file until all the new ones are written.
-func (j Job) write(s *Summary) error {
+func (f folder) write(s *Summary) error {
 	prefix := ""
-	if _, err := os.Stat(j.path(ReportFile)); err == nil && s.Incomplete > 0 {
+	if _, err := os.Stat(f.path(ReportFile)); err == nil && s.Incomplete > 0 {
 		prefix = partialPrefix
 	}
-	writers := map[string]func(io.Writer) error{ResultsFile: s.writeResults, SummaryFile: s.writeJSON, ReportFile: s.writeReport}
+	writers := map[string]func(*Summary, io.Writer) error{ResultsFile: writeResults, SummaryFile: writeSummary, ReportFile: writeReport}
 	drafts := map[string]string{}
 	for _, name := range resultFiles {
-		file, err := os.CreateTemp(j.Out, "."+name+"-*") // its mode is fileMode
+		file, err := os.CreateTemp(string(f), "."+name+"-*") // its mode is fileMode
 		if err != nil {
 			return err
 		}
 		defer os.Remove(file.Name())
 		buffer := bufio.NewWriter(file)
-		if err := cmp.Or(writers[name](buffer), buffer.Flush(), file.Sync(), file.Close()); err != nil {
+		if err := cmp.Or(writers[name](s, buffer), buffer.Flush(), file.Sync(), file.Close()); err != nil {
 			return err
 		}
 		drafts[name] = file.Name()
 	}
 	for _, name := range resultFiles {
-		_ = os.Remove(j.path(partialPrefix + name)) // an earlier failed run's, if any
-		if err := os.Rename(drafts[name], j.path(prefix+name)); err != nil {
+		_ = os.Remove(f.path(partialPrefix + name)) // an earlier failed run's, if any
+		if err := os.Rename(drafts[name], f.path(prefix+name)); err != nil {
 			return err
 		}
 	}
-	s.Report = j.path(prefix + ReportFile)
+	s.Report = f.path(prefix + ReportFile)
 	return nil
 }

@@ -3,7 +3,6 @@ package eval
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -13,11 +12,11 @@ import (
 // lock keeps a second run out of the folder, where both would pay for the same
 // samples. It holds an empty database open for the sake of bbolt's portable file
 // lock, which ends with its process.
-func lock(folder string) (unlock func(), err error) {
-	db, err := bolt.Open(filepath.Join(folder, lockFile), fileMode, &bolt.Options{Timeout: time.Nanosecond})
+func (f folder) lock() (unlock func(), err error) {
+	db, err := bolt.Open(f.path(lockFile), fileMode, &bolt.Options{Timeout: time.Nanosecond})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("another eval is running in %s: wait for it to end, or use another --out", folder)
+		return nil, fmt.Errorf("another eval is running in %s: wait for it to end, or use another --out", f)
 	case err != nil:
 		return func() {}, nil //nolint:nilerr // a file system without locks can still hold a run
 	}

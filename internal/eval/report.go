@@ -89,7 +89,7 @@ func newDispute(q *scoredItem, r result) dispute {
 	return d
 }
 
-func (s *Summary) writeReport(w io.Writer) error {
+func writeReport(s *Summary, w io.Writer) error {
 	page, err := template.New(ReportFile).Funcs(template.FuncMap{
 		"title":   title,
 		"excerpt": func(text string) string { return shorten(text, maxExcerpt) },
@@ -106,7 +106,7 @@ func (s *Summary) writeReport(w io.Writer) error {
 		Disputes                                              []dispute
 	}{
 		s, s.subject(), s.costText(), s.guardText(),
-		s.curveChart(), s.costChart(), s.agreementChart(),
-		s.optionTable(), s.levelTable(), s.fieldTable(), s.diagnosticTable(), s.disputes,
+		curveChart(s), costChart(s), agreementChart(s),
+		optionTable(s), levelTable(s), fieldTable(s), diagnosticTable(s), s.disputes,
 	})
 }

@@ -48,14 +48,14 @@ type scoredItem struct {
 	goldFields []string
 }
 
-func (j Job) score(it *item) *scoredItem {
+func score(it *item, options extract.Options, p *price.Price) *scoredItem {
 	scored := map[*batch][]*scoredSample{}
 	var drawn []*scoredSample
 	for _, b := range it.batches() {
 		for _, sample := range b.samples {
-			s := readSample(sample, j.Extract)
+			s := readSample(sample, options)
 			s.right = it.gold.accepts(sample, s.ballot)
-			s.cost, s.priced = j.cost(sample)
+			s.cost, s.priced = costOf(sample, p)
 			scored[b], drawn = append(scored[b], s), append(drawn, s)
 		}
 	}
@@ -64,15 +64,15 @@ func (j Job) score(it *item) *scoredItem {
 	return q
 }
 
-// cost prices a sample that was saved without a cost at today's prices.
-func (j Job) cost(s *Sample) (dollars float64, ok bool) {
+// costOf prices a sample that was saved without a cost at today's prices.
+func costOf(s *Sample, p *price.Price) (dollars float64, ok bool) {
 	switch {
 	case s.Cost != nil:
 		return *s.Cost, true
-	case j.Price == nil || s.InputTokens+s.OutputTokens == 0:
+	case p == nil || s.InputTokens+s.OutputTokens == 0:
 		return 0, false
 	}
-	return j.Price.Cost(price.Tokens{Input: int64(s.InputTokens), Output: int64(s.OutputTokens)}).Dollars(), true
+	return p.Cost(price.Tokens{Input: int64(s.InputTokens), Output: int64(s.OutputTokens)}).Dollars(), true
 }
 
 func (q *scoredItem) graded() bool { return len(q.Gold) > 0 }

@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"io"
+	"strings"
 )
 
 // off is the header value for no vote.
@@ -103,13 +104,13 @@ type Guard struct {
 	CostPerThousand *float64 `json:"usd_per_thousand,omitempty"`
 }
 
-func (s *Summary) writeJSON(w io.Writer) error {
+func writeSummary(s *Summary, w io.Writer) error {
 	encoder := newEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(s)
 }
 
-func (s *Summary) writeResults(w io.Writer) error {
+func writeResults(s *Summary, w io.Writer) error {
 	encoder := newEncoder(w)
 	for _, r := range s.results {
 		if err := encoder.Encode(r); err != nil {
@@ -117,4 +118,12 @@ func (s *Summary) writeResults(w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// fullHeader adds the options in force to a way of voting.
+func (s *Summary) fullHeader(value string) string {
+	if value == off {
+		return off
+	}
+	return strings.TrimSuffix(value+"; "+s.headerOptions, "; ")
 }

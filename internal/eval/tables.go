@@ -49,7 +49,7 @@ func optional[T any](value *T, format func(T) string) string {
 	return format(*value)
 }
 
-func (s *Summary) scoreMeaning() string {
+func scoreMeaning(s *Summary) string {
 	if s.Measure == stability {
 		return "How often two separate votes give the same answer."
 	}
@@ -57,7 +57,7 @@ func (s *Summary) scoreMeaning() string {
 }
 
 // optionTable shows plain votes of every size, and the other modes at the recommended and largest sizes.
-func (s *Summary) optionTable() table {
+func optionTable(s *Summary) table {
 	largest := largestVote(s.Options).Size
 	options := append([]Option{s.Off}, slices.DeleteFunc(slices.Clone(s.Options), func(o Option) bool {
 		return o.Size == 1 && !s.changesRequest || o.Mode != vote.All.String() && o.Size != largest && o.Size != s.choice.Size
@@ -66,7 +66,7 @@ func (s *Summary) optionTable() table {
 	return newTable(options, slices.IndexFunc(options, func(o Option) bool { return o.Header == s.choice.Header }),
 		col{heading{"Header", "The value of X-Self-Consistency, before any --options. off is the baseline: the request as the app sends it."},
 			func(o Option) string { return o.Header }},
-		col{heading{title(s.Measure), s.scoreMeaning()},
+		col{heading{title(s.Measure), scoreMeaning(s)},
 			func(o Option) string { return percent(o.Score.Value) }},
 		col{heading{"95% interval", "Where the figure for all such questions probably lies."},
 			func(o Option) string { return fmt.Sprintf("%.1f to %.1f", 100*o.Score.Low, 100*o.Score.High) }},
@@ -94,7 +94,7 @@ func (s *Summary) optionTable() table {
 	)
 }
 
-func (s *Summary) levelTable() table {
+func levelTable(s *Summary) table {
 	type col = column[Level]
 	return newTable(s.Agreement, slices.IndexFunc(s.Agreement, func(l Level) bool { return s.Guard != nil && l == s.Guard.Level }),
 		col{heading{"Agreement", "The returned answer's share of the samples, rounded down to a tenth."},
@@ -107,19 +107,19 @@ func (s *Summary) levelTable() table {
 			func(l Level) string { return percent(l.Kept) }},
 		col{heading{"Their " + s.Measure, "That of the accepted votes."},
 			func(l Level) string { return percent(l.KeptScore) }},
-		col{heading{"Errors refused", "The share of all " + s.wrongVotes() + " that it refuses."},
+		col{heading{"Errors refused", "The share of all " + wrongVotes(s) + " that it refuses."},
 			func(l Level) string { return percent(l.ErrorsRefused) }},
 	)
 }
 
-func (s *Summary) wrongVotes() string {
+func wrongVotes(s *Summary) string {
 	if s.Measure == stability {
 		return "unstable votes"
 	}
 	return "wrong votes"
 }
 
-func (s *Summary) fieldTable() table {
+func fieldTable(s *Summary) table {
 	type col = column[Field]
 	return newTable(s.Fields[:min(len(s.Fields), maxFieldRows)], -1,
 		col{heading{"Field", "The least accurate come first. A field in a list is right only if it is right in every item."},
@@ -141,7 +141,7 @@ func (s *Summary) fieldTable() table {
 	)
 }
 
-func (s *Summary) diagnosticTable() table {
+func diagnosticTable(s *Summary) table {
 	t, total := table{Marked: -1}, s.Questions*s.Samples
 	add := func(applies bool, name, value string) {
 		if applies {

@@ -14,15 +14,15 @@ import (
 // Print writes the summary as tables for a terminal.
 func (s *Summary) Print(w io.Writer) {
 	fmt.Fprintf(w, "\n%s\n\n", s.subject())
-	s.optionTable().print(w)
+	optionTable(s).print(w)
 	fmt.Fprintf(w, "\nAgreement, with %s:\n", s.AgreementFor)
-	s.levelTable().print(w)
+	levelTable(s).print(w)
 	if len(s.Fields) > 0 {
 		fmt.Fprintf(w, "\nFields, with %s:\n", s.AgreementFor)
-		s.fieldTable().print(w)
+		fieldTable(s).print(w)
 	}
 	fmt.Fprintln(w)
-	s.diagnosticTable().print(w)
+	diagnosticTable(s).print(w)
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(w, "\n%s\n", wrap("Warning: "+warning))
 	}
@@ -78,7 +78,7 @@ func (s *Summary) guardText() string {
 		return ""
 	}
 	text := fmt.Sprintf("It accepts %s of votes, whose %s is %s. The others get a 422, and include %s of the %s. It takes %.1f samples and %s tokens a question",
-		percent(g.Kept), s.Measure, percent(g.KeptScore), percent(g.ErrorsRefused), s.wrongVotes(), g.Samples, number(int(g.Tokens+0.5)))
+		percent(g.Kept), s.Measure, percent(g.KeptScore), percent(g.ErrorsRefused), wrongVotes(s), g.Samples, number(int(g.Tokens+0.5)))
 	if g.CostPerThousand != nil {
 		text += fmt.Sprintf(", or %s for a thousand", Dollars(*g.CostPerThousand))
 	}

@@ -84,13 +84,14 @@ func parse(data []byte, ext string, o Options) (*Set, error) {
 	if start == "" {
 		return nil, errors.New("the file is empty")
 	}
-	r := &reader{Options: o}
-	split := r.tableRows
+	r := &reader{o, &remarks{}}
+	var rows []*row
 	looksLikeJSON := strings.ContainsAny(start[:1], "{[") && ext != ".csv" && ext != ".tsv"
 	if looksLikeJSON || slices.Contains([]string{".jsonl", ".ndjson", ".json"}, ext) {
-		split = r.jsonRows
+		rows, err = jsonRows(text, o, r.remarks)
+	} else {
+		rows, err = tableRows(text, o)
 	}
-	rows, err := split(text)
 	if err != nil {
 		return nil, err
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 // jsonRows also unwraps a file of the form {"examples": [...]}.
-func (r *reader) jsonRows(text string) ([]*row, error) {
+func jsonRows(text string, o Options, r *remarks) ([]*row, error) {
 	rows, err := splitJSON(text, 1)
-	if err != nil || len(rows) != 1 || len(rows[0].filled(r.sourceFields()...)) > 0 {
+	if err != nil || len(rows) != 1 || len(rows[0].filled(o.sourceFields()...)) > 0 {
 		return rows, err
 	}
 	wrapper := rows[0]
@@ -28,9 +28,7 @@ func (r *reader) jsonRows(text string) ([]*row, error) {
 	}
 	list := wrapper.take(lists[0].name).Raw
 	r.note("The rows are those in %q.", lists[0].name)
-	for _, name := range wrapper.unread() {
-		r.ignored.add(name)
-	}
+	r.ignoreUnread(wrapper)
 	before, _, _ := strings.Cut(text, list)
 	return splitJSON(list, 1+strings.Count(before, "\n"))
 }

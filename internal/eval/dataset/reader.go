@@ -23,7 +23,7 @@ var (
 // A reader turns the rows of one file into questions.
 type reader struct {
 	Options
-	notes, ignored uniqueList
+	*remarks
 }
 
 // An entry is a question whose gold answer may yet have to be matched to its options.
@@ -35,22 +35,21 @@ type entry struct {
 
 func (r *reader) read(rows []*row) (*Set, error) {
 	entries := make([]entry, len(rows))
+	golds := goldReader{r.AnswerField, r.AnswerIs, r.AnyOf, r.remarks}
 	for i, row := range rows {
 		var err error
-		if entries[i], err = r.readRow(row); row.repeated != "" {
+		if entries[i], err = r.readRow(row, golds); row.repeated != "" {
 			err = row.errorf("%q appears twice: keep one", row.repeated)
 		}
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range row.unread() {
-			r.ignored.add(name)
-		}
+		r.ignoreUnread(row)
 	}
-	if err := r.checkForMissedGold(entries); err != nil {
+	if err := golds.checkForMissedGold(entries); err != nil {
 		return nil, err
 	}
-	if err := r.matchGoldToChoices(entries); err != nil {
+	if err := golds.matchGoldToChoices(entries); err != nil {
 		return nil, err
 	}
 	set := &Set{Notes: r.notes.items, Ignored: r.ignored.items}
@@ -105,7 +104,7 @@ func (r *reader) question(d draft) (Question, error) {
 	}, nil
 }
 
-func (r *reader) readRow(row *row) (e entry, err error) {
+func (r *reader) readRow(row *row, golds goldReader) (e entry, err error) {
 	e.row = row
 	if e.choices, err = readChoices(row, r.ChoicesFields); err != nil {
 		return e, err
@@ -121,22 +120,31 @@ func (r *reader) readRow(row *row) (e entry, err error) {
 	if len(e.choices.texts) > 0 && !strings.Contains(e.System+e.Text, e.choices.texts[0]) {
 		return e, row.errorf("the request does not show the options in %q: put them in it, or add --choices-field %s", e.choices.fields[0], None)
 	}
-	e.Gold, err = r.gold(row)
+	e.Gold, err = golds.read(row)
 	return e, err
 }
 
 // sourceFields returns the names of which a row needs one to make a request.
-func (r *reader) sourceFields() []string {
+func (o Options) sourceFields() []string {
 	switch {
-	case r.Template != nil:
-		return r.Template.names
-	case len(r.QuestionFields) > 0:
-		return r.QuestionFields
+	case o.Template != nil:
+		return o.Template.names
+	case len(o.QuestionFields) > 0:
+		return o.QuestionFields
 	}
 	return slices.Concat(requestFields, questionFields)
 }
 
-func (r *reader) note(format string, args ...any) { r.notes.add(fmt.Sprintf(format, args...)) }
+// remarks collect what the user is told about the reading of a file.
+type remarks struct{ notes, ignored uniqueList }
+
+func (r *remarks) ignoreUnread(row *row) {
+	for _, name := range row.unread() {
+		r.ignored.add(name)
+	}
+}
+
+func (r *remarks) note(format string, args ...any) { r.notes.add(fmt.Sprintf(format, args...)) }
 
 // A uniqueList keeps the first of each string, in order.
 type uniqueList struct {

@@ -24,11 +24,11 @@ type table struct {
 	body      string // the text after it
 }
 
-func (r *reader) tableRows(text string) ([]*row, error) {
-	sources := r.sourceFields()
-	t, found := findHeader(text, sources, slices.Concat(answerFields, []string{r.AnswerField}), slices.Concat(contextFields, choicesFields, []string{"system"}))
+func tableRows(text string, o Options) ([]*row, error) {
+	sources := o.sourceFields()
+	t, found := findHeader(text, sources, slices.Concat(answerFields, []string{o.AnswerField}), slices.Concat(contextFields, choicesFields, []string{"system"}))
 	switch {
-	case !found && (r.Template != nil || len(r.QuestionFields) > 0):
+	case !found && (o.Template != nil || len(o.QuestionFields) > 0):
 		return nil, LineError(1, "no column is named %q: the file needs a header row that names it", sources[0])
 	case !found:
 		return nil, LineError(1, `no column is named "question": start the file with a header row such as question,answer, or name the column with --question-field`)

@@ -74,13 +74,19 @@ func warnings(s *Summary) []string {
 	total := s.Questions * s.Samples
 	noAnswer, cutOff, refused := ratio(s.NoAnswer, total), ratio(s.CutOff, total), ratio(s.Refused, total)
 	unwanted := ratio(s.NoAnswer+s.Refused-s.rightlyDeclined, total) >= notable
+	var ungraded []string
+	for _, f := range s.Fields {
+		if !f.InGold && f.Accuracy < 0.5 {
+			ungraded = append(ungraded, f.Path)
+		}
+	}
 	warn(s.Incomplete > 0, "Calls failed for %s, which these figures leave out.", count(s.Incomplete, "question"))
 	warn(s.Samples > 1 && s.Diversity < nearCopies,
 		"The samples are near copies (diversity %.2f), so their agreement says little, unless the model reasons out of sight. Raise the temperature, have the model reason with instruct, and check for a cache upstream.", s.Diversity)
 	warn(unwanted && noAnswer >= notable, "No answer was found in %s of the samples. Ask for one with instruct, or say where it is with from=.", percent(noAnswer))
 	warn(cutOff >= notable, "%s of the samples were cut off. Raise the model's limit on output tokens.", percent(cutOff))
 	warn(unwanted && refused >= notable, "The model refused in %s of the samples. A vote in which most samples give no answer returns none.", percent(refused))
-	warn(s.NeverRight*4 > s.Graded, "For %d of %s no sample gave the gold answer. Check that those are written as the model writes them, or set as= or round=. If a gold list holds alternatives, add --any-of.",
+	warn(s.NeverRight*4 > s.Graded && len(ungraded) == 0, "For %d of %s no sample gave the gold answer. Check that those are written as the model writes them, or set as= or round=. If a gold list holds alternatives, add --any-of.",
 		s.NeverRight, count(s.Graded, "question"))
 	warn(s.Graded > 0 && s.Graded < s.Questions, "Accuracy covers only the %s with a gold answer.", count(s.Graded, "question"))
 	warn(s.Measure == stability, "Stability is not accuracy: a model can repeat a wrong answer. It compares two separate votes, so %s can measure votes of up to %d.",
@@ -88,12 +94,6 @@ func warnings(s *Summary) []string {
 	unread := ratio(s.baselinesUnanswered, s.baselines)
 	warn(s.changesRequest && unread >= noAnswer+notable,
 		"No answer was found in %s of the baseline's replies, which count as wrong. Part of the gain may only be answers that are easier to find.", percent(unread))
-	var ungraded []string
-	for _, f := range s.Fields {
-		if !f.InGold && f.Accuracy < 0.5 {
-			ungraded = append(ungraded, f.Path)
-		}
-	}
 	warn(len(ungraded) > 0, `The replies fill fields that no gold answer has, and those count as wrong. To leave them out, add ignore="%.300s" to --options.`, strings.Join(ungraded, ","))
 	return list
 }

@@ -126,6 +126,23 @@ func TestPaysOnlyForWhatIsMissing(t *testing.T) {
 	}
 }
 
+func TestARequestSavedByAnotherProgramKeepsItsSamples(t *testing.T) {
+	job, model := newJob(t, 1, 1, inTurn("1"))
+	for _, step := range []struct {
+		body  string
+		calls int
+	}{
+		{`{"input":"é<","text":{"a":1,"b":2}}`, 1},
+		{`{"text":{"a":1,"b":2},"input":"\u00e9\u003c"}`, 1},
+		{`{"input":"é<","text":{"b":2,"a":1}}`, 2},
+	} {
+		job.Questions[0].Bare, job.Questions[0].Request.Body = false, step.body
+		if run(t, job); model.calls != step.calls {
+			t.Errorf("%s: %d calls so far, want %d", step.body, model.calls, step.calls)
+		}
+	}
+}
+
 func TestRepeatedQuestionsCountOnce(t *testing.T) {
 	job, model := newJob(t, 0, 1, inTurn("5818"))
 	job.Questions = []dataset.Question{question(1, "q"), question(2, "r", "1"), question(3, "q", "5,818"), question(4, "q", "5818.0")}

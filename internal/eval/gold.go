@@ -62,7 +62,7 @@ func readGold(q dataset.Question, options extract.Options) (g gold, err error) {
 	}
 	if len(q.Gold) > 0 && g.missing() {
 		if g.decline = dataset.Declines(q.Gold[0]); !g.decline {
-			return g, fmt.Errorf("%.60q cannot be read as an answer: correct it, leave it empty, or change from=, as= or ignore=", q.Gold[0])
+			return g, fmt.Errorf("%.60q cannot be read as an answer: correct it, leave it empty, write %q if the model should give none, or change from=, as= or ignore=", q.Gold[0], dataset.NoAnswer)
 		}
 	}
 	return g, nil

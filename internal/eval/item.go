@@ -5,6 +5,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/dialect"
@@ -40,13 +43,25 @@ func (s Setup) dropsTemperature() bool { return slices.Contains(s.Changes.Drop, 
 func (s Setup) key(q dataset.Question, sampling string) string {
 	parts := []string{s.Upstream, s.Model, string(q.Request.API), sampling, q.System, q.Text}
 	if !q.Bare {
-		parts = append(parts, q.Request.Body)
+		parts = append(parts, canonicalMembers(q.Request.Body)...)
 	}
 	hash := sha256.New()
 	for _, part := range parts {
 		fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// canonicalMembers lists a body's members in a form that survives being saved by another
+// program. It keeps the order inside them, since that of a schema's properties changes the reply.
+func canonicalMembers(body string) (members []string) {
+	for name, value := range gjson.Parse(body).ForEach {
+		members = append(members, name.Str+":"+jsonString.ReplaceAllStringFunc(value.Raw, func(text string) string {
+			return strconv.QuoteToASCII(gjson.Parse(text).Str)
+		}))
+	}
+	slices.Sort(members)
+	return members
 }
 
 // A Call asks for one sample of a question.

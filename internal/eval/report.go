@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/scproxy/scproxy/vote"
 )
@@ -64,16 +65,27 @@ func newDispute(q *scoredItem, r result) dispute {
 	d := dispute{result: r, Golds: q.Gold, IsWrong: r.wrong()}
 	d.NoneGave = q.graded() && !slices.ContainsFunc(samples, func(s *scoredSample) bool { return s.right })
 	if !q.Bare {
-		d.Request = preview(q.Request.Body)
+		d.Request = indent(q.Request.Body, func(text string) string {
+			if strings.Contains(text, " ") {
+				return text
+			}
+			return excerpt(text) // such as an image in base64
+		})
 	}
 	add := func(answer string, s *scoredSample, votes int, returned bool) {
 		d.Groups = append(d.Groups, answerGroup{answer, s.reply(), s.Reasoning, votes, s.right, returned, s.wrongFields})
 	}
+	winner := slices.IndexFunc(r.Tally, func(c Count) bool { return samples[c.First] == won })
+	if winner < 0 {
+		winner = slices.IndexFunc(r.Tally, func(c Count) bool { return samples[c.First].ballot.Joins(won.ballot) })
+	}
 	for i, c := range r.Tally {
-		s := samples[c.First]
-		if returned := s.ballot.Joins(won.ballot) && *r.Answer == s.answerText() || s == won; i < maxAnswers || s.right || returned {
-			add(c.Answer, s, c.Votes, returned)
-		} else {
+		switch s := samples[c.First]; {
+		case i == winner:
+			add(c.Answer, won, c.Votes, true)
+		case i < maxAnswers || s.right:
+			add(c.Answer, s, c.Votes, false)
+		default:
 			d.Unlisted++
 		}
 	}
@@ -89,10 +101,12 @@ func newDispute(q *scoredItem, r result) dispute {
 	return d
 }
 
+func excerpt(text string) string { return shorten(text, maxExcerpt) }
+
 func writeReport(s *Summary, w io.Writer) error {
 	page, err := template.New(ReportFile).Funcs(template.FuncMap{
 		"title":   title,
-		"excerpt": func(text string) string { return shorten(text, maxExcerpt) },
+		"excerpt": excerpt,
 		"label":   func(text string) string { return shorten(text, 200) },
 	}).Parse(reportPage)
 	if err != nil {

@@ -61,6 +61,8 @@ func TestSaysWhyAFileIsAmbiguous(t *testing.T) {
 		`{"question":"q","image":"cat.png","answer":3}`:                                   `"image" may be part of the prompt`,
 		`{"messages":[` + user + `],"question":"And then?"}`:                              `"question" is not in "messages"`,
 		`{"messages":[` + user + `,{"role":"assistant","content":"x"}]}`:                  "fine-tuning file",
+		`{"messages":[{"role":"User","content":"q"}]}`:                                    `"User" is not a role`,
+		`{"question":"q","choices":["x","y"],"answer":"n/a"}`:                             "names none of the 2 options",
 		`{"ctx":"He ran","endings":["x"],"label":0}`:                                      "this row has: ctx, endings, label",
 		`{"train":[{"question":"q"}],"test":[{"question":"r"}]}`:                          `both "train" and "test"`,
 		"{\"data\": [\n{\"question\": \"q\"},\n{\"title\": \"t\"}]}":                      `line 3: "question" is missing`,

@@ -194,7 +194,8 @@ func (r goldReader) matchOption(e entry, gold string, ways []Reference) ([]strin
 }
 
 // Declines reports whether a gold answer, such as "I don't know", says that there is no answer.
+// A short mark, such as n/a or null, may only mean that nobody has filled the answer in.
 func Declines(gold string) bool {
 	_, answers := extract.Options{}.Parse(gold)
-	return !answers
+	return !answers && len(gold) > len("#N/A")
 }

@@ -84,8 +84,8 @@ func (r *reader) question(d draft) (Question, error) {
 	if err := parsed.CheckRepeatable(r.AllowTools); err != nil {
 		return Question{}, fmt.Errorf("this request cannot be sampled several times, because %w", err)
 	}
-	if conversation := parsed.Get(a.Conversation()); !conversation.HasElements() && (a != api.Responses || conversation.Text() == "" && !parsed.Has("prompt")) {
-		return Question{}, fmt.Errorf("the request has no list of %q (in a --request template, a list is {{name}} without quotes)", a.Conversation())
+	if err := checkConversation(a, parsed); err != nil {
+		return Question{}, err
 	}
 	system := d.system
 	if system == "" && parsed.Prompt().System == "" {
@@ -102,6 +102,20 @@ func (r *reader) question(d draft) (Question, error) {
 		Request: request, Text: prompt.Question, System: prompt.System, Greedy: parsed.Greedy(),
 		Bare: bare && parsed.MaxOutputTokens == 0,
 	}, nil
+}
+
+// checkConversation finds mistakes that a lenient server would answer instead of refusing.
+func checkConversation(a api.API, request *dialect.Request) error {
+	conversation := request.Get(a.Conversation())
+	if !conversation.HasElements() && (a != api.Responses || conversation.Text() == "" && !request.Has("prompt")) {
+		return fmt.Errorf("the request has no list of %q (in a --request template, a list is {{name}} without quotes)", a.Conversation())
+	}
+	for _, message := range conversation.Elements() {
+		if role := message.Get("role").Text(); strings.Trim(role, "abcdefghijklmnopqrstuvwxyz") != "" {
+			return fmt.Errorf("%.60q is not a role: write it as the API does, such as user or assistant", role)
+		}
+	}
+	return nil
 }
 
 func (r *reader) readRow(row *row, golds goldReader) (e entry, err error) {

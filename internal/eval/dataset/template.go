@@ -65,13 +65,16 @@ func parseTemplate(data []byte) (*Template, error) {
 
 // fill returns the request for a row. Its options are written as lettered lines
 // where the template names them, and otherwise after {{question}}.
-func (t *Template) fill(row *row, c choices) (gjson.Result, error) {
+func (t *Template) fill(row *row, c choices, r *remarks) (gjson.Result, error) {
 	placesChoices := slices.ContainsFunc(t.names, c.readFrom)
 	var out strings.Builder
 	for i, name := range t.names {
 		value := row.take(name)
 		if !value.Exists() {
 			return value, row.errorf("--request has {{%s}}, and this row has no such field", name)
+		}
+		if empty(value) {
+			r.note("Some rows leave {{%s}} empty.", name)
 		}
 		text := textOf(value)
 		switch {

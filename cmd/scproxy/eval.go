@@ -141,7 +141,7 @@ func evalPlan(plans plan.Parser, samples int, options string) (plan.Plan, error)
 	if err != nil {
 		return p, err
 	}
-	for _, option := range strings.Split(quoted.ReplaceAllString(options, ""), ";") {
+	for option := range strings.SplitSeq(quoted.ReplaceAllString(options, ""), ";") {
 		name, _, _ := strings.Cut(option, "=")
 		if name = strings.ToLower(strings.TrimSpace(name)); name != "" && !slices.Contains(sampleOptions, name) {
 			return p, fmt.Errorf("eval tries the ways of voting itself, on single samples, so it cannot take %s: give only %s", name, strings.Join(sampleOptions, ", "))

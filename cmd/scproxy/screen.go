@@ -145,7 +145,7 @@ func (s screen) verdict(v proxy.Verdict) {
 	if len(v.Fields) > 0 {
 		fmt.Fprintf(s, "Disputed: %s\n", s.paint(yellow, disputedFields(v.Fields)))
 	}
-	if v.Mean != nil && v.Samples > 1 {
+	if v.Mean != nil && len(v.Votes) > 1 {
 		fmt.Fprintf(s, "Mean:     %s\n", strconv.FormatFloat(math.Round(*v.Mean*1e4)/1e4, 'f', -1, 64))
 	}
 	if len(v.Consensus) > 0 {

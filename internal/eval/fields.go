@@ -36,9 +36,9 @@ func scoreFields(g gold, samples []*scoredSample) (all, inGold []string) {
 	for _, s := range samples {
 		best := math.Inf(1)
 		for _, answer := range answers {
-			wrong, comparable := differences(answer, s.ballot)
+			wrong, sameKind := differences(answer, s.ballot)
 			distance := float64(len(wrong))
-			if !comparable {
+			if !sameKind {
 				distance = math.MaxFloat64
 			}
 			if distance < best {
@@ -64,16 +64,16 @@ func scoreFields(g gold, samples []*scoredSample) (all, inGold []string) {
 
 // differences returns the paths at which a sample differs from a gold answer, and
 // whether it is of the same kind. If it is not, every field of the gold answer is wrong.
-func differences(answer, sample vote.Ballot) (paths []string, comparable bool) {
+func differences(answer, sample vote.Ballot) (paths []string, sameKind bool) {
 	disputes := func(mine, other vote.Ballot) []vote.Dispute {
 		return vote.Result{Ballots: []vote.Ballot{mine, other}, Samples: 2}.Disputed()
 	}
 	var found []vote.Dispute
-	if comparable = sample.Status == vote.Answered && sample.Fields != nil && sample.Tools == answer.Tools; comparable {
+	if sameKind = sample.Status == vote.Answered && sample.Fields != nil && sample.Tools == answer.Tools; sameKind {
 		found = slices.Concat(disputes(answer, sample), disputes(sample, answer)) // the second finds extra items in lists
 	}
 	// Disputes past the limit are not listed, so any field may be among them.
-	if !comparable || len(found) >= vote.MaxDisputes {
+	if !sameKind || len(found) >= vote.MaxDisputes {
 		found = append(found, disputes(answer, vote.Ballot{Status: vote.Answered, Tools: answer.Tools})...)
 	}
 	for _, d := range found {
@@ -84,7 +84,7 @@ func differences(answer, sample vote.Ballot) (paths []string, comparable bool) {
 	return slices.DeleteFunc(slices.Clone(all), func(path string) bool {
 		at, _ := slices.BinarySearch(all, path+".")
 		return at < len(all) && strings.HasPrefix(all[at], path+".")
-	}), comparable
+	}), sameKind
 }
 
 // withoutIndexes turns items.2.qty into items.*.qty, which is how ignore= takes it.

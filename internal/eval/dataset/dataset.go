@@ -20,7 +20,7 @@ import (
 	"github.com/scproxy/scproxy/internal/eval/api"
 )
 
-// None, as the name of the answer or choices field, says that there is none.
+// None is the name to give for the answer or choices field when there is none.
 const None = "none"
 
 // Options say how rows become requests. Only Model is required. A field's name

@@ -1,9 +1,12 @@
 package dataset
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/scproxy/scproxy/internal/eval/api"
 )
@@ -44,6 +47,29 @@ func TestReadsTheLayoutsOfPublicDataSets(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
+}
+
+func TestNeverTakesOneOptionForAnother(t *testing.T) {
+	// These options look like indexes and letters.
+	options := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"0", "1", "2", "3", "A", "B", "C", "Elm"}), 2, 4, rapid.ID)
+	rapid.Check(t, func(t *rapid.T) {
+		by := rapid.SampledFrom([]Reference{ByLetter, ByText, ByIndex}).Draw(t, "reference")
+		var file string
+		var want []string
+		for _, texts := range rapid.SliceOfN(options, 1, 4).Draw(t, "rows") {
+			at := rapid.IntRange(0, len(texts)-1).Draw(t, "right option")
+			gold := map[Reference]string{ByLetter: letter(at), ByText: texts[at], ByIndex: fmt.Sprint(at)}[by]
+			file += fmt.Sprintf(`{"question":"q","choices":["%s"],"answer":%q}`, strings.Join(texts, `","`), gold)
+			want = append(want, letter(at))
+		}
+		got, err := read(file, Options{})
+		if err != nil && strings.Contains(err.Error(), "--answer-is "+string(by)) {
+			got, err = read(file, Options{AnswerIs: by})
+		}
+		if err != nil || !slices.EqualFunc(got, want, func(g gist, letter string) bool { return strings.HasPrefix(g.Gold, letter+"|") }) {
+			t.Fatalf("%s: got %+v, %v", file, got, err)
+		}
+	})
 }
 
 func TestSaysWhyAFileIsAmbiguous(t *testing.T) {

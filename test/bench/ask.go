@@ -3,26 +3,68 @@ package main
 import (
 	"context"
 	"fmt"
+	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/scproxy/scproxy/internal/sim"
 )
 
 func (b *bench) ask(ctx context.Context) error {
-	const runs = 30
-	u := startUpstream(sim.New(sim.Answers("391")), false)
-	defer u.Close()
-	heading("Command line", fmt.Sprintf("From start to exit, with an upstream that answers at once: the median of %d runs.", runs), "Command", "Time", "CPU")
-	for _, args := range [][]string{{"version"}, {"ask", "--upstream", u.URL + "/v1", "--model", sim.ModelName, "--vote", "5", "What is 17 * 23?"}} {
-		var took, cpu []time.Duration
-		for range runs {
-			cmd, began := b.scproxy(ctx, args...), time.Now()
-			if out, err := cmd.CombinedOutput(); err != nil {
-				return fmt.Errorf("%w: %s", err, out)
-			}
-			took, cpu = append(took, time.Since(began)), append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	if err := b.measureHop(ctx); err != nil {
+		return err
+	}
+	heading("Command line", "From start to exit, with an HTTP/2 upstream over TLS that answers at once: the median of repeated runs. "+
+		"`ask` always votes and never streams, so one sample stands for an unvoted call.", "Command", "Time", "CPU", "Hops")
+	if err := b.timeCommand("`scproxy version`", func() *exec.Cmd { return b.scproxy(ctx, "version", "version") }); err != nil {
+		return err
+	}
+	calls := onEachAPI(namedCall{"one sample", call{Samples: 1}}, namedCall{"vote of 5", call{Samples: 5}})
+	for _, c := range largeCalls() {
+		if c.API == chat && c.Deltas == 0 {
+			calls = append(calls, c.voted())
 		}
-		row("`scproxy "+args[0]+"`", brief(percentile(took, 50)), brief(percentile(cpu, 50)))
+	}
+	for _, c := range calls {
+		if err := ignoreSkipped(b.timeAsk(ctx, c)); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
 	}
 	return nil
+}
+
+func (b *bench) timeAsk(ctx context.Context, c namedCall) error {
+	if !b.rows.MatchString(c.name) {
+		return errSkipped
+	}
+	u, question := startUpstream(c.canned(), true), c.question()
+	defer u.Close()
+	trust, err := b.trust(u)
+	if err != nil {
+		return err
+	}
+	return b.timeCommand("`ask`: "+c.name, func() *exec.Cmd {
+		cmd := b.scproxy(ctx, c.name, "ask", "--upstream", u.URL+"/v1", "--model", sim.ModelName,
+			"--api", strings.ToLower(c.API.String()), "--vote", fmt.Sprint(c.Samples))
+		cmd.Env, cmd.Stdin = append(cmd.Env, trust), strings.NewReader(question)
+		return cmd
+	})
+}
+
+// timeCommand runs a command again and again, and prints its row.
+func (b *bench) timeCommand(name string, newCommand func() *exec.Cmd) error {
+	var took, cpu []time.Duration
+	for end := time.Now().Add(b.perRow / 2); len(took) < sized(b, 3, 1) || time.Now().Before(end); {
+		cmd, began := newCommand(), time.Now()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %.500s", err, out)
+		}
+		took, cpu = append(took, time.Since(began)), append(cpu, cpuUsed(cmd))
+	}
+	row(name, brief(median(took)), brief(median(cpu)), b.hops(median(cpu)))
+	return nil
+}
+
+func cpuUsed(finished *exec.Cmd) time.Duration {
+	return finished.ProcessState.UserTime() + finished.ProcessState.SystemTime()
 }

@@ -2,8 +2,14 @@
 // and also measures nginx and Redis if they are installed. All traffic stays on
 // loopback, and the model is simulated.
 //
-//	go run ./test/bench                 # everything, in under five minutes
-//	go run ./test/bench budgets modes   # only these tables
+//	go run ./test/bench                 # every section; -h lists them
+//	go run ./test/bench budgets price   # only these sections
+//	go run ./test/bench -quick          # a trial, whose figures mean little
+//
+// To find where one row's CPU time goes:
+//
+//	go run ./test/bench -row 'chat, streamed, vote' -cpuprofile /tmp/profiles calls
+//	go tool pprof -top /tmp/profiles/calls-chat-streamed-vote-of-5.*
 package main
 
 import (
@@ -11,30 +17,58 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
-	"strings"
+	"syscall"
 	"time"
 )
 
-// A bench is what the tables share.
+// A bench is what the sections share.
 type bench struct {
-	folder  string // removed afterwards
-	binary  string
-	perCase time.Duration
+	folder   string // removed afterwards
+	binary   string
+	section  string // the one that is running
+	quick    bool
+	perRow   time.Duration
+	rows     *regexp.Regexp
+	profiles string        // a folder, or empty
+	hop      time.Duration // nginx's CPU time for a request, or 0 until it has been measured
 }
 
-type table struct {
-	name  string
-	print func(*bench, context.Context) error
+type section struct {
+	name, about string
+	print       func(*bench, context.Context) error
+}
+
+func sections() []section {
+	return []section{
+		{"calls", "the server's CPU per request on each API, with a TLS upstream", (*bench).callsOverTLS},
+		{"calls-http", "the same with a plain HTTP upstream", (*bench).callsOverHTTP},
+		{"inputs", "the same for large JSON, many tool calls, long streams and large prompts", (*bench).inputs},
+		{"middleware", "the CPU that the middleware adds to a Go client", (*bench).middleware},
+		{"allocations", "time and allocations of each form of the middleware, in memory", (*bench).allocations},
+		{"ask", "the command line, from start to exit", (*bench).ask},
+		{"budgets", "the CPU that each budget store adds", (*bench).budgets},
+		{"shadow", "a shadowed call's time to first byte", (*bench).shadow},
+		{"ratelimit", "calls a second under rate limits that are shared through a distant Redis", (*bench).rateLimit},
+		{"memory", "the memory of 2,000 short votes in flight", (*bench).memory},
+		{"overload", "500 streamed votes at once, at 16,000 tokens a sample", (*bench).overload},
+		{"price", "accuracy, cost and wait on the fitted model, on a fake clock", (*bench).price},
+		{"modes", "the same for each mode", (*bench).modes},
+	}
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if job := os.Getenv(clientJobVariable); job != "" {
+		err = runClient(ctx, job)
+	} else {
+		err = run(ctx)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -42,11 +76,9 @@ func main() {
 	}
 }
 
-func run(ctx context.Context) (err error) {
-	var b bench
-	flag.DurationVar(&b.perCase, "time", 3*time.Second, "how long each case of calls, sizes and budgets is under load")
-	flag.Parse()
-	tables, err := choose(flag.Args())
+func run(ctx context.Context) error {
+	b := parseFlags()
+	chosen, err := choose(flag.Args())
 	if err != nil {
 		return err
 	}
@@ -54,58 +86,64 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.folder)
-	b.binary = filepath.Join(b.folder, "scproxy.exe") // Windows needs the suffix, and no other system minds
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/scproxy/scproxy/cmd/scproxy").CombinedOutput(); err != nil {
-		return fmt.Errorf("building scproxy: %w\n%s", err, out)
+	if err := b.build(ctx); err != nil {
+		return err
 	}
 	fmt.Printf("%s on %s/%s with %d cores, shared by the proxy, the clients and the upstream.\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	for _, t := range tables {
-		if err := t.print(&b, ctx); err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
+	for _, s := range chosen {
+		b.section = s.name
+		began := time.Now()
+		if err := s.print(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
 		}
+		fmt.Fprintf(os.Stderr, "\n(%s took %v)\n", s.name, time.Since(began).Round(time.Second))
 	}
 	return nil
 }
 
-// choose returns the named tables, or all of them.
-func choose(names []string) ([]table, error) {
-	all := []table{
-		{"calls", (*bench).calls}, {"sizes", (*bench).sizes}, {"budgets", (*bench).budgets}, {"memory", (*bench).memory},
-		{"middleware", (*bench).middleware}, {"ask", (*bench).ask}, {"modes", (*bench).modes},
-	}
-	var known []string
-	for _, t := range all {
-		known = append(known, t.name)
-	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there is no table %q: choose from %s", name, strings.Join(known, ", "))
+func parseFlags() *bench {
+	b := &bench{rows: regexp.MustCompile("")}
+	flag.BoolVar(&b.quick, "quick", false, "run a short, small trial")
+	flag.DurationVar(&b.perRow, "time", 1500*time.Millisecond, "how long each row is under load")
+	flag.Func("row", "measure only the rows that match this `regexp`, such as 'Messages, whole, vote'", func(pattern string) (err error) {
+		b.rows, err = regexp.Compile("(?i)" + pattern)
+		return err
+	})
+	flag.Func("cpuprofile", "write each row's CPU profile to this `folder`", func(folder string) (err error) {
+		if b.profiles, err = filepath.Abs(folder); err != nil {
+			return err
+		}
+		return os.MkdirAll(folder, 0o750)
+	})
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "Usage: go run ./test/bench [flags] [section ...]")
+		flag.PrintDefaults()
+		fmt.Fprintln(os.Stderr, "Sections:")
+		for _, s := range sections() {
+			fmt.Fprintf(os.Stderr, "  %-12s %s\n", s.name, s.about)
 		}
 	}
-	return slices.DeleteFunc(all, func(t table) bool { return len(names) > 0 && !slices.Contains(names, t.name) }), nil
+	flag.Parse()
+	b.perRow = sized(b, b.perRow, turn)
+	return b
 }
 
-// heading begins a table whose columns, after the first, hold figures.
-func heading(title, note string, columns ...string) {
-	fmt.Printf("\n## %s\n\n%s\n\n", title, note)
-	row(columns...)
-	fmt.Println("|---|" + strings.Repeat("--:|", len(columns)-1))
-}
-
-func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
-
-// brief writes a duration to about three digits.
-func brief(d time.Duration) string {
-	switch {
-	case d < time.Millisecond:
-		return fmt.Sprintf("%d µs", d.Round(time.Microsecond).Microseconds())
-	case d < 100*time.Millisecond:
-		return fmt.Sprintf("%.1f ms", 1000*d.Seconds())
+// choose returns the named sections, or all of them.
+func choose(names []string) ([]section, error) {
+	all := sections()
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(s section) bool { return s.name == name }) {
+			return nil, fmt.Errorf("there is no section %q: -h lists them, and flags go before them", name)
+		}
 	}
-	return fmt.Sprintf("%d ms", d.Milliseconds())
+	return slices.DeleteFunc(all, func(s section) bool { return len(names) > 0 && !slices.Contains(names, s.name) }), nil
 }
 
-func percentile(durations []time.Duration, p int) time.Duration {
-	return slices.Sorted(slices.Values(durations))[len(durations)*p/100]
+// sized returns the size for a full run or for a quick one.
+func sized[T any](b *bench, full, quick T) T {
+	if b.quick {
+		return quick
+	}
+	return full
 }

@@ -15,10 +15,19 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/scproxy/scproxy/test/bench/profile"
 )
 
-// errUnavailable leaves a row out of its table.
-var errUnavailable = errors.New("cannot be measured on this machine")
+// errSkipped leaves a row out of its table.
+var errSkipped = errors.New("the row is not wanted, or cannot be measured on this machine")
+
+func ignoreSkipped(err error) error {
+	if errors.Is(err, errSkipped) {
+		return nil
+	}
+	return err
+}
 
 // A process is a server that is measured from outside.
 type process struct {
@@ -49,7 +58,7 @@ func start(ctx context.Context, folder string, p *process) (*process, error) {
 	defer log.Close()
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = folder, log, log
 	if err := p.cmd.Start(); errors.Is(err, exec.ErrNotFound) {
-		return nil, errUnavailable
+		return nil, errSkipped
 	} else if err != nil {
 		return nil, err
 	}
@@ -63,8 +72,11 @@ func start(ctx context.Context, folder string, p *process) (*process, error) {
 	return nil, fmt.Errorf("%s did not start: %s", p.cmd.Path, output)
 }
 
+// stop lets the process end in good order, so that it can finish a profile.
 func (p *process) stop() {
-	_ = p.cmd.Process.Kill()
+	const grace = 5 * time.Second
+	_ = p.cmd.Process.Signal(os.Interrupt)
+	defer time.AfterFunc(grace, func() { _ = p.cmd.Process.Kill() }).Stop()
 	_ = p.cmd.Wait()
 }
 
@@ -79,34 +91,51 @@ func (b *bench) prepare(files map[string]string) (string, error) {
 	return folder, err
 }
 
-// scproxy returns the command, without any of the user's own settings or keys.
-func (b *bench) scproxy(ctx context.Context, args ...string) *exec.Cmd {
+// environment returns the environment for a row's process, without any of the user's own settings or keys.
+func (b *bench) environment(row string) []string {
+	return append(slices.DeleteFunc(os.Environ(), func(v string) bool {
+		prefix, _, _ := strings.Cut(v, "_")
+		return slices.Contains([]string{"SCPROXY", "OPENAI", "ANTHROPIC", "OTEL"}, prefix)
+	}), "OPENAI_API_KEY=bench", "ANTHROPIC_API_KEY=bench", profile.Variable+"="+b.profilePrefix(row))
+}
+
+func (b *bench) scproxy(ctx context.Context, row string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, b.binary, args...)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "SCPROXY_") || strings.HasPrefix(v, "OPENAI_") || strings.HasPrefix(v, "OTEL_")
-	}), "OPENAI_API_KEY=bench")
+	cmd.Env = b.environment(row)
 	return cmd
 }
 
-// startProxy runs scproxy with its usual logs and metrics.
-func (b *bench) startProxy(ctx context.Context, u upstream, config string) (*process, error) {
+// trust returns an environment variable that makes a Go program trust the upstream.
+func (b *bench) trust(u upstream) (string, error) {
 	if u.TLS != nil && (runtime.GOOS == "darwin" || runtime.GOOS == "windows") {
-		return nil, errUnavailable // they ignore SSL_CERT_FILE
+		return "", errSkipped // they ignore the variable
 	}
+	folder, err := b.prepare(map[string]string{"roots.pem": u.roots()})
+	return "SSL_CERT_FILE=" + filepath.Join(folder, "roots.pem"), err
+}
+
+// startProxy runs scproxy with its usual logs and metrics.
+func (b *bench) startProxy(ctx context.Context, row string, u upstream, config string) (*process, error) {
+	trust, trustErr := b.trust(u)
 	addresses, addressErr := freeAddresses()
-	folder, err := b.prepare(map[string]string{"config.toml": config, "roots.pem": u.roots()})
-	if err := errors.Join(addressErr, err); err != nil {
+	folder, err := b.prepare(map[string]string{"config.toml": config})
+	if err := errors.Join(trustErr, addressErr, err); err != nil {
 		return nil, err
 	}
-	cmd := b.scproxy(ctx, "serve", "--config", "config.toml", "--upstream", u.URL+"/v1", "--listen", addresses[0], "--admin-listen", addresses[1])
-	cmd.Env = append(cmd.Env, "SSL_CERT_FILE=roots.pem")
+	cmd := b.scproxy(ctx, row, "serve", "--config", "config.toml", "--upstream", u.URL+"/v1", "--listen", addresses[0], "--admin-listen", addresses[1])
+	cmd.Env = append(cmd.Env, trust)
 	return start(ctx, folder, &process{cmd, addresses[0], addresses[1]})
 }
 
-// startNginx runs one plain hop, with no log.
-func (b *bench) startNginx(ctx context.Context, u upstream) (*process, error) {
+// startNginx runs one hop, with no log. It speaks HTTP/1.1 to the upstream.
+func (b *bench) startNginx(ctx context.Context, u upstream, streamed bool) (*process, error) {
 	if runtime.GOOS != "linux" {
-		return nil, errUnavailable // its CPU time is read from /proc
+		return nil, errSkipped // its CPU time is read from /proc
+	}
+	scheme, _, _ := strings.Cut(u.URL, ":")
+	buffering := "on"
+	if streamed {
+		buffering = "off" // or it would hold events back
 	}
 	addresses, addressErr := freeAddresses()
 	folder, err := b.prepare(map[string]string{"nginx.conf": fmt.Sprintf(`
@@ -115,23 +144,15 @@ func (b *bench) startNginx(ctx context.Context, u upstream) (*process, error) {
 			access_log off; keepalive_requests 100000000;
 			client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
 			upstream origin { server %s; keepalive 256; keepalive_requests 100000000; }
-			server { listen %s; location / { proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection ""; } }
-		}`, u.Listener.Addr(), addresses[0])})
+			server { listen %s; location / { proxy_pass %s://origin; proxy_buffering %s; proxy_http_version 1.1; proxy_set_header Connection ""; } }
+		}`, u.Listener.Addr(), addresses[0], scheme, buffering)})
 	if err := errors.Join(addressErr, err); err != nil {
 		return nil, err
 	}
 	return start(ctx, folder, &process{cmd: exec.CommandContext(ctx, "nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"), address: addresses[0]})
 }
 
-func (b *bench) startRedis(ctx context.Context) (*process, error) {
-	addresses, addressErr := freeAddresses()
-	folder, err := b.prepare(nil)
-	if err := errors.Join(addressErr, err); err != nil {
-		return nil, err
-	}
-	host, port, _ := net.SplitHostPort(addresses[0])
-	return start(ctx, folder, &process{cmd: exec.CommandContext(ctx, "redis-server", "--bind", host, "--port", port, "--save", ""), address: addresses[0]})
-}
+const cpuMetric = "process_cpu_seconds_total"
 
 // cpu returns the user and system time that the process has had.
 func (p *process) cpu() (time.Duration, error) {
@@ -140,14 +161,20 @@ func (p *process) cpu() (time.Duration, error) {
 		nanoseconds, parseErr := figure(string(stat), "")
 		return time.Duration(nanoseconds), errors.Join(err, parseErr)
 	}
+	seconds, err := p.metric(cpuMetric)
+	return time.Duration(seconds * float64(time.Second)), err
+}
+
+// metric returns the value of one of scproxy's metrics that has no labels.
+func (p *process) metric(name string) (float64, error) {
 	resp, err := http.Get("http://" + p.admin + "/metrics")
 	if err != nil {
 		return 0, err
 	}
 	defer resp.Body.Close()
 	metrics, err := io.ReadAll(resp.Body)
-	seconds, parseErr := figure(string(metrics), "\nprocess_cpu_seconds_total")
-	return time.Duration(seconds * float64(time.Second)), errors.Join(err, parseErr)
+	value, parseErr := figure(string(metrics), "\n"+name+" ")
+	return value, errors.Join(err, parseErr)
 }
 
 // peakMemory returns the most that has been resident, which only Linux tells.
@@ -155,7 +182,7 @@ func (p *process) peakMemory() string {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	kibibytes, err := figure(string(status), "VmHWM:")
 	if err != nil {
-		return "–"
+		return missing
 	}
 	return fmt.Sprintf("%.0f MiB", kibibytes/1024)
 }

@@ -10,10 +10,11 @@ import (
 
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/responses"
+	openai "github.com/openai/openai-go/v3/responses"
 
 	"github.com/scproxy/scproxy/internal/sim"
 	"github.com/scproxy/scproxy/proxy"
+	"github.com/scproxy/scproxy/test/bench/profile"
 )
 
 // inMemory calls a handler with no socket in between.
@@ -25,26 +26,24 @@ func (m inMemory) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.Result(), nil
 }
 
-func (b *bench) middleware(ctx context.Context) error {
-	p, err := proxy.New(proxy.DefaultConfig())
+func (b *bench) allocations(ctx context.Context) error {
+	const server = "http://model.invalid" // never dialled
+	p, err := proxy.New(localConfig(server))
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	plain, vote := call{}, call{samples: 5}
+	plain, vote := call{}, call{Samples: 5}
 	model, question := inMemory{plain.canned()}, plain.question()
-	body := plain.body(question)
+	body := plain.body()
 
 	direct := func(c call, through http.RoundTripper) func() error {
-		return func() error {
-			_, err := c.send(through, c.request(ctx, "model.invalid", body))
-			return err
-		}
+		return func() error { return c.send(through, c.request(ctx, server, body)) }
 	}
 	sdk := func(c call, options ...option.RequestOption) func() error {
-		service := responses.NewResponseService(append(options,
-			option.WithBaseURL("https://model.invalid/v1/"), option.WithHTTPClient(&http.Client{Transport: model}))...)
-		params := responses.ResponseNewParams{Model: sim.ModelName}
+		service := openai.NewResponseService(append(options,
+			option.WithBaseURL(server+"/v1/"), option.WithHTTPClient(&http.Client{Transport: model}))...)
+		params := openai.ResponseNewParams{Model: sim.ModelName}
 		params.Input.OfString = param.NewOpt(question)
 		return func() error {
 			var resp *http.Response
@@ -55,7 +54,7 @@ func (b *bench) middleware(ctx context.Context) error {
 		}
 	}
 	transport, handler := p.Transport(model), inMemory{p.Handler(model)}
-	heading("Middleware", "Time and allocations for one call at a time, with the upstream in memory. They include the client's and the upstream's.",
+	heading("Middleware, in memory", "Time and allocations for one Responses call at a time, with the upstream in memory. They include the client's and the upstream's.",
 		"Form", "Without it", "Unvoted", "Vote of 5")
 	for _, form := range []struct {
 		name  string
@@ -66,8 +65,8 @@ func (b *bench) middleware(ctx context.Context) error {
 		{"`Option`, in openai-go", []func() error{sdk(plain), sdk(plain, p.Option("")), sdk(vote, p.Option("5"))}},
 	} {
 		cells := []string{form.name}
-		for _, call := range form.calls {
-			cost, err := repeat(ctx, call)
+		for i, call := range form.calls {
+			cost, err := b.repeat(ctx, form.name+", "+[]string{"without it", "unvoted", "vote of 5"}[i], call)
 			if err != nil {
 				return fmt.Errorf("%s: %w", form.name, err)
 			}
@@ -78,13 +77,20 @@ func (b *bench) middleware(ctx context.Context) error {
 	return nil
 }
 
-// repeat returns a call's mean time and allocations over a second.
-func repeat(ctx context.Context, call func() error) (string, error) {
+// repeat returns a call's mean time and allocations.
+func (b *bench) repeat(ctx context.Context, name string, call func() error) (string, error) {
+	if !b.rows.MatchString(name) {
+		return missing, nil
+	}
+	if err := call(); err != nil { // the first call builds tables
+		return "", err
+	}
+	defer profile.Start(b.profilePrefix(name))()
 	var before, after runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&before)
 	n, began := 0, time.Now()
-	for ; n == 0 || time.Since(began) < time.Second; n++ {
+	for ; n == 0 || time.Since(began) < b.perRow/3; n++ {
 		if err := call(); err != nil {
 			return "", err
 		}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/scproxy/scproxy/proxy"
+	"github.com/scproxy/scproxy/test/bench/profile"
+)
+
+// clientJobVariable holds a clientJob as JSON, and makes this program run it.
+const clientJobVariable = "BENCH_CLIENT_JOB"
+
+// A clientJob is load from a Go program. It runs in a process of its own, so that the upstream's CPU time is not counted.
+type clientJob struct {
+	Call       call
+	Upstream   string
+	Middleware bool
+	Clients    int
+	Length     time.Duration
+}
+
+func (b *bench) middleware(ctx context.Context) error {
+	if err := b.measureHop(ctx); err != nil {
+		return err
+	}
+	heading("Middleware", fmt.Sprintf("The CPU time per request of a Go program that calls an HTTP/2 upstream over TLS, alone and through `Transport`. "+
+		"It makes %d calls at once, or one if they are large. Hops are for what the middleware adds, and so include a vote's four further calls.", busyClients),
+		"Call", "Without it", "Unvoted", "Hops added", "Vote of 5", "Hops added")
+	for _, c := range ordinaryCalls() {
+		if err := ignoreSkipped(b.compareClients(ctx, c, busyClients)); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+	}
+	for _, c := range largeCalls() {
+		if c.API != chat { // the server's table shows how the APIs differ
+			continue
+		}
+		if err := ignoreSkipped(b.compareClients(ctx, c, 1)); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) compareClients(ctx context.Context, c namedCall, clients int) error {
+	if !b.rows.MatchString(c.unvoted().name) && !b.rows.MatchString(c.voted().name) {
+		return errSkipped
+	}
+	u := startUpstream(c.canned(), true)
+	defer u.Close()
+	job := clientJob{Call: c.call, Upstream: u.URL, Clients: clients, Length: b.perRow * 2 / 3}
+	alone, err := b.clientCPU(ctx, c.name+", without it", u, job)
+	if err != nil {
+		return err
+	}
+	cells := []string{c.name, brief(alone)}
+	for _, through := range []namedCall{c.unvoted(), c.voted()} {
+		job.Call, job.Middleware = through.call, true
+		cpu, err := b.clientCPU(ctx, through.name, u, job)
+		if err != nil {
+			return err
+		}
+		cells = append(cells, brief(cpu), b.hops(cpu-alone))
+	}
+	row(cells...)
+	return nil
+}
+
+// clientCPU runs a job in another process, and returns its CPU time per request.
+func (b *bench) clientCPU(ctx context.Context, name string, u upstream, job clientJob) (time.Duration, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	trust, err := b.trust(u)
+	if err != nil {
+		return 0, err
+	}
+	encoded, _ := json.Marshal(job) // it has only numbers and strings
+	cmd := exec.CommandContext(ctx, self)
+	cmd.Env, cmd.Stderr = append(b.environment(name), trust, clientJobVariable+"="+string(encoded)), os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return 0, err
+	}
+	return time.ParseDuration(string(out))
+}
+
+// runClient runs a job in this process, and prints its CPU time per request.
+func runClient(ctx context.Context, encoded string) error {
+	var job clientJob
+	if err := json.Unmarshal([]byte(encoded), &job); err != nil {
+		return err
+	}
+	var through http.RoundTripper = newTransport()
+	if job.Middleware {
+		p, err := proxy.New(localConfig(job.Upstream))
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		through = p.Transport(through)
+	}
+	body := job.Call.body()
+	send := func() error { return job.Call.send(through, job.Call.request(ctx, job.Upstream, body)) }
+	if _, err := sendFor(job.Length/5, job.Clients, send); err != nil {
+		return err
+	}
+	defer profile.FromEnv()()
+	before := ownCPU()
+	sent, err := sendFor(job.Length, job.Clients, send)
+	if err != nil {
+		return err
+	}
+	fmt.Print((ownCPU() - before) / time.Duration(sent))
+	return nil
+}
+
+// localConfig returns the default settings with another upstream.
+func localConfig(server string) proxy.Config {
+	cfg := proxy.DefaultConfig()
+	cfg.SetUpstream(server + "/v1")
+	return cfg
+}
+
+// ownCPU returns the user and system time that this process has had, read as the server's is.
+func ownCPU() time.Duration {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	families, _ := registry.Gather() // the collector reports no errors
+	for _, family := range families {
+		if family.GetName() == cpuMetric {
+			return time.Duration(family.GetMetric()[0].GetCounter().GetValue() * float64(time.Second))
+		}
+	}
+	return 0
+}

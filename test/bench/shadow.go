@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/scproxy/scproxy/proxy"
+)
+
+func (b *bench) shadow(ctx context.Context) error {
+	pairs := sized(b, 300, 20)
+	heading("Shadow votes", fmt.Sprintf("The median time to the first byte of the body, over %d pairs of calls to one server, with an HTTP/2 upstream over TLS. "+
+		"Calls go one at a time, and each waits for the last shadow vote to end.", pairs), "Call", "Unvoted", "`5; shadow`", "Difference")
+	for _, c := range append(ordinaryCalls(), namedCall{"Responses, prompt of 100 KB", call{Prompt: 100_000}}) {
+		if err := ignoreSkipped(b.compareShadow(ctx, &trial{namedCall: c, secure: true}, pairs)); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) compareShadow(ctx context.Context, t *trial, pairs int) error {
+	const samples = 5
+	model, answered := t.canned(), make(chan struct{}, samples)
+	stop, err := b.startTrial(ctx, t, func() http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			model.ServeHTTP(w, req)
+			answered <- struct{}{}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	defer stop()
+
+	var unvoted, shadowed []time.Duration
+	for range pairs {
+		for _, kind := range []struct {
+			header string
+			calls  int
+			times  *[]time.Duration
+		}{{"", 1, &unvoted}, {fmt.Sprint(samples, "; shadow"), samples, &shadowed}} {
+			took, err := t.timeToFirstByte(ctx, kind.header)
+			if err != nil {
+				return err
+			}
+			*kind.times = append(*kind.times, took)
+			for range kind.calls {
+				select {
+				case <-answered:
+				case <-time.After(10 * time.Second):
+					return fmt.Errorf("%q did not make %d calls", kind.header, kind.calls)
+				}
+			}
+			time.Sleep(time.Millisecond) // for the count, and so that both kinds of call find the server idle
+		}
+	}
+	plain, shadow := median(unvoted), median(shadowed)
+	row(t.name, brief(plain), brief(shadow), fmt.Sprintf("%+d µs", (shadow-plain).Microseconds()))
+	return nil
+}
+
+func (t *trial) timeToFirstByte(ctx context.Context, header string) (time.Duration, error) {
+	req := t.newRequest(ctx)
+	if header != "" {
+		req.Header.Set(proxy.Header, header)
+	}
+	began := time.Now()
+	resp, err := t.transport.RoundTrip(req)
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+	if _, err := io.ReadFull(resp.Body, make([]byte, 1)); err != nil {
+		return 0, err
+	}
+	took := time.Since(began)
+	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
+		return 0, err
+	}
+	return took, t.check(resp.StatusCode, resp.Header)
+}

@@ -118,7 +118,7 @@ func TestKeysThatTheUpstreamRejectsSpendNothing(t *testing.T) {
 	r := start(t, sim.Cycle(sim.Error(401, "invalid_api_key", "Unknown key.")),
 		monthly("samples = 6", "tokens = 10", "scope = 'total'")+monthly("samples = 6", "tokens = 10"))
 	for i, vote := range []string{"5", "5; mode=fast", "off", "auto", "2; judge=pick"} {
-		same(t, vote, r.Vote(chatPath, vote, chatBody, withKey("stranger-"+strconv.Itoa(i))...).Status, 401)
+		same(t, vote, r.Vote(chatPath, vote, chatBody, withKey("outsider-"+strconv.Itoa(i))...).Status, 401)
 	}
 	same(t, "spent", r.Spent("total", "samples")+r.Spent("total", "tokens"), 0)
 	mustLack(t, r.AdminGet("/budgets"), `"key"`)

@@ -23,7 +23,7 @@ func TestAVoteIsChargedForWhatMayBeBilled(t *testing.T) {
 		"cancelled samples are not":       {"3; mode=fast", []sim.Reply{delayed(1, four), delayed(1, four), stuck}, 3},
 		"nor are broken attempts":         {"2", []sim.Reply{four, {Drop: sim.DropBefore}}, 4},
 		"nor is the judge":                {"2; judge=pick", tagged("5", "4", "2"), 3},
-		"a key that is turned down":       {"2", []sim.Reply{forbidden, stuck}, 0},
+		"a key that is rejected":          {"2", []sim.Reply{forbidden, stuck}, 0},
 		"another model's refusal is moot": {`2; models="a,b"`, []sim.Reply{forbidden, stuck}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

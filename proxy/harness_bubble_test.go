@@ -23,13 +23,13 @@ func eachAPIInBubble(t *testing.T, test func(*testing.T, api), only ...api) {
 
 // startInBubble is start for a synctest bubble: the proxy is middleware, and
 // reaches the model over pipes.
-func startInBubble(t *testing.T, script sim.Script, toml string) *rig {
+func startInBubble(t *testing.T, script sim.Script, toml string) *testProxy {
 	t.Helper()
 	p, err := proxy.New(configFrom(t, toml))
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{Proxy: p, Model: newModel(script), URL: "https://model.test", t: t}
+	r := &testProxy{Proxy: p, Model: newModel(script), URL: "https://model.test", t: t}
 	r.HTTP = &http.Client{Transport: p.Transport(overPipes(t, r.Model))}
 	r.Client = newClient(r.URL, r.HTTP)
 	r.Stop = sync.OnceFunc(func() {

@@ -57,7 +57,7 @@ func (r *recorder) Take() []recorded {
 }
 
 // startBefore runs a proxy in front of any handler, whose URL takes the place of $UP as in start.
-func startBefore(t testing.TB, handler http.Handler, toml string, options ...proxy.Option) (*rig, *recorder) {
+func startBefore(t testing.TB, handler http.Handler, toml string, options ...proxy.Option) (*testProxy, *recorder) {
 	t.Helper()
 	up := startRecorder(t, handler)
 	cfg := configFrom(t, strings.ReplaceAll(toml, "$UP", up.URL))
@@ -90,13 +90,13 @@ func withKey(key string, more ...string) []string {
 }
 
 // Call makes a request with no vote header.
-func (r *rig) Call(method, path, body string, headers ...string) result {
+func (r *testProxy) Call(method, path, body string, headers ...string) result {
 	r.t.Helper()
 	return r.Do(r.Request(method, path, body, headers...))
 }
 
 // Spent returns what /budgets shows as spent in a unit, summed over a scope.
-func (r *rig) Spent(scope, unit string) (sum int) {
+func (r *testProxy) Spent(scope, unit string) (sum int) {
 	r.t.Helper()
 	for _, b := range gjson.Get(r.AdminGet("/budgets"), "budgets").Array() {
 		if b.Get("scope").Str == scope && b.Get("unit").Str == unit {

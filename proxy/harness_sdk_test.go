@@ -55,12 +55,12 @@ type sdkReply struct {
 
 // ask holds a vote through the official client, and checks that the headers
 // agree with the body. Its seed is 0, so a sample's seed is its index.
-func (a api) ask(r *rig, header string, options ...option.RequestOption) sdkReply {
+func (a api) ask(r *testProxy, header string, options ...option.RequestOption) sdkReply {
 	r.t.Helper()
 	return a.askUntil(r.t.Context(), r, header, options...)
 }
 
-func (a api) askUntil(ctx context.Context, r *rig, header string, options ...option.RequestOption) sdkReply {
+func (a api) askUntil(ctx context.Context, r *testProxy, header string, options ...option.RequestOption) sdkReply {
 	r.t.Helper()
 	var got sdkReply
 	options = append([]option.RequestOption{

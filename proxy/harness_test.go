@@ -83,8 +83,8 @@ func (m *model) Seen() []sim.Call {
 	return slices.SortedFunc(slices.Values(m.seen), func(a, b sim.Call) int { return a.Index - b.Index })
 }
 
-// A rig is a real server on loopback, with clients for it.
-type rig struct {
+// A testProxy is a real server on loopback, with clients for it.
+type testProxy struct {
 	*proxy.Proxy
 	Model  *model        // set by start
 	URL    string        // the server's root, without /v1
@@ -100,7 +100,7 @@ type rig struct {
 
 // start runs a proxy in front of a scripted model. The model's URL takes the
 // place of $MODEL in the TOML text; without that, it is the catch-all upstream.
-func start(t testing.TB, script sim.Script, toml string, options ...proxy.Option) *rig {
+func start(t testing.TB, script sim.Script, toml string, options ...proxy.Option) *testProxy {
 	t.Helper()
 	m := startModel(t, script)
 	cfg := configFrom(t, strings.ReplaceAll(toml, "$MODEL", m.URL))
@@ -131,7 +131,7 @@ func configFrom(t testing.TB, toml string) proxy.Config {
 }
 
 // startProxy serves a config on loopback until the test ends.
-func startProxy(t testing.TB, cfg proxy.Config, options ...proxy.Option) *rig {
+func startProxy(t testing.TB, cfg proxy.Config, options ...proxy.Option) *testProxy {
 	t.Helper()
 	if len(cfg.Upstreams) == 0 {
 		t.Fatal("the config names no upstream, so calls would go to OpenAI")
@@ -147,7 +147,7 @@ func startProxy(t testing.TB, cfg proxy.Config, options ...proxy.Option) *rig {
 	served := make(chan error, 1)
 	go func() { served <- p.Serve(listener) }()
 
-	r := &rig{Proxy: p, t: t, URL: "http://" + listener.Addr().String()}
+	r := &testProxy{Proxy: p, t: t, URL: "http://" + listener.Addr().String()}
 	r.HTTP = &http.Client{Transport: &http.Transport{DisableCompression: true}}
 	r.Client = newClient(r.URL, r.HTTP)
 	r.Stop = sync.OnceFunc(func() {
@@ -190,14 +190,14 @@ func (r result) Get(path string) gjson.Result { return gjson.Get(r.Body, path) }
 func (r result) String() string { return strconv.Itoa(r.Status) + " " + r.Body }
 
 // Vote posts a body with a value for the vote header. Headers are as for Request.
-func (r *rig) Vote(path, vote, body string, headers ...string) result {
+func (r *testProxy) Vote(path, vote, body string, headers ...string) result {
 	r.t.Helper()
 	return r.Do(r.Request(http.MethodPost, path, body, append([]string{proxy.Header, vote}, headers...)...))
 }
 
 // Request builds a JSON request with callerKey. Headers are pairs of name and
 // value, which replace those defaults; an empty value removes the header.
-func (r *rig) Request(method, path, body string, headers ...string) *http.Request {
+func (r *testProxy) Request(method, path, body string, headers ...string) *http.Request {
 	r.t.Helper()
 	req, err := http.NewRequestWithContext(r.t.Context(), method, r.URL+path, strings.NewReader(body))
 	if err != nil {
@@ -214,7 +214,7 @@ func (r *rig) Request(method, path, body string, headers ...string) *http.Reques
 }
 
 // Do sends a request and reads the whole response. Any goroutine may call it.
-func (r *rig) Do(req *http.Request) result {
+func (r *testProxy) Do(req *http.Request) result {
 	r.t.Helper()
 	resp, err := r.HTTP.Do(req)
 	if err != nil {
@@ -230,7 +230,7 @@ func (r *rig) Do(req *http.Request) result {
 }
 
 // AdminGet returns the body of an admin page, such as "/metrics", as seen from loopback.
-func (r *rig) AdminGet(path string) string {
+func (r *testProxy) AdminGet(path string) string {
 	req, page := httptest.NewRequest(http.MethodGet, "http://127.0.0.1"+path, nil), httptest.NewRecorder()
 	req.RemoteAddr = "127.0.0.1:1"
 	r.Admin().ServeHTTP(page, req)

@@ -174,7 +174,7 @@ func TestVotesThatWaitedSeeWhatWasSpentMeanwhile(t *testing.T) {
 }
 
 // AwaitMetric returns once /metrics has the given line.
-func (r *rig) AwaitMetric(line string) {
+func (r *testProxy) AwaitMetric(line string) {
 	for r.t.Context().Err() == nil && !strings.Contains(r.AdminGet("/metrics"), line+"\n") {
 		runtime.Gosched()
 	}

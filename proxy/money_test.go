@@ -77,7 +77,7 @@ func TestAGoCallerCanGiveAKeyAsAValue(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer p.Close()
-	r := &rig{t: t, URL: "http://proxy.invalid", HTTP: &http.Client{Transport: p}}
+	r := &testProxy{t: t, URL: "http://proxy.invalid", HTTP: &http.Client{Transport: p}}
 	r.Vote(chatPath, "1", chatBody).mustSucceed(t)
 	r.Vote("/v1/messages", "1", withMembers(chatBody, `"max_tokens":99`), "Anthropic-Workspace-Id", "other", versionHeader, anthropicVersion).mustSucceed(t)
 	chat, messages := m.Seen()[0].Header, m.Seen()[1].Header

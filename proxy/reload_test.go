@@ -11,7 +11,7 @@ import (
 )
 
 // startReloadable returns a proxy, and a function that reloads it from other TOML text.
-func startReloadable(t *testing.T, script sim.Script, toml string) (*rig, func(toml string) error) {
+func startReloadable(t *testing.T, script sim.Script, toml string) (*testProxy, func(toml string) error) {
 	m, store := startModel(t, script), configFrom(t, "").Store
 	load := func(toml string) proxy.Config {
 		cfg := configFrom(t, toml)

@@ -24,7 +24,7 @@ import (
 )
 
 // wantMetrics checks that each text starts the line of a metric, which is not 0 unless the text says so.
-func wantMetrics(t *testing.T, r *rig, texts ...string) {
+func wantMetrics(t *testing.T, r *testProxy, texts ...string) {
 	t.Helper()
 	lines := strings.Split(r.AdminGet("/metrics"), "\n")
 	for _, text := range texts {
@@ -36,7 +36,7 @@ func wantMetrics(t *testing.T, r *rig, texts ...string) {
 	}
 }
 
-// jsonLogger logs to a buffer, which can be read once the rig has stopped.
+// jsonLogger logs to a buffer, which can be read once the testProxy has stopped.
 func jsonLogger(to *bytes.Buffer) proxy.Option {
 	return proxy.WithLogger(slog.New(slog.NewJSONHandler(to, nil)))
 }

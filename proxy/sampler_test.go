@@ -60,7 +60,7 @@ func TestNativeNIsOnlyForSamplesThatAreOneRequest(t *testing.T) {
 }
 
 // startWithoutN runs a proxy that tries n on a model which ignores or rejects it.
-func startWithoutN(t *testing.T, rejects bool, script sim.Script) (r *rig, tries chan http.Header) {
+func startWithoutN(t *testing.T, rejects bool, script sim.Script) (r *testProxy, tries chan http.Header) {
 	m, tries := newModel(script), make(chan http.Header, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)

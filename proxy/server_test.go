@@ -72,9 +72,9 @@ func TestTheAdminTokenOpensPrivatePagesOffLoopback(t *testing.T) {
 	for _, token := range []string{"first", "second"} {
 		t.Setenv("ADMIN_TOKEN", token)
 		same(t, "Reload", reload("admin_token_env = 'ADMIN_TOKEN'"), nil)
-		for path, stranger := range map[string]int{"/": 401, "/budgets": 401, "/metrics": 200, "/healthz": 200, "/readyz": 200} {
+		for path, outsider := range map[string]int{"/": 401, "/budgets": 401, "/metrics": 200, "/healthz": 200, "/readyz": 200} {
 			same(t, path+" with the token", adminStatus(r.Proxy, path, token), 200)
-			same(t, path+" with another", adminStatus(r.Proxy, path, "other"), stranger)
+			same(t, path+" with another", adminStatus(r.Proxy, path, "other"), outsider)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // shadowed makes a call under a header, and waits for its shadow vote. It must run in a bubble.
-func shadowed(r *rig, path, header, body string) result {
+func shadowed(r *testProxy, path, header, body string) result {
 	got := r.Vote(path, header, body)
 	time.Sleep(time.Hour) // on synctest's clock
 	return got

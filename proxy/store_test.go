@@ -44,7 +44,7 @@ func TestReplicasShareABudget(t *testing.T) {
 	m := startModel(t, sim.Answers("4"))
 	cfg := configFrom(t, monthly("samples = 40")+redisTOML(redistest.Start(t).URL))
 	cfg.SetUpstream(m.URL)
-	replicas := []*rig{startProxy(t, cfg), startProxy(t, cfg)}
+	replicas := []*testProxy{startProxy(t, cfg), startProxy(t, cfg)}
 	statuses := statusesOf(20, func(i int) result { return replicas[i%2].Vote(chatPath, "5", chatBody) })
 	same(t, "votes refused", statuses[429], 12)
 	same(t, "samples drawn", m.Samples(), 40)

@@ -118,7 +118,7 @@ func TestNothingSecretIsShown(t *testing.T) {
 	r.Vote(responsesPath, `2; expect="private-expected"`, body, withKey("key-a")...)
 	r.Vote(responsesPath, "private-header", body, withKey("key-a")...)
 	r.Vote(responsesPath, "2", `{"private-prompt":1,"private-prompt":2}`, withKey("key-a")...)
-	r.Vote(responsesPath, "2", body, withKey("private-stranger")...)
+	r.Vote(responsesPath, "2", body, withKey("private-outsider")...)
 	shown := r.AdminGet("/budgets")
 	r.Stop()
 	same(t, "log lines", strings.Count(logs.String(), `"msg":"request"`), 8)

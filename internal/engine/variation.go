@@ -7,15 +7,15 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
-// defaultTemperature replaces 0, at which samples would be copies.
-const defaultTemperature = "0.7"
+// DefaultTemperature replaces 0, at which samples would be copies.
+const DefaultTemperature = "0.7"
 
 // variation returns how a call for count samples, from index on, differs from the caller's request.
 func (s *Spec) variation(index, count int) dialect.Variation {
 	v := dialect.Variation{SeedOffset: index, N: count, Temperature: s.plan.Temperature, Instruction: s.instruction()}
 	// The first sample keeps 0, so a vote that decides nothing returns what a plain call would.
 	if v.Temperature == "" && s.request.Greedy() && (index > 0 || count > 1) {
-		v.Temperature = defaultTemperature
+		v.Temperature = DefaultTemperature
 	}
 	if s.plan.Vary {
 		hints := s.access.Settings.Vote.Hints

@@ -32,8 +32,8 @@ func request(target string, header http.Header) *http.Request {
 	return &http.Request{Method: http.MethodPost, URL: u, Header: header}
 }
 
-func newTransport(t *testing.T, patience time.Duration) *Transport {
-	transport := NewTransport(patience)
+func newTransport(t *testing.T, stallTimeout time.Duration) *Transport {
+	transport := NewTransport(stallTimeout)
 	t.Cleanup(transport.CloseIdleConnections)
 	return transport
 }

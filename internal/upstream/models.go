@@ -12,21 +12,21 @@ var samplingParameters = []string{
 	"temperature", "top_p", "top_k", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs", "top_logprobs",
 }
 
-// A stance is when a model accepts sampling parameters.
-type stance uint8
+// A samplingSupport says when a model accepts sampling parameters.
+type samplingSupport uint8
 
 const (
-	accepts         stance = iota
-	unlessReasoning        // at effort "none", which is its default
-	onlyAtNone             // at effort "none", which must be asked for
+	accepts         samplingSupport = iota
+	unlessReasoning                 // at effort "none", which is its default
+	onlyAtNone                      // at effort "none", which must be asked for
 	refuses
 )
 
-// stances is searched in order. A model that is missing, or wrongly said to
+// samplingRules is searched in order. A model that is missing, or wrongly said to
 // accept, costs one failed call before the proxy learns better.
-var stances = []struct {
-	stance stance
-	models []string
+var samplingRules = []struct {
+	support samplingSupport
+	models  []string
 }{
 	{accepts, []string{"gpt-5-chat*"}},
 	{refuses, []string{"gpt-5.?-chat*", "gpt-5*-pro*", "gpt-5.2-codex*"}},
@@ -45,11 +45,11 @@ var stances = []struct {
 func refusedByTable(model, effort string) []string {
 	name := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:]) // as routers name it: openai/o3
 	name, _, _ = strings.Cut(strings.TrimPrefix(name, "ft:"), ":")
-	for _, row := range stances {
+	for _, row := range samplingRules {
 		if !slices.ContainsFunc(row.models, func(pattern string) bool { return match.Match(name, pattern) }) {
 			continue
 		}
-		if row.stance == accepts || row.stance != refuses && effort == "none" || row.stance == unlessReasoning && effort == "" {
+		if row.support == accepts || row.support != refuses && effort == "none" || row.support == unlessReasoning && effort == "" {
 			return nil
 		}
 		return samplingParameters

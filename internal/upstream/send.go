@@ -81,7 +81,7 @@ func (j *Job) readReply(resp *http.Response, reader *dialect.Reader, hangUp func
 			err = j.OnProgress(resp, reader, buffer[:n])
 		}
 		switch {
-		case err != nil, readErr == io.EOF: //nolint:errorlint // a wrapped EOF is a cut connection
+		case err != nil, readErr == io.EOF: // a wrapped EOF is a cut connection
 			return err
 		case readErr != nil:
 			return readErr

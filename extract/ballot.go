@@ -20,7 +20,8 @@ import (
 func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
 	v, rule, found := o.find(r)
 	calls := r.Calls
-	if rule != RuleJSON { // in JSON, a <tool_call> element is data
+	// In JSON, a <tool_call> element is data. The automatic search has already looked for one.
+	if rule == RuleTool || rule != RuleJSON && o.From.kind != fromAuto {
 		calls = callsOf(r)
 	}
 	parsed, ok := o.tools().parseCalls(calls)

@@ -122,7 +122,7 @@ func (o Options) find(r Reply) (v value.Value, rule Rule, ok bool) {
 		return v, RuleJSON, ok
 	}
 	reader := o.reader()
-	reader.Language = reader.Language.Detect(Visible(r.Text))
+	reader.Language = reader.Language.For(Visible(r.Text))
 	switch o.From.kind {
 	case fromTag:
 		v, ok = o.compareFinding(find.InTag(r.Text, o.From.tag, reader), reader)
@@ -177,7 +177,7 @@ func (o Options) search(r Reply) (v value.Value, rule Rule, ok bool) {
 		return v, RuleTool, ok
 	}
 	reader := o.reader()
-	reader.Language = reader.Language.Detect(text)
+	reader.Language = reader.Language.For(text)
 	f := find.Answer(text, reader)
 	v, ok = o.compareFinding(f, reader)
 	return v, Rule(f.Rule), ok

@@ -96,11 +96,8 @@ func (c jsonComparer) counted(v gjson.Result) (rest gjson.Result, members []cano
 func essentialMembers(all []canon.Member) []canon.Member {
 	answered := slices.ContainsFunc(all, isAnswerField)
 	explains := func(m canon.Member) bool {
-		if name := fieldName(m); !explaining[name] && (!answered || !supporting[name]) {
-			return false
-		}
-		v := m.Value()
-		return v.Type == gjson.String || v.Type == gjson.Null || v.IsArray()
+		name := fieldName(m)
+		return m.IsText() && (explaining[name] || answered && supporting[name])
 	}
 	if !slices.ContainsFunc(all, func(m canon.Member) bool { return !explains(m) }) {
 		return all

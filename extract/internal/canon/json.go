@@ -33,14 +33,12 @@ type Member struct {
 // Value returns the member's value.
 func (m Member) Value() gjson.Result { return gjson.Parse(m.rawValue) }
 
+// IsText reports a string, a null or an array, without reading it.
+func (m Member) IsText() bool { return strings.ContainsAny(m.rawValue[:1], `"n[`) }
+
 // Members returns an object's members in their order, repeated names included.
 func Members(object gjson.Result) []Member {
-	count := 0
-	object.ForEach(func(_, _ gjson.Result) bool {
-		count++
-		return true
-	})
-	members := make([]Member, 0, count)
+	var members []Member
 	object.ForEach(func(name, value gjson.Result) bool {
 		members = append(members, Member{name.Str, name.Raw, value.Raw})
 		return true

@@ -42,8 +42,12 @@ func claim(working passage, text string, cued bool) (Finding, bool) {
 		}
 		cued = cued || w.Is(lexicon.Conclusion) && (len(w.Text) > 2 || lead == "" || strings.HasSuffix(lead, ",")) || namesScore(w)
 	}
+	outsideBold := s.all
+	if bold {
+		outsideBold = s.words(boldSpan.ReplaceAllString(text, " "))
+	}
 	if _, listed := value.CutBullet(text); listed || len(text) > value.MaxSentence || strings.HasSuffix(text, "?") || strings.HasSuffix(text, ":") ||
-		s.words(boldSpan.ReplaceAllString(text, " ")).Has(lexicon.Negation|lexicon.Doubt) || s.all.Has(lexicon.Attribution|lexicon.Graded) && s.all.Has(lexicon.Answer) {
+		outsideBold.Has(lexicon.Negation|lexicon.Doubt) || s.all.Has(lexicon.Attribution|lexicon.Graded) && s.all.Has(lexicon.Answer) {
 		return Finding{}, false
 	}
 	s.mentions, s.cued = s.Mentions(text), cued
@@ -88,9 +92,11 @@ func calculated(s sentence) (m value.Mention, ok bool) {
 func approvedOption(s sentence) (value.Mention, bool) {
 	i := slices.IndexFunc(s.all, func(w lexicon.Word) bool { return w.Is(lexicon.Approval) })
 	w := s.all[:max(0, i)].TrimRight(lexicon.Option).At(-1)
+	if len(w.Text) != 1 || !scan.Upper(w.Text[0]) && scan.At(s.text, w.End()) != ')' {
+		return value.Mention{}, false
+	}
 	v, _ := s.Auto(w.Text)
-	marked := len(w.Text) == 1 && (scan.Upper(w.Text[0]) || scan.At(s.text, w.End()) == ')')
-	return value.Mention{Value: v, Start: w.Start, End: w.End()}, marked && v.Kind == value.Choice && !s.all.Has(lexicon.And|lexicon.Or|lexicon.Condition)
+	return value.Mention{Value: v, Start: w.Start, End: w.End()}, v.Kind == value.Choice && !s.all.Has(lexicon.And|lexicon.Or|lexicon.Condition)
 }
 
 // boldValue picks the one value in bold, or failing that the one name.

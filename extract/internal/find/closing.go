@@ -11,6 +11,9 @@ import (
 
 // drawnConclusion finds a last sentence that states one value after "so", as the result of a sum or in bold.
 func drawnConclusion(p passage) (Finding, bool) {
+	if isOneSentence(p, p.text) {
+		return Finding{}, false
+	}
 	f, ok := closingSentence(p)
 	return f, ok && f.deliberate && f.start > 0
 }

@@ -3,7 +3,6 @@ package find
 import (
 	"cmp"
 	"html"
-	"regexp"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
@@ -14,8 +13,8 @@ import (
 var (
 	delimiters = strings.NewReplacer(`\$`, `\$`, "$", "", `\(`, "", `\)`, "", `\[`, "", `\]`, "", "**", "")
 	relations  = scan.Aliases("≥ >= \\ge \\geq \\geqslant\n≤ <= \\le \\leq \\leqslant\n> \\gt\n< \\lt")
-	// otherSide is what comes before the term that a span is part of.
-	otherSide = regexp.MustCompile(`^.*(?:[^<>]=|: |&|\\approx|\\equiv|</.*>|→|->|=>)`)
+	// termStarts end a label, or the side of an equation that comes before a span's own.
+	termStarts = []string{": ", "&", `\approx`, `\equiv`, "→", "->", "=>"}
 )
 
 // inContext reads a tag or a box with what the model left just outside it: a sign,
@@ -23,7 +22,7 @@ var (
 func inContext(p passage, rule Rule, s span) Finding {
 	f := readSpan(p, rule, s.content)
 	left, right := around(p, rule, s)
-	if f.Key == "" || f.JSON || left+right == "" {
+	if f.Key == "" || f.JSON || strings.TrimSpace(left+right) == "" {
 		return f
 	}
 	before, after := p.Language.Before(left, len(left)).TrimRight(lexicon.Copula|lexicon.Filler), p.words(right)
@@ -82,11 +81,15 @@ func readSpan(p passage, rule Rule, content string) Finding {
 
 // around returns the rest of a span's sentence and formula, without delimiters.
 func around(p passage, rule Rule, s span) (left, right string) {
-	left, right = p.lineBefore(s.start), head(p.text[s.end:], maxContext)
+	_, left = lastSentence(p, p.lineBefore(s.start))
+	right = head(p.text[s.end:], maxContext)
 	if strings.HasSuffix(" "+left, " $") && !strings.Contains(p.text[s.end:], "$") {
 		left = left[:len(left)-1] + `\$` // Nothing closes it, so it is a currency.
 	}
-	left = otherSide.ReplaceAllString(delimiters.Replace(left), "")
+	left = afterLast(delimiters.Replace(left), termStarts...)
+	if i := strings.LastIndexAny(left, "=>"); i >= 0 && !strings.ContainsAny(left[max(0, i-1):i], "<>") && (left[i] == '=' || strings.Contains(left, "</")) {
+		left = left[i+1:] // Unlike ">=" and ">", an "=" or a closing tag ends what is before it.
+	}
 	if c := scan.At(left, len(left)-1); rule == Tag && (scan.Digit(c) || c == '}') {
 		left = "" // A tag may touch the working, but does not carry on its last number.
 	}

@@ -116,7 +116,7 @@ func overrules(p passage, later, f Finding) bool {
 func Stated(text string, r value.Reader) Finding {
 	p := passage{Reader: r}
 	f := p.read(text)
-	if f.Key == "" || f.JSON || !f.IsText() || f.Renamed || len(text) > value.MaxParsed || strings.Contains(text, fence) || value.IsProgram(text) {
+	if f.Key == "" || f.JSON || !f.IsText() || f.Renamed || len(text) > value.MaxParsed || strings.Contains(text, fence) || value.IsProgram(text) || isWord(f.Text) {
 		return f
 	}
 	p = p.with(f.Source)

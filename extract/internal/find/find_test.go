@@ -39,7 +39,7 @@ func TestALanguageNeedsOnlyItsFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	keyIn := func(l lexicon.Language, reply string) string {
-		return find.Answer(reply, value.Reader{Language: l.Detect(reply)}).Key
+		return find.Answer(reply, value.Reader{Language: l.For(reply)}).Key
 	}
 	for reply, want := range map[string]string{
 		"We tellen alles op. Het antwoord is 2.750.":        "2750",

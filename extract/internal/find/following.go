@@ -106,7 +106,7 @@ func explainsYesOrNo(sentence string, words lexicon.Words) bool {
 
 var (
 	// "[42]" fills a prompt's slot, and nobody leaves a large factorial such as "42!" in a sentence.
-	decoratedNumber = regexp.MustCompile(`^[\[<](\d+)[\]>]([^\d,]*)$|^(\d\d+)!$`)
+	decoratedNumber = regexp.MustCompile(`^(?:[\[<](\d+)[\]>]([^\d,]*)|(\d\d+)!)$`)
 	// "B. Paris" is an option, but "B. B. King" and "E. coli" are names.
 	dottedOption = regexp.MustCompile(`^(\**[A-E])(?:\.[* ]+|．|\.([^\x00-\x7f]))([^.a-z][^.]|[a-z]+ )`)
 )

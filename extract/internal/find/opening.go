@@ -39,6 +39,9 @@ func openingValue(p passage) (Finding, bool) {
 	}
 	first, rest := cutOpening(p)
 	words := p.words(first)
+	if rest == "" && !words.At(0).Is(lexicon.Truth) {
+		return Finding{}, false
+	}
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))
 	if w := words.At(0); w.Is(lexicon.Truth) && w.Start <= len("**") {
 		// "No one", "Yes, I can help" and "No, I don't know" answer nothing. "Yes, but…" does, as text.

@@ -82,6 +82,16 @@ func upTo(s string, marks ...string) string {
 	return s
 }
 
+// afterLast returns what comes after the last of the marks.
+func afterLast(s string, marks ...string) string {
+	for _, mark := range marks {
+		if i := strings.LastIndex(s, mark); i >= 0 {
+			s = s[i+len(mark):]
+		}
+	}
+	return s
+}
+
 // trimPadding trims a few leading characters, so that a long run of them is not read again for each mark.
 func trimPadding(s, cutset string) string {
 	padding := head(s, 12)

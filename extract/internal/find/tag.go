@@ -96,7 +96,7 @@ var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]",
 func tagged(p passage) (Finding, bool) {
 	names := []string{"answer", "final_answer"}
 	if rest, closed := strings.CutSuffix(p.text, ">"); closed {
-		if name, found := strings.CutPrefix(rest[strings.LastIndexByte(rest, '<')+1:], "/"); found && p.words(name).At(-1).Is(lexicon.Answer|lexicon.Verdict) {
+		if name, found := strings.CutPrefix(rest[strings.LastIndexByte(rest, '<')+1:], "/"); found && name != "answer" && p.words(name).At(-1).Is(lexicon.Answer|lexicon.Verdict) {
 			names = append(names, name)
 		}
 	}

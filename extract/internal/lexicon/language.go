@@ -1,6 +1,7 @@
 package lexicon
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,45 +23,69 @@ const (
 // Language reads the words of one reply. The zero value knows the words of every
 // built-in language, and prefers the English sense of each.
 type Language struct {
-	Decimal Decimal
-
 	lexicon *lexicon
+	reply   *reply
+}
+
+// reply keeps what is known of one reply's language. Many answers need none of it.
+type reply struct {
+	text     string
+	detected *detection
+}
+
+type detection struct {
 	// index is the reply's language, if known is set.
-	index int
-	known bool
-	// ending is the end of the reply.
-	ending string
+	index   int
+	known   bool
+	decimal Decimal
 }
 
 const (
 	// sampleSize is how much of each end of a reply shows its language.
 	sampleSize = 160
 	// clearLead is how far ahead a language must be for the rest to go unread.
-	clearLead = 5
+	clearLead = 4
 	maxEnding = 4096
 )
 
-// Detect returns the language that has the most of a reply's words.
-func (l Language) Detect(reply string) Language {
-	l = Language{lexicon: l.words(), ending: reply[max(0, len(reply)-maxEnding):]}
+// For returns the language of a reply, which is detected when a word first needs it.
+// The result is not safe for concurrent use.
+func (l Language) For(text string) Language { return Language{l.lexicon, &reply{text: text}} }
+
+func (l Language) detection() detection {
+	if l.reply == nil {
+		return detection{}
+	}
+	if l.reply.detected == nil {
+		l.reply.detected = Language{lexicon: l.words()}.detect(l.reply)
+	}
+	return *l.reply.detected
+}
+
+// Decimal returns how the reply writes decimals.
+func (l Language) Decimal() Decimal { return l.detection().decimal }
+
+func (r *reply) ending() string { return r.text[max(0, len(r.text)-maxEnding):] }
+
+// detect finds the language that has the most of a reply's words.
+func (l Language) detect(r *reply) *detection {
 	scores := make([]int, len(l.lexicon.files))
-	head := min(len(reply), sampleSize)
-	words := l.score(reply[:head], scores) + l.score(reply[max(head, len(reply)-sampleSize):], scores)
+	head := min(len(r.text), sampleSize)
+	words := l.score(r.text[:head], scores) + l.score(r.text[max(head, len(r.text)-sampleSize):], scores)
 	best := slices.Max(scores)
-	if l.known = best >= 2; l.known {
-		l.index = slices.Index(scores, best)
+	d := &detection{known: best >= 2, decimal: Unstated}
+	if d.known {
+		d.index = slices.Index(scores, best)
 	}
 	switch {
 	case words >= 4 && 4*best <= words:
-		l.Decimal = Foreign
-	case l.known && l.lexicon.files[l.index].Decimal == ".":
-		l.Decimal = Point
-	case l.known && !usesPoint(l.ending):
-		l.Decimal = Comma
-	default:
-		l.Decimal = Unstated
+		d.decimal = Foreign
+	case d.known && l.lexicon.files[d.index].Decimal == ".":
+		d.decimal = Point
+	case d.known && !usesPoint(r.ending()):
+		d.decimal = Comma
 	}
-	return l
+	return d
 }
 
 // score credits each language with its words in s, and returns how many words s has.
@@ -112,12 +137,14 @@ func (l Language) words() *lexicon {
 
 // Of returns the language of a word that the reply has taken from another one.
 func (l Language) Of(w Word) Language {
-	if len(w.senses) > 0 && !slices.ContainsFunc(w.senses, func(s sense) bool { return s.language == l.index || s.language == 0 }) {
-		if l.index, l.known = w.senses[0].language, true; l.Decimal == Point && l.words().files[l.index].Decimal == "," {
-			l.Decimal = Unstated
-		}
+	if len(w.senses) == 0 || slices.ContainsFunc(w.senses, func(s sense) bool { return s.language == 0 || s.language == l.detection().index }) {
+		return l
 	}
-	return l
+	d := detection{w.senses[0].language, true, l.Decimal()}
+	if d.decimal == Point && l.words().files[d.index].Decimal == "," {
+		d.decimal = Unstated
+	}
+	return Language{l.lexicon, &reply{cmp.Or(l.reply, &reply{}).text, &d}}
 }
 
 // classOf returns the roles of a phrase in the reply's language, or failing that
@@ -127,27 +154,21 @@ func (l Language) classOf(senses []sense, stemsOnly bool) Class {
 	for _, s := range senses {
 		switch {
 		case stemsOnly && !s.stem:
-		case s.language == l.index:
-			own |= s.class
 		case s.language == 0:
 			base |= s.class
-		case !l.known || s.class&international != 0:
+		case s.language == l.detection().index:
+			own |= s.class
+		case !l.detection().known || s.class&international != 0:
 			other |= s.class
 		}
 	}
-	switch {
-	case own != 0:
-		return own
-	case base != 0:
-		return base
-	}
-	return other
+	return cmp.Or(own, base, other)
 }
 
 // Meaning returns what a word of the class stands for, or "".
 func (l Language) Meaning(w Word, class Class) (meaning string) {
 	for _, s := range w.senses {
-		if s.class&class&w.Class != 0 && (meaning == "" || s.language == l.index) {
+		if s.class&class&w.Class != 0 && (meaning == "" || s.language == l.detection().index) {
 			meaning = s.meaning
 		}
 	}
@@ -156,7 +177,7 @@ func (l Language) Meaning(w Word, class Class) (meaning string) {
 
 // Singular removes the plural ending of a word in lower case.
 func (l Language) Singular(word string) string {
-	if plural := l.words().files[l.index].Plural; !strings.HasSuffix(word, plural+plural) {
+	if plural := l.words().files[l.detection().index].Plural; !strings.HasSuffix(word, plural+plural) {
 		return strings.TrimSuffix(word, plural)
 	}
 	return word
@@ -165,7 +186,7 @@ func (l Language) Singular(word string) string {
 // Repeats reports whether the reply is in a known language and uses the word more
 // than once, as it would the thing that it counts.
 func (l Language) Repeats(word string) bool {
-	return l.known && l.Decimal != Foreign && strings.Count(l.ending, Stem(word)) > 1
+	return l.detection().known && l.Decimal() != Foreign && strings.Count(l.reply.ending(), Stem(word)) > 1
 }
 
 // Stem returns the start of a word, which most of its forms share.

@@ -66,7 +66,7 @@ type sense struct {
 	stem bool
 }
 
-// Load reads languages/*.toml. Call Detect on the result to read a reply with them.
+// Load reads languages/*.toml. Call For on the result to read a reply with them.
 func Load(fsys fs.FS) (Language, error) {
 	names, _ := fs.Glob(fsys, "languages/*.toml") // The pattern is valid.
 	l := &lexicon{}

@@ -49,7 +49,7 @@ func TestTheReplyTellsItsDecimalSeparator(t *testing.T) {
 		"<answer>2.750</answer>":                   Unstated,
 		"Jumlah seluruhnya adalah sekitar 2.750.":  Foreign,
 	} {
-		if got := (Language{}).Detect(reply).Decimal; got != want {
+		if got := (Language{}).For(reply).Decimal(); got != want {
 			t.Errorf("%q: got %d, want %d", reply, got, want)
 		}
 	}
@@ -77,7 +77,7 @@ func FuzzWords(f *testing.F) {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		l := Language{}.Detect(s)
+		l := Language{}.For(s)
 		for _, words := range []Words{l.Words(s), slices.Collect(l.Find(s, Any))} {
 			end := 0
 			for _, w := range words {

@@ -129,7 +129,7 @@ func (r Reader) longestMention(sentence string, spans [][2]int) (Mention, int) {
 		bare, typeset := unwrap(strings.Trim(strings.ReplaceAll(text, "** ", " "), "*"))
 		r.typeset, r.upright = typeset, setsApart(bare)
 		bare = Plain(strings.TrimSuffix(bare, "**"))
-		standard, _ := withDecimalPoints(bare, r.Language.Decimal)
+		standard, _ := withDecimalPoints(bare, r.Language)
 		v, ok := r.simple(standard)
 		if !ok && standard != "" && (n == 1 || !endsInWord(bare)) {
 			v, ok = numberReader(r).formula(standard)

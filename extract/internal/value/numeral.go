@@ -33,8 +33,8 @@ func (r numberReader) numeral(s string) (canon.Decimal, bool) {
 
 // withDecimalPoints rewrites the numbers that have one separator in the English
 // way. It returns false if one could be either a decimal or thousands.
-func withDecimalPoints(s string, decimal lexicon.Decimal) (string, bool) {
-	if decimal == lexicon.Point || !strings.ContainsAny(s, ".,") {
+func withDecimalPoints(s string, l lexicon.Language) (string, bool) {
+	if !strings.ContainsAny(s, ".,") || l.Decimal() == lexicon.Point {
 		return s, true
 	}
 	var b strings.Builder
@@ -51,7 +51,7 @@ func withDecimalPoints(s string, decimal lexicon.Decimal) (string, bool) {
 		s = s[len(number):]
 		if i := scan.Run(number, scan.Digit); i > 0 && i < len(number) && scan.All(number[i+1:], scan.Digit) {
 			groups, point := i <= 3 && number[0] != '0' && len(number) == i+4, number[i] == '.'
-			switch {
+			switch decimal := l.Decimal(); {
 			case decimal == lexicon.Comma && point && groups:
 				number = number[:i] + number[i+1:]
 			case decimal == lexicon.Comma && !point && !listed:

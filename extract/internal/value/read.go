@@ -38,7 +38,7 @@ func (r Reader) read(s string) Value {
 	}
 	tidy, _ := scan.CutWord(Plain(s), "answer:")
 	tidy, _ = unwrap(tidy)
-	standard, unambiguous := withDecimalPoints(tidy, r.Language.Decimal)
+	standard, unambiguous := withDecimalPoints(tidy, r.Language)
 	v, ok := r.parse(standard)
 	switch {
 	case !ok || !unambiguous:

@@ -35,7 +35,7 @@ type Provider interface {
 }
 
 // A Dialect is a generation API that can be voted on. The methods that take a
-// body are called through [Request], whose methods of the same name describe them.
+// body are called through [Request], and are documented there.
 type Dialect interface {
 	Provider
 	// Name is "responses", "chat" or "messages".
@@ -60,8 +60,6 @@ type Dialect interface {
 	// Prewarm returns the changes that make a request only fill the prompt
 	// cache, or nil if the model or the API has no such request.
 	Prewarm(body jsonedit.Object, model string) []jsonedit.Change
-	// NeedsCacheControl reports whether [Variation.Cache] changes the request.
-	NeedsCacheControl(body jsonedit.Object) bool
 	// Vary returns the changes for a variation's Instruction, Hint, Cache and Usage.
 	Vary(body jsonedit.Object, v Variation) []jsonedit.Change
 

@@ -21,7 +21,7 @@ func (r *Request) ErrorEvent(status int, body, verdict string) string {
 		}
 		message := cmp.Or(p.Message, fmt.Sprintf("The upstream answered with status %d and no usable response.", status))
 		o = jsonedit.Index(jsonedit.Value(r.Dialect.ErrorBody(http.StatusBadGateway, p.Code, message, "")))
-		detail := jsonedit.Index(o.Get("error")).Edit(p.ownWords()...)
+		detail := jsonedit.Index(o.Get("error")).Edit(p.typeAndParam()...)
 		o = o.With(jsonedit.Change{Name: "error", Value: detail})
 	}
 	if verdict != "" {
@@ -30,9 +30,9 @@ func (r *Request) ErrorEvent(status int, body, verdict string) string {
 	return r.Dialect.ErrorEvent(o)
 }
 
-// ownWords returns the changes that give an error object the problem's type and
+// typeAndParam returns the changes that give an error object the problem's type and
 // parameter, where it has them.
-func (p *Problem) ownWords() (changes []jsonedit.Change) {
+func (p *Problem) typeAndParam() (changes []jsonedit.Change) {
 	if p.Type != "" {
 		changes = append(changes, jsonedit.Set("type", jsonedit.Quote(p.Type)))
 	}

@@ -42,7 +42,7 @@ func ReadProblem(body string) *Problem {
 		Param:   detail.Get("param").Text(),
 		status:  cmp.Or(detail.Get("status_code").Count(), jsonedit.Value(code.TextOrJSON()).Count(), detail.Get("status").Count()),
 	}
-	if inner := detail.Get("metadata").Get("raw").TextOrJSON(); inner != "" { // a router's provider's own words
+	if inner := detail.Get("metadata").Get("raw").TextOrJSON(); inner != "" { // a router quotes the provider's message here
 		p.Message += ": " + inner
 	}
 	for _, item := range details.Elements() {

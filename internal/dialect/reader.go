@@ -103,7 +103,7 @@ func (r *Reader) decode(end int) (longest int) {
 // Progress says how far a stream has come.
 func (r *Reader) Progress() Progress {
 	progress := r.reply.Progress
-	// No sample follows an error, though its usage or its cause may, so it is still decoded.
+	// An error ends the stream for the caller. Decoding goes on, because usage or a cause may follow.
 	_, failed := errors.AsType[*Problem](r.reply.Err)
 	progress.Ended = progress.Ended || failed && progress.Streamed
 	return progress
@@ -123,7 +123,7 @@ func (r *Reader) Finish() *Reply {
 	reply := r.reply
 	switch {
 	case r.err != nil && !reply.Streamed:
-		r.reply.received.add(r.size)
+		reply.received.add(r.size)
 	case reply.Streamed:
 		r.finishStream()
 	default:
@@ -137,9 +137,7 @@ func (r *Reader) Finish() *Reply {
 	reply.received.bytes = max(reply.received.bytes, decoded)
 	reply.Progress = r.Progress()
 	if r.err == nil {
-		if reply.body.seal(); reply.body.blocks != nil {
-			reply.whole = jsonedit.Object{} // it refers to the uncompressed body
-		}
+		reply.body.seal()
 		r.err = reply.body.settle(decoded)
 	}
 	switch {
@@ -167,9 +165,8 @@ func (r *Reader) finishWhole() {
 	whole, err := jsonedit.Parse(jsonedit.View(reply.body.tail))
 	if err != nil {
 		reply.Err = fmt.Errorf("%w: %w", ErrBroken, err)
-		r.reply.received.add(r.size)
+		reply.received.add(r.size)
 		return
 	}
-	reply.whole = whole
 	reply.decoder.ReadWhole(whole)
 }

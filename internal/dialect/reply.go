@@ -105,7 +105,6 @@ type Reply struct {
 
 	decoder  Decoder
 	body     store
-	whole    jsonedit.Object // the body, unless it is a stream or compressed
 	received outputEstimate
 	kept     int // bytes of output that the decoder holds
 }
@@ -137,10 +136,7 @@ func (w Winner) Changes() []jsonedit.Change {
 // must have samples.
 func (r *Reply) Response(w Winner) Content {
 	if !r.Streamed {
-		whole := r.whole
-		if r.body.blocks != nil {
-			whole = jsonedit.Index(jsonedit.Value(r.Raw().String()))
-		}
+		whole := jsonedit.Index(jsonedit.Value(r.Raw().String()))
 		return Content{tail: whole.Edit(r.decoder.EditWhole(whole, w)...)}
 	}
 	from, edit := r.decoder.EditStream(w)
@@ -166,8 +162,8 @@ func (r *Reply) Redact(secret, standIn string) {
 	r.body.blocks, r.body.tail = redacted.blocks, []byte(redacted.tail.String())
 }
 
-// Fail is for decoders. It records an error. The upstream's own words count for
-// more than [ErrBroken], and its first words for more than later ones.
+// Fail is for decoders. It records an error, but keeps the first one that the
+// upstream itself reported, unless that one was empty.
 func (r *Reply) Fail(err error) {
 	if known, ok := errors.AsType[*Problem](r.Err); !ok {
 		r.Err = err
@@ -179,16 +175,29 @@ func (r *Reply) Fail(err error) {
 // Identify is for decoders. It notes the id, model and service tier that an
 // object in the response names.
 func (r *Reply) Identify(o jsonedit.Object) {
-	keep(&r.ID, o.Get("id").Text())
-	keep(&r.Model, o.Get("model").Text())
-	keep(&r.ServiceTier, o.Get("service_tier").Text())
+	setText(&r.ID, o.Get("id").Text())
+	setText(&r.Model, o.Get("model").Text())
+	setText(&r.ServiceTier, o.Get("service_tier").Text())
 }
 
-// keep stores a copy of text, unless that is empty or already there.
-func keep(field *string, text string) {
+// setText stores a copy of text, unless that is empty or already there.
+func setText(field *string, text string) {
 	if text != "" && text != *field {
 		*field = strings.Clone(text)
 	}
+}
+
+// AddText is for decoders. It adds a piece of the reply's text to b, and counts it.
+func (r *Reply) AddText(b *strings.Builder, piece string) {
+	b.WriteString(piece)
+	r.CountText(piece)
+	r.Received(len(piece))
+}
+
+// AddReasoning is like [Reply.AddText], for reasoning.
+func (r *Reply) AddReasoning(b *strings.Builder, piece string) {
+	b.WriteString(piece)
+	r.Received(len(piece))
 }
 
 // Received is for decoders. It notes a piece of output that the decoder keeps:

@@ -159,12 +159,10 @@ func (r *Request) Unsupported(model string, h http.Header) []string {
 // Prompt returns what a judge needs to know of the request.
 func (r *Request) Prompt() Prompt { return r.Dialect.Prompt(r.body) }
 
-// Ask returns a new request that puts only p's System and Question. It has this
+// Ask returns a new request that has only p's System and Question. It has this
 // request's API, model, streaming and privacy settings, and is not stored.
-func (r *Request) Ask(p Prompt) *Request { return r.withBody(r.Dialect.Ask(r.body, p)) }
-
-func (r *Request) withBody(body Body) *Request {
-	return newRequest(r.Dialect, jsonedit.Index(jsonedit.Value(body.String())))
+func (r *Request) Ask(p Prompt) *Request {
+	return newRequest(r.Dialect, jsonedit.Index(jsonedit.Value(r.Dialect.Ask(r.body, p).String())))
 }
 
 // NewReader returns a reader for one response to a variation of the request.

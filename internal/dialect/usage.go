@@ -85,10 +85,11 @@ type usageCounts struct {
 	extra                        Tokens // of other models that the call consulted
 }
 
-// read takes in a usage object. A count that is 0 or missing leaves the earlier
-// one standing: a stream's later reports may be partial, and some gateways send
+// read takes in a usage object. A count that is 0 or missing keeps the earlier
+// one, because a stream's later reports may be partial, and some gateways send
 // two APIs' names with one set at 0.
 func (c *usageCounts) read(usage jsonedit.Value) {
+	update := func(count *int64, v jsonedit.Value) { *count = cmp.Or(int64(v.Count()), *count) }
 	for name, v := range usage.Members() {
 		switch name {
 		case "prompt_tokens", "promptTokenCount", "prompt_eval_count":
@@ -117,8 +118,6 @@ func (c *usageCounts) read(usage jsonedit.Value) {
 		}
 	}
 }
-
-func update(count *int64, v jsonedit.Value) { *count = cmp.Or(int64(v.Count()), *count) }
 
 // extraIterations sums the steps that Anthropic's top-level counts omit, such
 // as an advisor's.

@@ -6,11 +6,8 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
-// The most that a usageScanner keeps of one value, and of the start of an event.
-const (
-	maxCapture = 64 << 10
-	maxPrefix  = 1 << 10
-)
+// maxCapture is the most that a usageScanner keeps of one value.
+const maxCapture = 64 << 10
 
 // A usageScanner follows the structure of JSON values that arrive in pieces, to
 // find their usage and the size of their output. Searching for the key would not
@@ -24,11 +21,6 @@ type usageScanner struct {
 
 	position
 	captured []byte // the value that is being captured
-
-	// A stream's events start alike, up to their delta. The scanner keeps the last
-	// such start and its position there, so as not to scan it again.
-	prefix      []byte
-	afterPrefix position
 }
 
 // position is where a usageScanner is within one top-level value.
@@ -62,10 +54,7 @@ const (
 )
 
 func (s *usageScanner) write(p []byte) {
-	atStart, captureFrom := s.position == position{}, 0
-	if atStart && len(s.prefix) > 0 && bytes.HasPrefix(p, s.prefix) {
-		p, s.position, atStart = p[len(s.prefix):], s.afterPrefix, false
-	}
+	captureFrom := 0
 	for i := s.skipString(p); i < len(p); i++ {
 		switch p[i] {
 		case '"':
@@ -74,9 +63,6 @@ func (s *usageScanner) write(p []byte) {
 		case ':':
 			if s.key = s.textAsKey(); s.depth == 1 {
 				s.topKey = s.key
-			}
-			if s.key == deltaKey && atStart && i < maxPrefix && !s.reports && s.capturing == otherKey {
-				s.prefix, s.afterPrefix = append(s.prefix[:0], p[:i+1]...), s.position
 			}
 			if s.wanted() {
 				s.captured, s.capturing, s.captureDepth, captureFrom = s.captured[:0], s.key, s.depth, i+1
@@ -95,7 +81,7 @@ func (s *usageScanner) write(p []byte) {
 				s.endCapture(p[captureFrom : i+1+s.depth-s.captureDepth]) // with the bracket if that is the value's own
 			}
 			if s.depth <= 0 {
-				s.values, atStart = s.values+1, false
+				s.values++
 				s.endValue()
 			}
 		}
@@ -206,11 +192,9 @@ func (s *usageScanner) endCapture(last []byte) {
 	s.capture(last)
 	switch v := jsonedit.Value(jsonedit.View(bytes.TrimSpace(s.captured))); s.capturing {
 	case modelKey:
-		keep(&s.model, v.Text())
-		s.prefix = s.prefix[:0] // it may name another
+		setText(&s.model, v.Text())
 	case tierKey:
-		keep(&s.tier, v.Text())
-		s.prefix = s.prefix[:0]
+		setText(&s.tier, v.Text())
 	case inputCountKey:
 		s.report(`{"prompt_eval_count":` + v + "}")
 	case outputCountKey:
@@ -227,6 +211,5 @@ func (s *usageScanner) report(usage jsonedit.Value) {
 	}
 	s.counts.read(usage)
 	s.usage, s.since, s.reports = UsageOf(usage), outputEstimate{}, true
-	keep(&s.tier, s.usage.ServiceTier())
-	s.prefix = s.prefix[:0]
+	setText(&s.tier, s.usage.ServiceTier())
 }

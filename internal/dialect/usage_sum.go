@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 
@@ -13,89 +14,61 @@ import (
 // under any name. Other values, arrays included, and the order of members, come
 // from the first to have them. The sum is on one line.
 func SumUsage(usages ...Usage) Usage {
-	var sum summedField
-	for _, u := range usages {
-		sum.add(jsonedit.Value(u), 0)
+	values := make([]jsonedit.Value, len(usages))
+	for i, u := range usages {
+		values[i] = jsonedit.Value(u)
 	}
-	if sum.first == "" {
-		return ""
-	}
-	return Usage(sum.appendTo(make([]byte, 0, len(sum.first)+16)))
+	return Usage(appendSum(nil, values, 0))
 }
 
-const (
-	// maxUsageDepth bounds how often a usage is scanned. Objects below it count
-	// as other values.
-	maxUsageDepth = 8
-	// fewFields is the size up to which a list is searched faster than a map.
-	fewFields = 16
-)
+// maxUsageDepth bounds how often a usage is scanned. Objects below it count as
+// other values.
+const maxUsageDepth = 8
 
-// A summedField is one value of a usage object, summed over several.
-type summedField struct {
-	key      string
-	first    jsonedit.Value // that was not null
-	total    float64
-	terms    int // in the total
-	children []summedField
-	places   map[string]int // of the children after the first few
-}
-
-func (f *summedField) add(v jsonedit.Value, depth int) {
-	if f.first.IsNull() && v != "" {
-		f.first = v
+// appendSum appends the sum of the values that one member has in several usages.
+func appendSum(out []byte, values []jsonedit.Value, depth int) []byte {
+	var first jsonedit.Value // that is not null, if there is one
+	total, terms := 0.0, 0
+	for _, v := range values {
+		if first.IsNull() {
+			first = cmp.Or(v, first)
+		}
+		if n, ok := v.Number(); ok {
+			total, terms = total+n, terms+1
+		}
 	}
-	if n, ok := v.Number(); ok {
-		f.total += n
-		f.terms++
-	}
-	if v.IsObject() && f.first.IsObject() && depth < maxUsageDepth {
-		for key, member := range v.Members() {
-			if child := f.child(key); child != nil {
-				child.add(member, depth+1)
+	if first.IsObject() && depth < maxUsageDepth {
+		if names, members := groupMembers(values); len(names) > 0 {
+			separator := byte('{')
+			for _, name := range names {
+				out = append(gjson.AppendJSONString(append(out, separator), name), ':')
+				out, separator = appendSum(out, members[name], depth+1), ','
 			}
+			return append(out, '}')
 		}
-	}
-}
-
-// child finds or makes a child. It returns nil if there are too many.
-func (f *summedField) child(key string) *summedField {
-	for i := range min(len(f.children), fewFields) {
-		if f.children[i].key == key {
-			return &f.children[i]
-		}
-	}
-	if at, ok := f.places[key]; ok {
-		return &f.children[at]
-	}
-	at := len(f.children)
-	switch at {
-	case jsonedit.MaxMembers:
-		return nil
-	case fewFields:
-		f.places = map[string]int{}
-	}
-	if f.places != nil {
-		f.places[key] = at
-	}
-	f.children = append(f.children, summedField{key: key})
-	return &f.children[at]
-}
-
-func (f *summedField) appendTo(out []byte) []byte {
-	if len(f.children) > 0 {
-		separator := byte('{')
-		for i := range f.children {
-			out = append(gjson.AppendJSONString(append(out, separator), f.children[i].key), ':')
-			out, separator = f.children[i].appendTo(out), ','
-		}
-		return append(out, '}')
 	}
 	switch {
-	case f.terms < 2, !f.first.IsNumber(), math.IsInf(f.total, 0), math.IsNaN(f.total):
-		return append(out, jsonedit.OneLine(string(f.first))...)
-	case f.total == math.Trunc(f.total) && math.Abs(f.total) < 1<<53:
-		return strconv.AppendInt(out, int64(f.total), 10)
+	case terms < 2, !first.IsNumber(), math.IsInf(total, 0), math.IsNaN(total):
+		return append(out, jsonedit.OneLine(string(first))...)
+	case total == math.Trunc(total) && math.Abs(total) < 1<<53:
+		return strconv.AppendInt(out, int64(total), 10)
 	}
-	return strconv.AppendFloat(out, f.total, 'g', 12, 64) // 12 digits hide binary rounding in costs
+	return strconv.AppendFloat(out, total, 'g', 12, 64) // 12 digits hide binary rounding in costs
+}
+
+// groupMembers returns the names in the objects, in order, and the values of each.
+func groupMembers(objects []jsonedit.Value) (names []string, members map[string][]jsonedit.Value) {
+	members = map[string][]jsonedit.Value{}
+	for _, object := range objects {
+		for name, v := range object.Members() {
+			if members[name] == nil {
+				if len(names) == jsonedit.MaxMembers {
+					continue
+				}
+				names, members[name] = append(names, name), make([]jsonedit.Value, 0, len(objects))
+			}
+			members[name] = append(members[name], v)
+		}
+	}
+	return names, members
 }

@@ -37,7 +37,7 @@ type Variation struct {
 	Usage bool
 	// Cache turns the prompt cache on, where a request has to ask for it.
 	Cache bool
-	// Drop lists parameters to remove. It beats the fields above.
+	// Drop lists parameters to remove. It overrides the fields above.
 	Drop []string
 
 	prewarm bool
@@ -89,7 +89,7 @@ type Effects struct{ Seed, RequestID, CacheControl bool }
 
 // Effects returns the effects of a variation on this request.
 func (r *Request) Effects(v Variation) Effects {
-	return Effects{r.varySeed(v) != nil, r.varyID(v) != nil, v.Cache && r.Dialect.NeedsCacheControl(r.body)}
+	return Effects{r.varySeed(v) != nil, r.varyID(v) != nil, r.Dialect.Vary(r.body, Variation{Cache: v.Cache}) != nil}
 }
 
 // Sends reports whether a call with this variation has the parameter.

@@ -54,29 +54,10 @@ func (d *decoder) ReadEvent(e sse.Event) {
 		d.at = e.Start
 		d.readChunk(d.chunk)
 		d.mark(d.chunk, e.Start)
-		d.repeats.learn(d.chunk)
+		d.learnRepeat(d.chunk)
 	case e.Name == "" || e.Name == "message":
 		d.reply.Fail(dialect.ErrBroken)
 	}
-}
-
-// readRepeat reads a chunk that is like an earlier one, and reports whether e was such.
-func (d *decoder) readRepeat(e sse.Event) bool {
-	like, text := d.repeats.match(e.Data)
-	if like == nil {
-		return false
-	}
-	ch := d.choice(like.choice)
-	ch.lastChunk = e.Start
-	switch like.kind {
-	case contentPiece:
-		d.addText(ch, text)
-	case reasoningPiece:
-		d.addReasoning(ch, text)
-	case argumentsPiece:
-		d.reply.Received(ch.calls.add(fragment{callKey: callKey{index: like.call}, arguments: text}))
-	}
-	return true
 }
 
 func (d *decoder) readChunk(chunk jsonedit.Object) {
@@ -104,33 +85,20 @@ func (d *decoder) readUsage(v jsonedit.Value) (found bool) {
 
 // readChoice reports whether v is a choice, and within the limits.
 func (d *decoder) readChoice(position int, v jsonedit.Value) bool {
-	var index, delta, message, finish jsonedit.Value
-	for name, member := range v.Members() {
-		switch name {
-		case "index":
-			index = member
-		case "delta":
-			delta = member
-		case "message":
-			message = member
-		case "finish_reason":
-			finish = member
-		case "usage":
-			d.readUsage(member)
-		case "error":
-			if dialect.IsError(member) {
-				d.reply.Fail(dialect.ReadProblem(string(v)))
-			}
-		}
+	members := jsonedit.ObjectOrEmpty(v)
+	d.readUsage(members.Get("usage"))
+	if dialect.IsError(members.Get("error")) {
+		d.reply.Fail(dialect.ReadProblem(string(v)))
 	}
+	message := members.Get("message")
 	if d.reply.Streamed {
-		position, message = indexOr(index, position), delta
+		position, message = indexOr(members.Get("index"), position), members.Get("delta")
 	}
 	if !v.IsObject() || position >= maxChoices || d.calls > dialect.MaxCalls {
 		return false
 	}
 	ch := d.choice(position)
-	ch.finish, ch.lastChunk = cmp.Or(strings.Clone(finish.Text()), ch.finish), d.at
+	ch.finish, ch.lastChunk = cmp.Or(strings.Clone(members.Get("finish_reason").Text()), ch.finish), d.at
 	d.readMessage(ch, message)
 	return d.calls <= dialect.MaxCalls
 }
@@ -166,41 +134,30 @@ func (d *decoder) readMessage(ch *choice, message jsonedit.Value) {
 		case "refusal":
 			refusal := v.Text()
 			ch.refused = ch.refused || refusal != ""
-			d.addText(ch, refusal)
+			d.reply.AddText(&ch.text, refusal)
 		case "audio":
-			d.addText(ch, v.Get("transcript").Text())
+			d.reply.AddText(&ch.text, v.Get("transcript").Text())
 		case "function_call":
 			d.reply.Received(ch.calls.readLegacy(v))
 		case "tool_calls":
 			d.reply.Received(ch.calls.read(v, d.reply.Streamed))
 		}
 	}
-	d.addReasoning(ch, reasoning)
+	d.reply.AddReasoning(&ch.reasoning, reasoning)
 	if d.calls += len(ch.calls.list) - calls; d.calls > 0 {
 		d.reply.Generated, d.reply.CallsTool = true, true
 	}
 }
 
 func (d *decoder) readContent(ch *choice, content jsonedit.Value) {
-	d.addText(ch, content.Text())
+	d.reply.AddText(&ch.text, content.Text())
 	for _, part := range content.Elements() {
 		if part.Get("type").Text() == "thinking" {
-			d.addReasoning(ch, dialect.TextOf(part.Get("thinking")))
+			d.reply.AddReasoning(&ch.reasoning, dialect.TextOf(part.Get("thinking")))
 		} else {
-			d.addText(ch, part.Get("text").Text())
+			d.reply.AddText(&ch.text, part.Get("text").Text())
 		}
 	}
-}
-
-func (d *decoder) addText(ch *choice, text string) {
-	ch.text.WriteString(text)
-	d.reply.CountText(text)
-	d.reply.Received(len(text))
-}
-
-func (d *decoder) addReasoning(ch *choice, text string) {
-	ch.reasoning.WriteString(text)
-	d.reply.Received(len(text))
 }
 
 // Finish turns the choices into samples. In a stream that lacks its last event,

@@ -1,9 +1,11 @@
 package chat
 
 import (
-	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/dialect/sse"
 )
 
 // maxRepeats is the most choices whose chunks are matched rather than parsed.
@@ -19,95 +21,67 @@ type repeats struct {
 // A repeat is such a chunk.
 type repeat struct {
 	pattern jsonedit.Pattern
-	choice  int
-	piece
+	choice  *choice
+	add     func(text string)
 }
 
-// A piece says where a delta's text belongs.
-type piece struct {
-	kind pieceKind
-	call int // the index of the tool call, for arguments
-}
-
-type pieceKind uint8
-
-const (
-	contentPiece pieceKind = iota
-	reasoningPiece
-	argumentsPiece
-)
-
-// match returns the earlier chunk that data is like, or nil, and data's text.
-func (r *repeats) match(data string) (*repeat, string) {
+// readRepeat reads a chunk that is like an earlier one, and reports whether e was such.
+func (d *decoder) readRepeat(e sse.Event) bool {
+	r := &d.repeats
 	for range r.byChoice {
 		like := &r.byChoice[r.next]
 		r.next = (r.next + 1) % len(r.byChoice)
-		if text, ok := like.pattern.Match(data); ok && !empty(text) {
-			return like, text.Text()
+		if text, ok := like.pattern.Match(e.Data); ok && !empty(text) {
+			like.choice.lastChunk = e.Start
+			like.add(text.Text())
+			return true
 		}
 	}
-	return nil, ""
+	return false
 }
 
-// learn remembers a chunk if it only adds one piece to one choice.
-func (r *repeats) learn(chunk jsonedit.Object) {
-	if chunk.Has("usage") || chunk.Has("x_groq") {
+// learnRepeat remembers a chunk if it only adds one piece of text to one choice.
+func (d *decoder) learnRepeat(chunk jsonedit.Object) {
+	only := onlyElement(chunk.Get("choices"))
+	at, delta := indexOr(only.Get("index"), 0), only.Get("delta")
+	if chunk.Has("usage") || chunk.Has("x_groq") || at >= maxRepeats || !slices.Equal(filled(only, "index"), []string{"delta"}) {
 		return
 	}
-	var index, delta jsonedit.Value
-	for name, v := range onlyElement(chunk.Get("choices")).Members() {
-		switch {
-		case name == "index":
-			index = v
-		case name == "delta":
-			delta = v
-		case !empty(v):
+	ch := d.choice(at)
+	addReasoning := func(text string) { d.reply.AddReasoning(&ch.reasoning, text) }
+	like, keys, ignored := repeat{choice: ch}, filled(delta, "role"), "obfuscation" // OpenAI's random padding
+	switch strings.Join(keys, " ") {
+	case "content":
+		like.add = func(text string) { d.reply.AddText(&ch.text, text) }
+	case "reasoning", "reasoning_content":
+		like.add = addReasoning
+	case "reasoning reasoning_content", "reasoning_content reasoning": // vLLM sends the same text as both
+		like.add, ignored = addReasoning, keys[1]
+	case "tool_calls":
+		call := onlyElement(delta.Get("tool_calls"))
+		if function := call.Get("function"); !empty(call.Get("id")) || !empty(function.Get("name")) || !function.Get("arguments").IsString() {
 			return
 		}
-	}
-	p, text, duplicate := onlyPiece(delta)
-	at := indexOr(index, 0)
-	if text == "" || at >= maxRepeats {
+		key := callKey{index: indexOr(call.Get("index"), 0)}
+		keys[0], like.add = "arguments", func(text string) { d.reply.Received(ch.calls.add(fragment{callKey: key, arguments: text})) }
+	default:
 		return
 	}
-	for len(r.byChoice) <= at {
-		r.byChoice = append(r.byChoice, repeat{choice: len(r.byChoice)})
+	like.pattern = jsonedit.NewPattern(chunk, keys[0], ignored)
+	for len(d.repeats.byChoice) <= at {
+		d.repeats.byChoice = append(d.repeats.byChoice, repeat{})
 	}
-	r.byChoice[at].piece = p
-	r.byChoice[at].pattern.Set(chunk, text, cmp.Or(duplicate, chunk.Get("obfuscation"))) // OpenAI's random padding
+	d.repeats.byChoice[at] = like
 }
 
-// onlyPiece returns a delta's text if it has one piece and nothing else. vLLM
-// sends reasoning twice, and the second is returned as the duplicate.
-func onlyPiece(delta jsonedit.Value) (p piece, text, duplicate jsonedit.Value) {
-	for name, v := range delta.Members() {
-		isReasoning := name == "reasoning" || name == "reasoning_content"
-		switch {
-		case name == "role" || empty(v):
-		case isReasoning && p.kind == reasoningPiece:
-			duplicate = v
-		case text != "":
-			return piece{}, "", ""
-		case name == "content":
-			text = v
-		case isReasoning:
-			p.kind, text = reasoningPiece, v
-		case name == "tool_calls" && onlyArguments(v) != "":
-			p, text = piece{argumentsPiece, indexOr(v.First().Get("index"), 0)}, onlyArguments(v)
-		default:
-			return piece{}, "", ""
+// filled returns the names of an object's members that are not empty, except one.
+func filled(object jsonedit.Value, except string) (names []string) {
+	for name, v := range object.Members() {
+		if name != except && !empty(v) {
+			names = append(names, name)
 		}
 	}
-	return p, text, duplicate
-}
-
-// onlyArguments returns the arguments in a list of one fragment with no id or name.
-func onlyArguments(calls jsonedit.Value) jsonedit.Value {
-	call := onlyElement(calls)
-	if function := call.Get("function"); empty(call.Get("id")) && empty(function.Get("name")) {
-		return function.Get("arguments")
-	}
-	return ""
+	return names
 }
 
 func onlyElement(list jsonedit.Value) (only jsonedit.Value) {

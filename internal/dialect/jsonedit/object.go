@@ -91,26 +91,13 @@ func (o *Object) index(source string) {
 	members, end := slices.Grow(o.members[:0], 16), 0
 	Value(source).each(func(name, raw string) bool {
 		start := end + strings.IndexByte(source[end:], '"')
-		mid := endOfString(source, start)
-		for source[mid] != raw[0] { // past the colon and any space
-			mid++
-		}
+		mid := start + len(LeadingString(source[start:]))
+		mid += strings.IndexByte(source[mid:], raw[0]) // past the colon and any space
 		end = mid + len(raw)
 		members = append(members, member{name, start, mid, end})
 		return len(members) <= MaxMembers
 	})
 	o.source, o.members = source, members
-}
-
-func endOfString(source string, start int) int {
-	for i := start + 1; ; i++ {
-		switch source[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
-	}
 }
 
 // Get is like [Value.Get].

@@ -5,12 +5,10 @@ import (
 	"testing"
 )
 
-func examplePattern(t tester) *Pattern {
+func examplePattern(t tester) Pattern {
 	o, err := Parse(`{"id":"a","delta":{"text":"a"},"pad":"a"}`)
 	same(t, err, nil)
-	var p Pattern
-	p.Set(o, o.Get("delta").Get("text"), o.Get("pad"))
-	return &p
+	return NewPattern(o, "text", "pad")
 }
 
 func TestPattern(t *testing.T) {

@@ -117,11 +117,26 @@ func (v Value) First() Value {
 }
 
 // TrimStart removes leading JSON white space.
-func TrimStart(text string) string {
-	for text != "" && (text[0] == ' ' || text[0] == '\n' || text[0] == '\r' || text[0] == '\t') {
-		text = text[1:]
+func TrimStart(text string) string { return strings.TrimLeft(text, " \n\r\t") }
+
+// LeadingString returns the valid JSON string that text starts with, or nothing.
+func LeadingString(text string) Value {
+	if !Value(text).IsString() {
+		return ""
 	}
-	return text
+	plain := true
+	for i := 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"' && (plain || gjson.Valid(text[:i+1])):
+			return Value(text[:i+1])
+		case c == '"', c < ' ':
+			return ""
+		case c == '\\':
+			plain = false
+			i++
+		}
+	}
+	return ""
 }
 
 // Quote returns text as a JSON string. Angle brackets stay as they are, so

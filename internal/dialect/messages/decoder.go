@@ -23,25 +23,9 @@ type decoder struct {
 	stopReason      string
 	complete        bool
 
-	event jsonedit.Object // reused for each event
-	// pattern matches events like the last one, if that was a delta of this kind and block.
-	pattern    jsonedit.Pattern
-	deltaKind  deltaKind
-	deltaBlock int
-	lastDelta  int // the offset of the last message_delta
+	event     jsonedit.Object // reused for each event
+	lastDelta int             // the offset of the last message_delta
 }
-
-// A deltaKind is what a delta adds to.
-type deltaKind uint8
-
-const (
-	textDelta deltaKind = iota
-	thinkingDelta
-	inputDelta
-)
-
-// deltaKinds has the kinds by the member that holds the piece.
-var deltaKinds = map[string]deltaKind{"text": textDelta, "thinking": thinkingDelta, "partial_json": inputDelta}
 
 type toolCall struct {
 	name, input string
@@ -57,11 +41,6 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	if e.Name == "ping" {
 		return
 	}
-	if piece, ok := d.pattern.Match(e.Data); ok && e.Name != "error" {
-		d.addDelta(piece.Text())
-		return
-	}
-	d.pattern.Clear()
 	if err := d.event.Parse(e.Data); e.Name == "error" || err == nil && dialect.ReportsError(d.event) {
 		d.reply.Fail(dialect.ReadProblem(e.Data))
 		d.reply.Ended = true
@@ -128,10 +107,10 @@ func (d *decoder) startBlock(index int, block jsonedit.Value) {
 		if d.previous != kind { // citations split one text into several blocks
 			startParagraph(&d.text)
 		}
-		d.addText(block.Get("text").Text())
+		d.reply.AddText(&d.text, block.Get("text").Text())
 	case kind == "thinking":
 		startParagraph(&d.reasoning)
-		d.addReasoning(block.Get("thinking").Text())
+		d.reply.AddReasoning(&d.reasoning, block.Get("thinking").Text())
 	case kind == "tool_use":
 		d.startCall(index, block)
 	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
@@ -155,48 +134,30 @@ func (d *decoder) startCall(index int, block jsonedit.Value) {
 		return
 	}
 	call := &toolCall{name: strings.Clone(block.Get("name").Text()), input: strings.Clone(block.Get("input").TextOrJSON())}
-	if d.open == nil {
-		d.open = map[int]*toolCall{}
-	}
 	d.calls, d.open[index] = append(d.calls, call), call
 	d.reply.CallsTool = true
 	d.reply.Received(len(call.name) + len(call.input))
 }
 
 func (d *decoder) readDelta() {
-	for name, piece := range d.event.Get("delta").Members() {
-		if kind, ok := deltaKinds[name]; ok && piece.IsString() {
-			d.deltaKind, d.deltaBlock = kind, d.event.Get("index").Count()
-			d.pattern.Set(d.event, piece, "")
-			d.addDelta(piece.Text())
-			return
+	for name, v := range d.event.Get("delta").Members() {
+		switch piece := v.Text(); {
+		case !v.IsString():
+			continue
+		case name == "text":
+			d.reply.AddText(&d.text, piece)
+		case name == "thinking":
+			d.reply.AddReasoning(&d.reasoning, piece)
+		case name == "partial_json":
+			d.reply.Received(len(piece))
+			if call := d.open[d.event.Get("index").Count()]; call != nil {
+				call.streamed.WriteString(piece)
+			}
+		default:
+			continue
 		}
+		return // a delta has one piece
 	}
-}
-
-func (d *decoder) addDelta(piece string) {
-	switch d.deltaKind {
-	case textDelta:
-		d.addText(piece)
-	case thinkingDelta:
-		d.addReasoning(piece)
-	case inputDelta:
-		d.reply.Received(len(piece))
-		if call := d.open[d.deltaBlock]; call != nil {
-			call.streamed.WriteString(piece)
-		}
-	}
-}
-
-func (d *decoder) addText(text string) {
-	d.text.WriteString(text)
-	d.reply.CountText(text)
-	d.reply.Received(len(text))
-}
-
-func (d *decoder) addReasoning(text string) {
-	d.reasoning.WriteString(text)
-	d.reply.Received(len(text))
 }
 
 func (d *decoder) Finish() {
@@ -208,7 +169,7 @@ func (d *decoder) Finish() {
 	}
 	sample := dialect.Sample{Ending: dialect.EndingOf(d.stopReason), Reasoning: d.reasoning.String()}
 	// After a prefill such as {, the reply alone would not show its answer. Some
-	// servers repeat the prefill themselves, but Claude's [ after a [ is a second one.
+	// servers repeat the prefill themselves. Claude never does, even if its text starts the same way.
 	sample.Text = d.text.String()
 	repeated := strings.HasPrefix(sample.Text, d.prefill) && !strings.Contains(reply.Model, "claude")
 	if sample.Text != "" && !repeated {

@@ -20,7 +20,7 @@ const (
 )
 
 // Dialect implements [dialect.Dialect].
-type Dialect struct{}
+type Dialect struct{ API }
 
 // Name implements [dialect.Dialect].
 func (Dialect) Name() string { return "messages" }
@@ -106,5 +106,5 @@ func (Dialect) Ask(body jsonedit.Object, p dialect.Prompt) dialect.Body {
 
 // NewDecoder implements [dialect.Dialect].
 func (Dialect) NewDecoder(r *dialect.Request, reply *dialect.Reply) dialect.Decoder {
-	return &decoder{prefill: r.Prefill, reply: reply}
+	return &decoder{prefill: r.Prefill, reply: reply, open: map[int]*toolCall{}}
 }

@@ -17,19 +17,14 @@ const (
 // quotes are escaped.
 var hasCacheControl = regexp.MustCompile(`"cache_control"\s*:\s*\{`)
 
-// NeedsCacheControl implements [dialect.Dialect].
-func (Dialect) NeedsCacheControl(body jsonedit.Object) bool {
-	return !hasCacheControl.MatchString(body.String())
-}
-
 // Vary implements [dialect.Dialect]. Malformed prompts are left for the upstream to report.
-func (d Dialect) Vary(body jsonedit.Object, v dialect.Variation) (changes []jsonedit.Change) {
+func (Dialect) Vary(body jsonedit.Object, v dialect.Variation) (changes []jsonedit.Change) {
 	if v.Instruction != "" {
 		if system := instruct(body.Get("system"), v.Instruction); system != nil {
 			changes = append(changes, jsonedit.Change{Name: "system", Value: system})
 		}
 	}
-	control, added := body.Get(cacheControl), v.Cache && d.NeedsCacheControl(body)
+	control, added := body.Get(cacheControl), v.Cache && !hasCacheControl.MatchString(body.String())
 	if added {
 		control = defaultCacheControl
 	}

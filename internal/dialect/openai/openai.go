@@ -64,9 +64,6 @@ func (API) CheckPromptEdit(jsonedit.Object, string) error { return nil }
 // Unsupported implements [dialect.Dialect]. What is refused depends on the model alone.
 func (API) Unsupported(jsonedit.Object, string, string) []string { return nil }
 
-// NeedsCacheControl implements [dialect.Dialect]. Prompts are cached unasked.
-func (API) NeedsCacheControl(jsonedit.Object) bool { return false }
-
 // Effort returns the reasoning effort that a request asks for. Gateways take
 // either API's name for it on both.
 func Effort(body jsonedit.Object) string {

@@ -36,7 +36,7 @@ func ProviderFor(path string, h http.Header) dialect.Provider {
 		return d
 	}
 	if base, _, found := strings.Cut(path, "/messages/"); found && For(base+"/messages", h) != nil {
-		return messages.Dialect{} // count_tokens and batches
+		return messages.API{} // count_tokens and batches
 	}
 	return openai.API{}
 }

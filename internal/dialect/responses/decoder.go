@@ -59,7 +59,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	}
 }
 
-// measure counts the output in a delta. Audio is left out, as its bytes are no text.
+// measure counts the output in a delta. Audio is left out, because its bytes are not text.
 func (d *decoder) measure(kind string, e sse.Event) {
 	if !strings.HasSuffix(kind, ".delta") || kind == "audio.delta" {
 		return
@@ -119,7 +119,7 @@ func (d *decoder) readResponse(response jsonedit.Object, status string) {
 	case !items.IsArray() && !d.hasStreamed:
 		return
 	}
-	var out output
+	out := output{answered: map[string]bool{}}
 	for _, item := range items.Elements() {
 		out.read(item)
 	}

@@ -30,20 +30,8 @@ type identifiedCall struct {
 }
 
 func (o *output) read(item jsonedit.Value) {
-	var kind, phase, callID string
-	var content jsonedit.Value
-	for name, v := range item.Members() {
-		switch name {
-		case "type":
-			kind = v.Text()
-		case "phase":
-			phase = v.Text()
-		case "call_id":
-			callID = strings.Clone(v.Text())
-		case "content":
-			content = v
-		}
-	}
+	members := jsonedit.ObjectOrEmpty(item)
+	kind, content, callID := members.Get("type").Text(), members.Get("content"), strings.Clone(members.Get("call_id").Text())
 	switch {
 	case kind == "reasoning":
 		for _, parts := range []jsonedit.Value{item.Get("summary"), content} {
@@ -51,14 +39,11 @@ func (o *output) read(item jsonedit.Value) {
 				dialect.AddParagraph(&o.reasoning, part.Get("text").Text())
 			}
 		}
-	case kind == "message" && phase == "commentary":
+	case kind == "message" && members.Get("phase").Text() == "commentary":
 		dialect.AddParagraph(&o.reasoning, o.readContent(content))
 	case kind == "message":
 		dialect.AddParagraph(&o.text, o.readContent(content))
 	case isCallOutput(kind) && callID != "":
-		if o.answered == nil {
-			o.answered = map[string]bool{}
-		}
 		o.answered[callID] = true
 	default:
 		if call, ok := clientCall(kind, item); ok {
@@ -77,16 +62,11 @@ func (o *output) readContent(content jsonedit.Value) string {
 	}
 	var pieces []string
 	for _, part := range content.Elements() {
-		var piece jsonedit.Value
-		for name, v := range part.Members() {
-			switch {
-			case name == "type" && v.Text() == "refusal":
-				o.ending = dialect.Refused
-			case (name == "text" || name == "refusal") && len(v) > len(`""`) && v.IsString():
-				piece = v
-			}
+		members := jsonedit.ObjectOrEmpty(part)
+		if members.Get("type").Text() == "refusal" {
+			o.ending = dialect.Refused
 		}
-		pieces = append(pieces, piece.Text())
+		pieces = append(pieces, cmp.Or(members.Get("refusal").Text(), members.Get("text").Text()))
 	}
 	return strings.Join(pieces, "")
 }

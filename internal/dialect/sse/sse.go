@@ -49,22 +49,12 @@ func Events(stream string) iter.Seq[Event] {
 	}
 }
 
+const space = " \r\n"
+
 func field(line string) (name, text string) {
 	name, text, _ = strings.Cut(line, ":")
-	for text != "" && isSpace(text[0]) {
-		text = text[1:]
-	}
-	return name, trimEnd(text)
+	return name, strings.Trim(text, space)
 }
-
-func trimEnd(text string) string {
-	for text != "" && isSpace(text[len(text)-1]) {
-		text = text[:len(text)-1]
-	}
-	return text
-}
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' }
 
 func blank(line string) bool { return line == "\n" || line == "\r\n" }
 
@@ -106,7 +96,7 @@ func replaceData(out *jsonedit.Splicer, e Event, data jsonedit.Body) {
 		case data == nil || text == "":
 			out.Replace(at, at+len(line))
 		default:
-			start := at + len(trimEnd(line)) - len(text)
+			start := at + len(strings.TrimRight(line, space)) - len(text)
 			for _, piece := range data {
 				out.Replace(start, start+len(text), jsonedit.OneLine(piece))
 			}

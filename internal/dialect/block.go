@@ -67,8 +67,8 @@ func mergeBlocks(blocks []block, more []byte) block {
 	return b
 }
 
-// held returns the blocks' size in memory.
-func held(blocks []block) (size int) {
+// memoryOf returns the blocks' size in memory.
+func memoryOf(blocks []block) (size int) {
 	for _, b := range blocks {
 		size += len(b.events)
 		for _, column := range b.columns {

@@ -24,7 +24,7 @@ func promptTokens(body string) int {
 	return EstimateTokens(size)
 }
 
-// EstimateTokens returns about how many tokens so many bytes of text make.
+// EstimateTokens returns about how many tokens a text of that size has.
 func EstimateTokens(bytes int) int { return (bytes + 3) / 4 }
 
 // An outputEstimate counts the tokens of output that arrives in pieces.

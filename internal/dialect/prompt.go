@@ -14,7 +14,7 @@ const (
 	toolUseCost    = 64 // counted for each call, so that empty ones are bounded too
 )
 
-// A Prompt is the gist of a request, as text.
+// A Prompt is the text of a request that a judge needs.
 type Prompt struct {
 	System   string
 	Question string // the last user message
@@ -108,6 +108,14 @@ func ExtendContent(content jsonedit.Value, partType, paragraph string) Body {
 		return jsonedit.Extend(content, paragraph)
 	case content.HasElements():
 		return jsonedit.Append(content, `{"type":"`, partType, `","text":`, jsonedit.Quote("\n\n"+paragraph), "}")
+	}
+	return nil
+}
+
+// ExtendMember is like [ExtendContent] for one member of an object, and returns the whole object.
+func ExtendMember(object jsonedit.Value, name, partType, paragraph string) Body {
+	if content := ExtendContent(object.Get(name), partType, paragraph); content != nil {
+		return jsonedit.Index(object).Edit(jsonedit.Change{Name: name, Value: content})
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func (r *Reader) take(part string) error {
 	// A Responses stream ends with several long events that each repeat all its text.
 	r.decoded -= body.compress(r.decoded, longest > blockSize/2)
 	r.searched = len(body.tail)
-	return body.settle(r.reply.kept * 9 / 8) // text is decoded into buffers with room to grow
+	return body.updateClaim(r.reply.kept * 9 / 8) // text is decoded into buffers with room to grow
 }
 
 // detectFormat looks for the body's first character.
@@ -138,7 +138,7 @@ func (r *Reader) Finish() *Reply {
 	reply.Progress = r.Progress()
 	if r.err == nil {
 		reply.body.seal()
-		r.err = reply.body.settle(decoded)
+		r.err = reply.body.updateClaim(decoded)
 	}
 	switch {
 	case r.err != nil:

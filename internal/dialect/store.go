@@ -16,13 +16,14 @@ const (
 	// compressAbove is the size up to which a body is held as it came.
 	compressAbove = 128 << 10
 	// mergeAbove is how much memory new blocks may take before they are merged.
-	// That saves a third of it, but takes as long as reading them did.
+	// Merging saves a third of that memory, but doubles the time spent on them.
 	mergeAbove = 40 << 10
 	// maxMerged is the most that is compressed together to share repeated text.
 	maxMerged = 1 << 20
 )
 
-// A store holds a body as it arrives, and keeps a claim equal to its memory.
+// A store holds a body as it arrives, compressing it once it is long. It reports
+// the memory that it takes or frees to claim, which may refuse.
 type store struct {
 	blocks     []block
 	compressed int    // the blocks' size before compression
@@ -56,7 +57,7 @@ func (s *store) compress(size int, merge bool) int {
 	switch {
 	case merge:
 		s.addBlock(s.tail[:size], 1)
-	case held(s.blocks[len(s.blocks)-s.unmerged:]) > mergeAbove:
+	case memoryOf(s.blocks[len(s.blocks)-s.unmerged:]) > mergeAbove:
 		s.addBlock(s.tail[:size], s.unmerged)
 	default:
 		s.addBlock(s.tail[:size], 0)
@@ -69,20 +70,20 @@ func (s *store) compress(size int, merge bool) int {
 	return size
 }
 
-// addBlock compresses events together with so many of the last blocks, as far
-// as maxMerged allows.
+// addBlock compresses events together with the last merged blocks, or with as
+// many of them as maxMerged allows.
 func (s *store) addBlock(events []byte, merged int) {
 	first, size := len(s.blocks), len(events)
 	for ; first > max(len(s.blocks)-merged, 0) && size+s.blocks[first-1].size <= maxMerged; first-- {
 		size += s.blocks[first-1].size
 	}
-	s.compressed, s.blockBytes = s.compressed+len(events), s.blockBytes-held(s.blocks[first:])
+	s.compressed, s.blockBytes = s.compressed+len(events), s.blockBytes-memoryOf(s.blocks[first:])
 	if first == len(s.blocks) {
 		s.blocks, s.unmerged = append(s.blocks, newBlock(events)), s.unmerged+1
 	} else {
 		s.blocks, s.unmerged = slices.Replace(s.blocks, first, len(s.blocks), mergeBlocks(s.blocks[first:], events)), 0
 	}
-	s.blockBytes += held(s.blocks[first:])
+	s.blockBytes += memoryOf(s.blocks[first:])
 }
 
 // seal compresses the rest of a large body, to which nothing more will be added.
@@ -93,9 +94,9 @@ func (s *store) seal() {
 	}
 }
 
-// settle brings the claim in line with the store's memory and so many other
-// bytes. It works in steps, so that most events of a stream need no call.
-func (s *store) settle(other int) error {
+// updateClaim makes the claim cover the store's memory, plus other bytes held
+// elsewhere. It works in steps, so that most events of a stream need no call.
+func (s *store) updateClaim(other int) error {
 	const step = 4 << 10
 	total := s.blockBytes + cap(s.tail) + other
 	if total <= s.claimed && s.claimed <= total+2*step {

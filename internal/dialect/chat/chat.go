@@ -51,7 +51,7 @@ func editMessages(list jsonedit.Value, instruction, hint string) dialect.Body {
 			if role := message.Get("role").Text(); role == "assistant" || i == 0 && dialect.Instructs(role) {
 				continue
 			}
-			if edited := extend(message, hint); edited != nil {
+			if edited := dialect.ExtendMember(message, "content", "text", hint); edited != nil {
 				edits[i], hint = edited, ""
 				break
 			}
@@ -68,7 +68,7 @@ func editMessages(list jsonedit.Value, instruction, hint string) dialect.Body {
 // have been edited.
 func instruct(first jsonedit.Value, edited dialect.Body, instruction string) dialect.Body {
 	if dialect.Instructs(first.Get("role").Text()) {
-		if extended := extend(first, instruction); extended != nil {
+		if extended := dialect.ExtendMember(first, "content", "text", instruction); extended != nil {
 			return extended
 		}
 	}
@@ -76,15 +76,6 @@ func instruct(first jsonedit.Value, edited dialect.Body, instruction string) dia
 		edited = dialect.Body{string(first)}
 	}
 	return append(dialect.Body{`{"role":"system","content":`, jsonedit.Quote(instruction), "},"}, edited...)
-}
-
-// extend returns a message with a paragraph added, or nil if it has no content.
-func extend(message jsonedit.Value, paragraph string) dialect.Body {
-	content := dialect.ExtendContent(message.Get("content"), "text", paragraph)
-	if content == nil {
-		return nil
-	}
-	return jsonedit.Index(message).Edit(jsonedit.Change{Name: "content", Value: content})
 }
 
 // Prompt implements [dialect.Dialect].
@@ -118,5 +109,5 @@ func (Dialect) ErrorEvent(body jsonedit.Object) string { return "data: " + body.
 
 // NewDecoder implements [dialect.Dialect].
 func (Dialect) NewDecoder(r *dialect.Request, reply *dialect.Reply) dialect.Decoder {
-	return &decoder{request: r, reply: reply, marks: marks{firstUsageOnly: none, lastUsage: none, lastBare: none}}
+	return &decoder{request: r, reply: reply, eventOffsets: eventOffsets{firstUsageOnly: none, lastUsage: none, lastEmpty: none}}
 }

@@ -26,7 +26,7 @@ type decoder struct {
 	indexes []int     // of the reply's samples
 	calls   int
 	reports []dialect.Usage // from chunks without choices
-	marks
+	eventOffsets
 
 	chunk   jsonedit.Object // reused for each event
 	at      int             // that event's offset
@@ -53,7 +53,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	case d.chunk.Parse(e.Data) == nil:
 		d.at = e.Start
 		d.readChunk(d.chunk)
-		d.mark(d.chunk, e.Start)
+		d.note(d.chunk, e.Start)
 		d.learnRepeat(d.chunk)
 	case e.Name == "" || e.Name == "message":
 		d.reply.Fail(dialect.ErrBroken)

@@ -9,15 +9,15 @@ import (
 // none is the offset of an event that a stream does not have.
 const none = -1
 
-// marks has the offsets of the events that a winner's edits depend on.
-type marks struct {
+// eventOffsets has the offsets of the events that a winner's edits depend on.
+type eventOffsets struct {
 	firstUsageOnly int // the first chunk with usage and no choices
 	lastUsage      int
 	usageHasChoice bool // that chunk has choices too
-	lastBare       int  // the last chunk with neither
+	lastEmpty      int  // the last chunk with neither usage nor choices
 }
 
-func (m *marks) mark(chunk jsonedit.Object, offset int) {
+func (m *eventOffsets) note(chunk jsonedit.Object, offset int) {
 	hasChoices := chunk.Get("choices").HasElements()
 	switch {
 	case chunk.Get("usage").IsObject():
@@ -26,7 +26,7 @@ func (m *marks) mark(chunk jsonedit.Object, offset int) {
 			m.firstUsageOnly = offset
 		}
 	case !hasChoices && isChunk(chunk):
-		m.lastBare = offset
+		m.lastEmpty = offset
 	}
 }
 
@@ -67,7 +67,7 @@ func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Bo
 	winner, several := d.indexes[w.Sample], len(d.indexes) > 1
 	// A client that did not ask for usage gets a chunk without choices only if it would have anyway.
 	keepUsageChunk := !w.HideUsage && (!d.usageHasChoice || !d.request.HidesUsage)
-	verdictAt := max(d.choices[winner].lastChunk, d.lastBare)
+	verdictAt := max(d.choices[winner].lastChunk, d.lastEmpty)
 	if keepUsageChunk {
 		verdictAt = max(verdictAt, d.lastUsage)
 	}
@@ -93,8 +93,8 @@ func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Bo
 			changes = make([]jsonedit.Change, 1, 3)
 			changes[0], hasWinner = d.onlyChoice(chunk, winner)
 		}
-		bare := !hadChoices && !chunk.Get("usage").IsObject()
-		if !hasWinner && !bare && (e.Start != d.lastUsage || !keepUsageChunk) {
+		isEmpty := !hadChoices && !chunk.Get("usage").IsObject()
+		if !hasWinner && !isEmpty && (e.Start != d.lastUsage || !keepUsageChunk) {
 			return nil, false
 		}
 		if e.Start == d.lastUsage && w.Usage != "" {

@@ -77,8 +77,7 @@ func addHint(input jsonedit.Value, hint string) dialect.Body {
 		default:
 			continue
 		}
-		if content := dialect.ExtendContent(item.Get(name), "input_text", hint); content != nil {
-			edited := jsonedit.Index(item).Edit(jsonedit.Change{Name: name, Value: content})
+		if edited := dialect.ExtendMember(item, name, "input_text", hint); edited != nil {
 			return jsonedit.ReplaceElements(input, map[int]dialect.Body{i: edited})
 		}
 	}

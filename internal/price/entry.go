@@ -102,7 +102,7 @@ func (e entry) addRates(fields map[string]json.RawMessage, threshold int64) erro
 		if e[when] == nil {
 			e[when] = statedRates{}
 		}
-		e[when][kind] = max(e[when][kind], rate) // Of two rates for the same tokens, the dearer cannot overspend.
+		e[when][kind] = max(e[when][kind], rate) // Of two rates for the same tokens, the higher cannot overspend.
 	}
 	return nil
 }
@@ -171,7 +171,7 @@ func (s statedRates) completeFrom(base rates) rates {
 	return r
 }
 
-// scale changes a rate in the ratio to/from. If from is free, there is no ratio, and it takes the dearer of rate and to.
+// scale changes a rate in the ratio to/from. If from is free, there is no ratio, and it takes the higher of rate and to.
 func scale(rate, to, from USD) USD {
 	switch from {
 	case to:

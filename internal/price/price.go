@@ -7,7 +7,7 @@ package price
 import (
 	"fmt"
 	"math"
-	"math/bits"
+	"math/big"
 )
 
 const million = 1_000_000
@@ -118,17 +118,12 @@ func (p Price) Cost(t Tokens) USD {
 		}
 	}
 
-	// The sum has 128 bits. It starts just short of a nanodollar, so that the division rounds up.
-	high, low := uint64(0), uint64(million-1)
+	sum := big.NewInt(million - 1) // so that the division rounds up
 	for kind, count := range counts {
-		productHigh, productLow := bits.Mul64(uint64(count), uint64(r[kind]))
-		var carry uint64
-		low, carry = bits.Add64(low, productLow, 0)
-		high += productHigh + carry
+		sum.Add(sum, new(big.Int).Mul(big.NewInt(count), big.NewInt(int64(r[kind]))))
 	}
-	if high >= million/2 {
+	if !sum.Div(sum, big.NewInt(million)).IsInt64() {
 		return math.MaxInt64
 	}
-	nanodollars, _ := bits.Div64(high, low, million)
-	return USD(nanodollars)
+	return USD(sum.Int64())
 }

@@ -25,6 +25,3 @@ func (u USD) Dollars() float64 { return float64(u) / 1e9 }
 
 // String returns the dollars in decimal, with no exponent or currency sign.
 func (u USD) String() string { return strconv.FormatFloat(u.Dollars(), 'f', -1, 64) }
-
-// Plus adds two amounts that are not negative, stopping at the largest.
-func (u USD) Plus(other USD) USD { return u + min(other, math.MaxInt64-u) }

@@ -64,7 +64,7 @@ func (e *Embedded) seal() layer {
 		e.active, e.sealed = e.sealed, e.active
 		e.active.counts = table{}
 		select {
-		case <-e.wake: // The request was for the journal just sealed.
+		case <-e.wake: // Drop any request for an early checkpoint, since this is one.
 		default:
 		}
 		e.wakeWaitersLocked()

@@ -131,8 +131,8 @@ func (db *database) update(write func(*bolt.Tx) error) error {
 	return db.guard(func() error { return db.bolt.Update(write) })
 }
 
-// guard runs a transaction unless the file has shrunk, which bbolt never does to
-// it. Reading a header that is gone would leave bbolt locked for good.
+// guard refuses a transaction if something else has truncated the file. If bbolt
+// read a header that is gone, it would never release its lock.
 func (db *database) guard(transaction func() error) error {
 	length := db.length.Load()
 	info, err := db.file.Stat()
@@ -158,7 +158,7 @@ func recoverFaults(use func() error) (err error) {
 }
 
 func ownersIn(tx *bolt.Tx, w window) *bolt.Bucket {
-	return tx.Bucket([]byte(windowsBucket)).Bucket(w.appendTo(make([]byte, 0, windowBytes)))
+	return tx.Bucket([]byte(windowsBucket)).Bucket(w.appendTo(nil))
 }
 
 // getNumber returns zero for a missing key.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,9 +87,11 @@ func (e *Embedded) replay(path string, generation uint64) error {
 			return err
 		}
 		l.journal = &journal{file: file, generation: g}
-		if err := l.journal.replay(counts); err != nil {
+		data, err := io.ReadAll(file)
+		if err != nil {
 			return err
 		}
+		replayRecords(data, g, counts)
 	}
 	if err := e.db.save(counts, generation+2); err != nil {
 		return err
@@ -107,7 +110,7 @@ func (e *Embedded) Close() error {
 func (e *Embedded) shutDown() error {
 	e.stop()
 	e.setFailure(errStoreClosed)
-	// The first checkpoint may only finish one that had failed.
+	// Two are needed if an earlier checkpoint failed: the first only repeats that one.
 	unsaved := errors.Join(e.checkpoint(), e.checkpoint())
 	err := errors.Join(unsaved, e.closeJournals())
 	if err == nil {

@@ -3,8 +3,6 @@ package budget
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"io"
-	"math"
 	"os"
 )
 
@@ -47,13 +45,6 @@ func (j *journal) append(entries []entry) error {
 // probe writes a block of zeros where the next record will go. Replay ignores them.
 func (j *journal) probe() error {
 	_, err := j.file.WriteAt(make([]byte, 4096), j.size)
-	return err
-}
-
-// replay adds the file's records of this generation to counts.
-func (j *journal) replay(counts table) error {
-	data, err := io.ReadAll(io.NewSectionReader(j.file, 0, math.MaxInt64))
-	replayRecords(data, j.generation, counts)
 	return err
 }
 

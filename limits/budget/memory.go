@@ -3,6 +3,7 @@ package budget
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 )
 
@@ -17,7 +18,6 @@ type Memory struct {
 	mu        sync.Mutex
 	counts    table // nil once closed
 	maxOwners int
-	swept     int64 // the Unix minute in which old windows were last dropped
 }
 
 // NewMemory returns an empty store.
@@ -39,7 +39,7 @@ func (m *Memory) apply(_ context.Context, c *change) error {
 	if m.counts == nil {
 		return errStoreClosed
 	}
-	m.sweepLocked(c)
+	maps.DeleteFunc(m.counts, func(w window, _ map[string]int64) bool { return w.expiresIn(c.now) <= 0 })
 	for i := range c.entries {
 		e := &c.entries[i]
 		e.before, _ = m.counts.get(e.counter)
@@ -59,27 +59,7 @@ func (m *Memory) apply(_ context.Context, c *change) error {
 	return nil
 }
 
-func (m *Memory) ping(context.Context) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.counts == nil {
-		return errStoreClosed
-	}
-	return nil
-}
-
-func (m *Memory) sweepLocked(c *change) {
-	minute := c.now.Unix() / 60
-	if minute == m.swept {
-		return
-	}
-	m.swept = minute
-	for w := range m.counts {
-		if w.expiresIn(c.now) <= 0 {
-			delete(m.counts, w)
-		}
-	}
-}
+func (m *Memory) ping(ctx context.Context) error { return m.apply(ctx, &change{}) }
 
 func (m *Memory) owners(_ context.Context, windows []window, prefix string, limit int) ([]string, error) {
 	m.mu.Lock()

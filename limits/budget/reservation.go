@@ -89,8 +89,8 @@ func (r *Reservation) Take(ctx context.Context, samples int) error {
 	return nil
 }
 
-// Check fails if tokens or dollars have run out while a call waited. A budget
-// that degrades lets an unvoted call go, and the first call of a vote that asks.
+// Check fails if tokens or dollars have run out while a call waited. A budget that
+// degrades does not stop an unvoted call, nor the first call of a vote to be checked.
 func (r *Reservation) Check(ctx context.Context) error {
 	if r == nil {
 		return nil
@@ -139,7 +139,7 @@ func (r *Reservation) Void() {
 // the ledger sends the charges later. Either way, remainingSamples is what the
 // tightest sample budget was last seen to have left, or nil if none was seen.
 //
-// If the rounds span windows, each window gets back only the samples that must have been its own.
+// If the rounds span windows, each window gets back only what it holds beyond all the billed samples.
 func (r *Reservation) Settle(ctx context.Context) (remainingSamples *int64, err error) {
 	if r == nil {
 		return nil, nil
@@ -199,7 +199,7 @@ func (r *Reservation) reserveLocked(ctx context.Context, samples int64, mayDegra
 		b.update(c.find(b.counterAt(c.now)))
 	}
 	if c.granted == 0 {
-		return 0, refusal(strict, c.wanted)
+		return 0, spentError(strict, c.wanted)
 	}
 	r.reserved += c.granted
 	for _, e := range c.entries {
@@ -233,8 +233,8 @@ func (b *balance) update(e *entry) {
 	}
 }
 
-// refusal names the budget that resets last, of those without room for the samples. It is nil if all have room.
-func refusal(balances []*balance, samples int64) error {
+// spentError names the budget that resets last, of those without room for the samples. It is nil if all have room.
+func spentError(balances []*balance, samples int64) error {
 	var last *balance
 	for _, b := range balances {
 		if b.left > 0 && (b.Unit != Samples || b.left >= samples) {

@@ -19,7 +19,7 @@ func TestBackgroundCallsLeaveRoomForLiveOnes(t *testing.T) {
 		"a quota":   {known: requestsLeft(6, 5, time.Second), want: "live*2@0s shadow*2@0s shadow@3s shadow@4s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.rates, func(_ *testing.T, r *rig) {
+			withLimiter(t, c.rates, func(_ *testing.T, r *testLimiter) {
 				if c.known.Requests.Known {
 					r.teach(busyTarget(), c.known)
 				}
@@ -32,7 +32,7 @@ func TestBackgroundCallsLeaveRoomForLiveOnes(t *testing.T) {
 }
 
 func TestBackgroundCallsYieldEvenOnceStarted(t *testing.T) {
-	withRig(t, Rates{RequestsPerMinute: 60}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{RequestsPerMinute: 60}, func(_ *testing.T, r *testLimiter) {
 		r.send("shadow", Request{Calls: 2, Background: true, Resumed: true}, 0, Feedback{})
 		for range 3 {
 			r.send("live", Request{Calls: 1}, 0, Feedback{})
@@ -42,7 +42,7 @@ func TestBackgroundCallsYieldEvenOnceStarted(t *testing.T) {
 }
 
 func TestBackgroundCallsYieldToLiveOnesOfTheirTarget(t *testing.T) {
-	withRig(t, Rates{}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{}, func(_ *testing.T, r *testLimiter) {
 		r.teach(busyTarget(), requestsLeft(10, 8, 2*time.Second))
 		r.send("live", Request{Target: busyTarget(), Calls: 10}, 0, Feedback{})
 		r.send("shadow", Request{Target: busyTarget(), Calls: 1, Background: true}, 0, Feedback{})
@@ -77,7 +77,7 @@ func TestBackgroundCallsAreDroppedWithoutRoom(t *testing.T) {
 		"a spent rate":  {Rates{RequestsPerMinute: 30}, 1, time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.rates, func(t *testing.T, r *rig) {
+			withLimiter(t, c.rates, func(t *testing.T, r *testLimiter) {
 				for range c.live {
 					pass(t, r.Limiter, Request{Calls: 1})
 				}
@@ -91,7 +91,7 @@ func TestBackgroundCallsAreDroppedWithoutRoom(t *testing.T) {
 }
 
 func TestBackgroundCallsAllPassAnIdleLimiterAtItsRate(t *testing.T) {
-	withRig(t, Rates{RequestsPerMinute: 600, TokensPerMinute: 1, MaxConcurrent: 1, MaxWaiting: 1}, func(t *testing.T, r *rig) {
+	withLimiter(t, Rates{RequestsPerMinute: 600, TokensPerMinute: 1, MaxConcurrent: 1, MaxWaiting: 1}, func(t *testing.T, r *testLimiter) {
 		for range 105 {
 			r.send("", Request{Calls: 1, Background: true}, time.Millisecond, Feedback{})
 		}

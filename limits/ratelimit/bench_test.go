@@ -25,16 +25,16 @@ func benchmarkCall(b *testing.B, l *Limiter, s Feedback) {
 	}
 }
 
-func roomyRates() Rates {
+func highRates() Rates {
 	return Rates{RequestsPerMinute: 1 << 30, TokensPerMinute: 1 << 30, MaxConcurrent: 100}
 }
 
 func BenchmarkCall(b *testing.B) {
 	b.Run("no limits", func(b *testing.B) { benchmarkCall(b, New("", Rates{}, nil), Feedback{}) })
 	b.Run("plenty left", func(b *testing.B) { benchmarkCall(b, New("", Rates{}, nil), plentyLeft()) })
-	b.Run("configured", func(b *testing.B) { benchmarkCall(b, New("", roomyRates(), nil), Feedback{UsedTokens: 1}) })
+	b.Run("configured", func(b *testing.B) { benchmarkCall(b, New("", highRates(), nil), Feedback{UsedTokens: 1}) })
 	b.Run("shared", func(b *testing.B) {
-		benchmarkCall(b, newReplica(connect(b, redistest.Start(b).URL), roomyRates()), Feedback{UsedTokens: 1})
+		benchmarkCall(b, newReplica(connect(b, redistest.Start(b).URL), highRates()), Feedback{UsedTokens: 1})
 	})
 }
 

@@ -66,11 +66,11 @@ func (l *Limiter) targetRoom(t *Ticket, now time.Time) (int, time.Duration) {
 	return l.targets.room(t, now)
 }
 
-// localRoom prices t's calls, and returns how many of n the configured rates allow on this replica.
+// localRoom sets the tokens to charge t's calls, and returns how many of n the configured rates allow on this replica.
 func (l *Limiter) localRoom(t *Ticket, n int, now time.Time) (int, time.Duration) {
-	// The price must not change while calls that were charged it are still to be corrected.
+	// The amount must not change while a call or a lease that was charged it has yet to be corrected.
 	if t.inFlight == 0 && !l.shared.askedFor(t) {
-		t.price = l.local.price(t.estimate)
+		t.tokensEach = l.local.tokensToCharge(t.estimate)
 	}
 	return l.local.room(t, n, now)
 }
@@ -95,7 +95,7 @@ func (l *Limiter) refuse(t *Ticket, now time.Time) {
 
 // take charges n of t's calls to every limit.
 func (l *Limiter) take(t *Ticket, n int, now time.Time) {
-	cost := usage{n, n * t.price}
+	cost := usage{n, n * t.tokensEach}
 	l.local.start(t.priority, cost, now)
 	l.shared.start(t.priority, cost)
 	l.targets.start(t, n, now)

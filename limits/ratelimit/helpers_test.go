@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// A rig runs calls through a Limiter and records when each one starts.
-type rig struct {
+// A testLimiter runs calls through a Limiter and records when each one starts.
+type testLimiter struct {
 	*Limiter
 	t     *testing.T
 	began time.Time
@@ -27,17 +27,17 @@ type start struct {
 	at    time.Duration
 }
 
-func newRig(t *testing.T, r Rates) *rig {
-	return &rig{Limiter: New("upstream", r, nil), t: t, began: time.Now()}
+func newTestLimiter(t *testing.T, r Rates) *testLimiter {
+	return &testLimiter{Limiter: New("upstream", r, nil), t: t, began: time.Now()}
 }
 
 // send joins and starts req's calls, each of which lasts so long and ends with s.
-func (r *rig) send(label string, req Request, lasts time.Duration, s Feedback) {
+func (r *testLimiter) send(label string, req Request, lasts time.Duration, s Feedback) {
 	r.t.Helper()
 	r.run(r.t.Context(), label, join(r.t, r.Limiter, req), req.Calls, lasts, s)
 }
 
-func (r *rig) run(ctx context.Context, label string, ticket *Ticket, calls int, lasts time.Duration, s Feedback) {
+func (r *testLimiter) run(ctx context.Context, label string, ticket *Ticket, calls int, lasts time.Duration, s Feedback) {
 	for range calls {
 		r.calls.Go(func() {
 			if ticket.Wait(ctx) != nil {
@@ -60,13 +60,13 @@ func (r *rig) run(ctx context.Context, label string, ticket *Ticket, calls int, 
 }
 
 // teach makes one instant call that ends with s.
-func (r *rig) teach(target Target, s Feedback) {
+func (r *testLimiter) teach(target Target, s Feedback) {
 	r.t.Helper()
 	pass(r.t, r.Limiter, Request{Target: target, Calls: 1}).Done(s)
 }
 
 // expect waits for every call, and compares their starts with a timeline such as "a*5@0s b@1.5s".
-func (r *rig) expect(want string) {
+func (r *testLimiter) expect(want string) {
 	r.t.Helper()
 	r.calls.Wait()
 	counts := map[start]int{}

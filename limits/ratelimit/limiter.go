@@ -57,17 +57,18 @@ type Limiter struct {
 	shared  sharedLimits
 	targets targetTable
 	queues  [priorities]waitQueue
-	wake    alarm // rings when the next ticket may have room
+	wake    alarm // fires when the next ticket may have room
 }
 
 // New returns a Limiter that keeps to r. Limiters with the same name and the same Redis keep
 // to r together. The client may be nil. It should honour context deadlines and not retry commands.
 func New(name string, r Rates, client redis.Scripter) *Limiter {
 	l := &Limiter{seed: maphash.MakeSeed(), targets: newTargetTable()}
-	l.wake.ring = func() { l.update(func(time.Time) {}) }
-	l.shared.init(name, client, &l.local, l.update)
+	l.wake.fire = func() { l.update(func(time.Time) {}) }
+	l.shared = sharedLimits{store: newRedisStore(name, client), local: &l.local, update: l.update}
+	l.shared.reportAt.fire = func() { l.update(l.shared.report) }
 	for p := range l.queues {
-		l.queues[p] = newWaitQueue(l.update)
+		l.queues[p] = waitQueue{update: l.update, blocked: map[targetID]*blockedQueue{}, byCaller: map[string]int{}}
 	}
 	l.SetRates(r)
 	return l

@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-func withRig(t *testing.T, rates Rates, f func(t *testing.T, r *rig)) {
+func withLimiter(t *testing.T, rates Rates, f func(t *testing.T, r *testLimiter)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { f(t, newRig(t, rates)) })
+	synctest.Test(t, func(t *testing.T) { f(t, newTestLimiter(t, rates)) })
 }
 
 func TestLimiterPacesVotes(t *testing.T) {
@@ -36,7 +36,7 @@ func TestLimiterPacesVotes(t *testing.T) {
 		"negative limits are absent": {rates: Rates{-1, -1, -1, -1}, want: "a*5@0s b*5@0s c*5@0s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.rates, func(_ *testing.T, r *rig) {
+			withLimiter(t, c.rates, func(_ *testing.T, r *testLimiter) {
 				for _, label := range []string{"a", "b", "c"} {
 					r.send(label, Request{Calls: 5, PromptTokens: c.tokens}, time.Second, c.end)
 				}
@@ -48,7 +48,7 @@ func TestLimiterPacesVotes(t *testing.T) {
 
 func TestLimiterLearnsThatEstimatesAreTooLow(t *testing.T) {
 	const perMinute, used = 60_000, 2000
-	withRig(t, Rates{TokensPerMinute: perMinute}, func(t *testing.T, r *rig) {
+	withLimiter(t, Rates{TokensPerMinute: perMinute}, func(t *testing.T, r *testLimiter) {
 		for range 800 {
 			r.send("", Request{Calls: 1, PromptTokens: 100}, 10*time.Second, Feedback{UsedTokens: used})
 		}
@@ -66,7 +66,7 @@ func TestLimiterLearnsThatEstimatesAreTooLow(t *testing.T) {
 }
 
 func TestLimiterServesCallersInRotation(t *testing.T) {
-	withRig(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *testLimiter) {
 		for _, label := range []string{"a1", "a2", "a3", "a4", "b1", "b2", "c1"} {
 			r.send(label, Request{Caller: label[:1], Calls: 1}, time.Second, Feedback{})
 		}
@@ -75,7 +75,7 @@ func TestLimiterServesCallersInRotation(t *testing.T) {
 }
 
 func TestLimiterFinishesWhatIsUnderWayFirst(t *testing.T) {
-	withRig(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *testLimiter) {
 		r.send("started", Request{Calls: 2}, time.Second, Feedback{})
 		r.send("new", Request{Calls: 1}, time.Second, Feedback{})
 		r.send("retry", Request{Calls: 1, Resumed: true}, time.Second, Feedback{})
@@ -84,7 +84,7 @@ func TestLimiterFinishesWhatIsUnderWayFirst(t *testing.T) {
 }
 
 func TestLimiterDoesNotStarveALargeTicket(t *testing.T) {
-	withRig(t, Rates{RequestsPerMinute: 600}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{RequestsPerMinute: 600}, func(_ *testing.T, r *testLimiter) {
 		r.send("first", Request{Calls: 10}, 0, Feedback{})
 		r.send("large", Request{Caller: "a", Calls: 40}, 0, Feedback{})
 		r.send("small", Request{Caller: "b", Calls: 1}, 0, Feedback{})
@@ -123,14 +123,14 @@ func TestLimiterCancelledWaitTakesNothing(t *testing.T) {
 	rates := Rates{RequestsPerMinute: 60, TokensPerMinute: 600, MaxConcurrent: 5}
 	vote := Request{Calls: 5, PromptTokens: 10}
 	t.Run("when it could have gone", func(t *testing.T) {
-		withRig(t, rates, func(t *testing.T, r *rig) {
+		withLimiter(t, rates, func(t *testing.T, r *testLimiter) {
 			abandon(t, join(t, r.Limiter, vote), 5)
 			r.send("next", vote, 0, Feedback{})
 			r.expect("next*5@0s")
 		})
 	})
 	t.Run("in the queue", func(t *testing.T) {
-		withRig(t, rates, func(t *testing.T, r *rig) {
+		withLimiter(t, rates, func(t *testing.T, r *testLimiter) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			r.send("first", vote, 0, Feedback{})
@@ -140,7 +140,7 @@ func TestLimiterCancelledWaitTakesNothing(t *testing.T) {
 		})
 	})
 	t.Run("from its siblings", func(t *testing.T) {
-		withRig(t, Rates{MaxConcurrent: 2}, func(t *testing.T, r *rig) {
+		withLimiter(t, Rates{MaxConcurrent: 2}, func(t *testing.T, r *testLimiter) {
 			ticket := join(t, r.Limiter, vote)
 			abandon(t, ticket, 3)
 			r.run(t.Context(), "rest", ticket, 2, time.Second, Feedback{})
@@ -162,7 +162,7 @@ func TestLimiterSetRates(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.before, func(_ *testing.T, r *rig) {
+			withLimiter(t, c.before, func(_ *testing.T, r *testLimiter) {
 				r.send("a", Request{Calls: 5}, 10*time.Second, Feedback{})
 				r.send("b", Request{Calls: 1}, 0, Feedback{})
 				time.Sleep(time.Second)

@@ -25,11 +25,11 @@ func (c *localLimits) setRates(r Rates, now time.Time) {
 	c.tokens.setRate(r.TokensPerMinute, now)
 }
 
-// price returns the tokens to charge a call until its real usage is known.
+// tokensToCharge returns the tokens to charge a call until its real usage is known.
 //
 // Calls with no output limit are estimated far too low, so it adds the usual excess. It charges at
 // most a minute's worth, since a wild estimate must not close the upstream to everyone for hours.
-func (c *localLimits) price(estimate int) int {
+func (c *localLimits) tokensToCharge(estimate int) int {
 	return min(estimate+int(c.excess), max(c.rates.TokensPerMinute, 0))
 }
 
@@ -47,9 +47,9 @@ func (c *localLimits) room(t *Ticket, n int, now time.Time) (int, time.Duration)
 		}
 	}
 	if t.priority == background {
-		n = min(c.requests.backgroundBatch(n, 1), c.tokens.backgroundBatch(n, t.price))
+		n = min(c.requests.backgroundBatch(n, 1), c.tokens.backgroundBatch(n, t.tokensEach))
 	}
-	if wait := max(c.requests.delay(t.priority, n, now), c.tokens.delay(t.priority, n*t.price, now)); wait > 0 {
+	if wait := max(c.requests.delay(t.priority, n, now), c.tokens.delay(t.priority, n*t.tokensEach, now)); wait > 0 {
 		return 0, wait
 	}
 	return n, 0
@@ -78,10 +78,10 @@ func (c *localLimits) end(t *Ticket, f Feedback, now time.Time) (correction usag
 	c.inFlight[t.priority]--
 	switch {
 	case f.Unsent:
-		correction = usage{-1, -t.price}
+		correction = usage{-1, -t.tokensEach}
 	case f.UsedTokens > 0:
 		used := min(f.UsedTokens, maxCallTokens)
-		correction.tokens = used - t.price
+		correction.tokens = used - t.tokensEach
 		c.excess += (float64(max(used-t.estimate, 0)) - c.excess) / excessCalls
 	}
 	c.charge(t.priority, correction, now)

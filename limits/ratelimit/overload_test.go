@@ -24,7 +24,7 @@ func TestStartByRefusesEveryCallAndTakesNothing(t *testing.T) {
 		"a pause":  {Rates{}, Feedback{Pause: 5 * time.Second}, "next*5@5.1s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.rates, func(t *testing.T, r *rig) {
+			withLimiter(t, c.rates, func(t *testing.T, r *testLimiter) {
 				vote := Request{Target: busyTarget(), Calls: 5, PromptTokens: 4, MaxOutputTokens: 6}
 				first := pass(t, r.Limiter, vote)
 				for range 5 {
@@ -51,7 +51,7 @@ func TestStartByRefusesEveryCallAndTakesNothing(t *testing.T) {
 }
 
 func TestStartByDoesNotApplyOnceStarted(t *testing.T) {
-	withRig(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *testLimiter) {
 		soon := time.Now().Add(1500 * time.Millisecond)
 		r.send("past", Request{Calls: 1, StartBy: time.Now().Add(-time.Second)}, time.Second, Feedback{})
 		r.send("vote", Request{Calls: 3, StartBy: soon}, time.Second, Feedback{})
@@ -62,7 +62,7 @@ func TestStartByDoesNotApplyOnceStarted(t *testing.T) {
 }
 
 func TestLateTicketYieldsExceptToACallerThatWasServed(t *testing.T) {
-	withRig(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{MaxConcurrent: 1}, func(_ *testing.T, r *testLimiter) {
 		send := func(label string) {
 			r.send(label, Request{Caller: label[:1], Calls: 1, StartBy: time.Now().Add(11 * time.Second)}, time.Second, Feedback{})
 		}
@@ -177,7 +177,7 @@ func checkOverload(t *testing.T, wantLight int, callerOf func(vote int) string) 
 		"429s only": {Rates{}, &provider{perSecond: 20}, 4 * time.Second}, // a vote may have to sit out several pauses
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.rates, func(t *testing.T, r *rig) {
+			withLimiter(t, c.rates, func(t *testing.T, r *testLimiter) {
 				var killed, total int
 				served := map[string]int{}
 				for i := range 13 * overloadSeconds {
@@ -206,7 +206,7 @@ func checkOverload(t *testing.T, wantLight int, callerOf func(vote int) string) 
 }
 
 func TestRetriesGoFirstAfterAPause(t *testing.T) {
-	withRig(t, Rates{}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{}, func(_ *testing.T, r *testLimiter) {
 		r.teach(busyTarget(), Feedback{Pause: time.Second})
 		r.send("a", Request{Target: busyTarget(), Calls: 5}, 0, Feedback{})
 		r.send("b", Request{Target: busyTarget(), Calls: 5}, 0, Feedback{})

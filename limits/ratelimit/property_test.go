@@ -106,9 +106,9 @@ func TestBackgroundCallsNeverDelayLiveOnesUnderARate(t *testing.T) {
 }
 
 // play runs a schedule on a fake clock. Each start is labelled with its arrival's index.
-func play(t *testing.T, rates Rates, arrivals []arrival) (r *rig) {
+func play(t *testing.T, rates Rates, arrivals []arrival) (r *testLimiter) {
 	synctest.Test(t, func(t *testing.T) {
-		r = newRig(t, rates)
+		r = newTestLimiter(t, rates)
 		for i, a := range arrivals {
 			if time.Sleep(a.After); a.Request.Calls > 0 {
 				r.arrive(string(rune(i)), a)
@@ -119,7 +119,7 @@ func play(t *testing.T, rates Rates, arrivals []arrival) (r *rig) {
 	return r
 }
 
-func (r *rig) arrive(label string, a arrival) {
+func (r *testLimiter) arrive(label string, a arrival) {
 	if a.StartWithin > 0 {
 		a.Request.StartBy = time.Now().Add(a.StartWithin)
 	}

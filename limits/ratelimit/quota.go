@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// bareQuotaLife is how long to trust a remainder that came with neither a limit nor a reset.
-	bareQuotaLife = time.Second
+	// quotaLifeWithoutReset is how long to trust a remainder that came with neither a limit nor a reset.
+	quotaLifeWithoutReset = time.Second
 
 	// Calls sent within reorderWindow of each other may reach the provider in any order.
 	reorderWindow = 250 * time.Millisecond
@@ -64,7 +64,7 @@ func (e *quotaEstimate) correct(r report, siblings float64, now time.Time) {
 	if !r.usable() || later < -reorderWindow {
 		return
 	}
-	// Of calls sent together, the last to arrive saw the least.
+	// Among calls sent together, the lowest remainder is the newest.
 	if later > reorderWindow || r.Remaining < e.newest.Remaining {
 		e.newest = r
 	}
@@ -73,7 +73,7 @@ func (e *quotaEstimate) correct(r report, siblings float64, now time.Time) {
 	e.remaining, e.at = max(0, max(0, float64(r.Remaining)-siblings)+refilled-sentSince), now
 	e.expires = now.Add(maxHold)
 	if r.Limit <= 0 { // with no refill rate, what remains has to last until the reset
-		e.expires = r.sentAt.Add(min(cmp.Or(max(r.Reset, 0), now.Sub(r.sentAt)+bareQuotaLife), maxHold))
+		e.expires = r.sentAt.Add(min(cmp.Or(max(r.Reset, 0), now.Sub(r.sentAt)+quotaLifeWithoutReset), maxHold))
 	}
 }
 
@@ -106,7 +106,7 @@ func (e *quotaEstimate) spend(cost float64, now time.Time) float64 {
 	e.total += cost
 	if now.Before(e.expires) {
 		e.remaining, e.at = e.remainingAt(now)-cost, now
-		// Calls that go at the refill rate keep to it, however long their replies take.
+		// Keep pacing at the refill rate, even if the replies take a long time.
 		if e.newest.Limit > 0 {
 			e.expires = now.Add(maxHold)
 		}

@@ -26,17 +26,17 @@ type replicaStatus struct {
 	corrections [priorities]usage
 }
 
-// A leaseRequest asks for calls at a price in tokens each, and for extra room if there is any.
+// A leaseRequest asks for calls of so many tokens each, and for extra room if there is any.
 // The zero value asks for nothing.
 type leaseRequest struct {
-	priority     priority
-	calls, price int
-	extra        usage
+	priority          priority
+	calls, tokensEach int
+	extra             usage
 }
 
 // A redisStore keeps one upstream's shared limits under a single key, so it works on a Cluster.
 type redisStore struct {
-	client       redis.Scripter
+	client       redis.Scripter // nil if nothing is shared
 	timeout      time.Duration
 	key, replica string
 }
@@ -56,7 +56,7 @@ func (s *redisStore) exchange(status replicaStatus, want leaseRequest) (granted 
 		s.replica, slotTTL.Milliseconds(), r.MaxConcurrent, status.slots[live], status.slots[background],
 		want.priority == background, want.calls,
 		r.RequestsPerMinute, burstFor(r.RequestsPerMinute), fix[live].calls, fix[background].calls, 1, want.extra.calls,
-		r.TokensPerMinute, burstFor(r.TokensPerMinute), fix[live].tokens, fix[background].tokens, want.price, want.extra.tokens,
+		r.TokensPerMinute, burstFor(r.TokensPerMinute), fix[live].tokens, fix[background].tokens, want.tokensEach, want.extra.tokens,
 	).Int64Slice()
 	if err != nil {
 		return usage{}, 0, fmt.Errorf("sharing rate limits through Redis: %w", err)

@@ -134,7 +134,7 @@ func TestReplicasBackgroundCallsHoldBackOnlyEachOther(t *testing.T) {
 
 func TestReplicasNeverExceedTheSharedCap(t *testing.T) {
 	client, rates := connect(t, redistest.Start(t).URL), Rates{MaxConcurrent: 4}
-	r := newRig(t, rates)
+	r := newTestLimiter(t, rates)
 	replicas := []*Limiter{newReplica(client, rates), newReplica(client, rates), newReplica(client, rates)}
 	for i := range 30 {
 		ticket := join(t, replicas[i%3], Request{Calls: 5, Background: i%5 == 0})
@@ -161,7 +161,7 @@ func TestReplicasNeverExceedTheSharedCap(t *testing.T) {
 func TestReplicasKeepToTheRateTogether(t *testing.T) {
 	const perSecond, each = 1000, 600
 	client, rates := connect(t, redistest.Start(t).URL), Rates{RequestsPerMinute: 60 * perSecond}
-	r := newRig(t, rates)
+	r := newTestLimiter(t, rates)
 	for range 3 {
 		l := newReplica(client, rates)
 		for range each {
@@ -260,7 +260,7 @@ func TestSlotsExpireUnlessRenewed(t *testing.T) {
 	eventually(t, a, "a renewal being set", renewalSet)
 
 	age()
-	a.shared.reportAt.ring()
+	a.shared.reportAt.fire()
 	eventually(t, a, "the renewal", renewalSet)
 	ticket := heldByRedis(t, b, Request{Calls: 1})
 
@@ -351,7 +351,7 @@ func TestHungRedisDelaysOnlyTheFirstCall(t *testing.T) {
 	l := New("upstream", Rates{MaxConcurrent: 100}, &slowClient{Scripter: client})
 	pass(t, l, Request{Calls: 1}).Done(Feedback{})
 
-	l.shared.reportAt.ring() // not even while it tries Redis again
+	l.shared.reportAt.fire() // not even while it tries Redis again
 	var calls sync.WaitGroup
 	for range 20 {
 		ticket := join(t, l, Request{Calls: 1})

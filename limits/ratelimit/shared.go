@@ -21,7 +21,7 @@ const (
 // There is one round trip at a time, off the mutex. Each reports everything that has happened
 // since the last, and may take a lease that covers many calls.
 type sharedLimits struct {
-	store  *redisStore // nil if nothing is shared
+	store  *redisStore
 	local  *localLimits
 	update updater
 
@@ -43,21 +43,13 @@ type lease struct {
 	askAfter   time.Time // when the last refusal said to ask again
 }
 
-func (s *sharedLimits) init(name string, client redis.Scripter, local *localLimits, update updater) {
-	s.local, s.update = local, update
-	s.reportAt.ring = func() { update(s.report) }
-	if client != nil {
-		s.store = newRedisStore(name, client)
-	}
-}
-
-func (s *sharedLimits) enabled() bool { return s.store != nil && s.local.rates.limited() }
+func (s *sharedLimits) enabled() bool { return s.store.client != nil && s.local.rates.limited() }
 func (s *sharedLimits) working() bool { return s.enabled() && s.err == nil }
 
 func (s *sharedLimits) askedFor(t *Ticket) bool { return s.leases[t.priority].ticket == t }
 
 // room returns how many of n of t's calls the lease covers. Only the ticket that it was asked
-// for may start in part, since that means that the replicas have no more slots.
+// for may start in part: a short lease then means that no replica has more slots.
 func (s *sharedLimits) room(t *Ticket, n int, now time.Time) int {
 	if !s.working() {
 		return n
@@ -65,8 +57,8 @@ func (s *sharedLimits) room(t *Ticket, n int, now time.Time) int {
 	s.expireLeases(now)
 	left := s.leases[t.priority].left
 	covered := min(n, left.calls)
-	if t.price > 0 {
-		covered = min(covered, left.tokens/t.price)
+	if t.tokensEach > 0 {
+		covered = min(covered, left.tokens/t.tokensEach)
 	}
 	if covered < n && !s.askedFor(t) {
 		return 0
@@ -107,10 +99,10 @@ func (s *sharedLimits) ask(t *Ticket, n, behind int, now time.Time) time.Duratio
 	if wait := l.askAfter.Sub(now); s.busy || wait > 0 {
 		return wait
 	}
-	extra := usage{behind * n, behind * n * t.price}.plus(l.used).plus(l.used)
+	extra := usage{behind * n, behind * n * t.tokensEach}.plus(l.used).plus(l.used)
 	s.giveBack(t.priority)
 	l.ticket = t
-	s.roundTrip(leaseRequest{priority: t.priority, calls: n, price: t.price, extra: extra})
+	s.roundTrip(leaseRequest{priority: t.priority, calls: n, tokensEach: t.tokensEach, extra: extra})
 	return 0
 }
 

@@ -39,8 +39,6 @@ func (t Target) id(seed maphash.Seed) targetID {
 	return targetID(maphash.Comparable(seed, t) | 1)
 }
 
-func quotaTokens(prompt, maxOutput int) int { return max(1, prompt+min(maxOutput, quotaOutputTokens)) }
-
 // targetState is what the provider has said about one target.
 type targetState struct {
 	pausedUntil      time.Time

@@ -35,7 +35,7 @@ func TestTargetFollowsWhatTheUpstreamSays(t *testing.T) {
 		"a call over the limit":     {Feedback{Tokens: Quota{true, 150, 0, 15 * time.Second}}, "a@15s a@35s a@55s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, Rates{}, func(_ *testing.T, r *rig) {
+			withLimiter(t, Rates{}, func(_ *testing.T, r *testLimiter) {
 				r.teach(busyTarget(), c.feedback)
 				r.send("a", Request{Target: busyTarget(), Calls: 3, PromptTokens: 200}, 0, Feedback{})
 				r.expect(c.want)
@@ -45,7 +45,7 @@ func TestTargetFollowsWhatTheUpstreamSays(t *testing.T) {
 }
 
 func TestBlockedTargetHoldsBackNothingElse(t *testing.T) {
-	withRig(t, Rates{MaxWaiting: 1}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{MaxWaiting: 1}, func(_ *testing.T, r *testLimiter) {
 		r.teach(busyTarget(), Feedback{Pause: 5 * time.Second})
 		r.teach(Target{}, Feedback{Pause: time.Minute})
 		r.send("held", Request{Target: busyTarget(), Calls: 1}, 0, Feedback{})
@@ -57,7 +57,7 @@ func TestBlockedTargetHoldsBackNothingElse(t *testing.T) {
 }
 
 func TestBlockedTargetKeepsItsOrder(t *testing.T) {
-	withRig(t, Rates{}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{}, func(_ *testing.T, r *testLimiter) {
 		r.teach(busyTarget(), requestsLeft(60, 0, time.Minute))
 		for _, label := range []string{"a1", "a2", "a3", "b1"} {
 			r.send(label, Request{Caller: label[:1], Target: busyTarget(), Calls: 2}, 0, Feedback{})
@@ -130,7 +130,7 @@ func TestTargetReports(t *testing.T) {
 		}, "a*2@2s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, Rates{}, func(t *testing.T, r *rig) {
+			withLimiter(t, Rates{}, func(t *testing.T, r *testLimiter) {
 				c.history(t, r.Limiter)
 				r.send("a", Request{Target: busyTarget(), Calls: 2}, 0, Feedback{})
 				r.expect(c.want)
@@ -139,8 +139,8 @@ func TestTargetReports(t *testing.T) {
 	}
 }
 
-func TestGoodNewsWakesABlockedTarget(t *testing.T) {
-	withRig(t, Rates{}, func(t *testing.T, r *rig) {
+func TestFeedbackWithRoomUnblocksATarget(t *testing.T) {
+	withLimiter(t, Rates{}, func(t *testing.T, r *testLimiter) {
 		call := Request{Target: busyTarget(), Calls: 1}
 		older := pass(t, r.Limiter, call)
 		time.Sleep(time.Second)
@@ -152,7 +152,7 @@ func TestGoodNewsWakesABlockedTarget(t *testing.T) {
 }
 
 func TestTargetTrustsTheProviderOverHighEstimates(t *testing.T) {
-	withRig(t, Rates{}, func(_ *testing.T, r *rig) {
+	withLimiter(t, Rates{}, func(_ *testing.T, r *testLimiter) {
 		barelyUsed := Feedback{Tokens: Quota{true, 30_000, 29_900, 200 * time.Millisecond}}
 		for _, label := range []string{"a", "b", "c", "req"} {
 			r.send(label, Request{Target: busyTarget(), Calls: 5, PromptTokens: 4000}, time.Second, barelyUsed)
@@ -164,7 +164,7 @@ func TestTargetTrustsTheProviderOverHighEstimates(t *testing.T) {
 
 // The simulated provider is a token bucket that reports as a call arrives and replies much later.
 func TestTargetStaysJustWithinAProvidersLimit(t *testing.T) {
-	withRig(t, Rates{}, func(t *testing.T, r *rig) {
+	withLimiter(t, Rates{}, func(t *testing.T, r *testLimiter) {
 		const limit, calls = 60, 500
 		level, at, refused := float64(limit), time.Now(), 0
 		arrive := func() Feedback {
@@ -226,7 +226,7 @@ func TestLargeOutputLimitCountsOnlyAgainstTheConfiguredRate(t *testing.T) {
 		"a configured rate": {Rates{TokensPerMinute: 700_000}, 0, "a*7@0s b*7@1m0s"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withRig(t, c.rates, func(_ *testing.T, r *rig) {
+			withLimiter(t, c.rates, func(_ *testing.T, r *testLimiter) {
 				r.teach(busyTarget(), Feedback{Tokens: Quota{true, 90_000, 80_000, 5 * time.Second}})
 				for _, label := range []string{"a", "b"} {
 					r.send(label, Request{Target: busyTarget(), Calls: 7, PromptTokens: c.prompt, MaxOutputTokens: 100_000}, time.Second, Feedback{})

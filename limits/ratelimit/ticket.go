@@ -74,7 +74,7 @@ type Ticket struct {
 	ready chan struct{}
 
 	// The rest is guarded by limiter.mu.
-	price            int // the tokens that each call in flight was charged
+	tokensEach       int // the tokens that each call in flight was charged
 	queued, inFlight int
 	sent             sendMark
 
@@ -90,7 +90,7 @@ func newTicket(l *Limiter, r Request, now time.Time) *Ticket {
 	prompt, output := min(max(r.PromptTokens, 0), maxCallTokens), min(max(r.MaxOutputTokens, 0), maxCallTokens)
 	t := &Ticket{
 		limiter: l, caller: r.Caller, target: r.Target.id(l.seed), queued: r.Calls, started: r.Resumed,
-		estimate: prompt + output, quotaTokens: quotaTokens(prompt, output),
+		estimate: prompt + output, quotaTokens: max(1, prompt+min(output, quotaOutputTokens)),
 	}
 	if r.Background {
 		t.priority = background

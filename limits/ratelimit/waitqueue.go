@@ -2,7 +2,7 @@ package ratelimit
 
 import "time"
 
-// A caller may hold this many places in the queue for each one still free. Alone it gets
+// placesPerFree is how many places a caller may hold for each one still free. Alone it gets
 // four fifths of the queue, and several flooding callers settle at equal shares.
 const placesPerFree = 4
 
@@ -22,10 +22,6 @@ type blockedQueue struct {
 	tickets  fairQueue
 	retrying *Ticket
 	wake     alarm
-}
-
-func newWaitQueue(update updater) waitQueue {
-	return waitQueue{update: update, blocked: map[targetID]*blockedQueue{}, byCaller: map[string]int{}}
 }
 
 // fullFor reports whether a queue of the given size has no place for the caller.
@@ -80,7 +76,7 @@ func (q *waitQueue) block(t *Ticket, wait time.Duration, now time.Time) {
 	b := q.blocked[target]
 	if b == nil {
 		b = &blockedQueue{}
-		b.wake.ring = func() { q.update(func(now time.Time) { q.retry(target, now) }) }
+		b.wake.fire = func() { q.update(func(now time.Time) { q.retry(target, now) }) }
 		q.blocked[target] = b
 	}
 	q.ready.remove(t)

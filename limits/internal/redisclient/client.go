@@ -15,8 +15,12 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Client is a [redis.Scripter] whose commands each end within a timeout. It is safe for concurrent use.
+// Client runs commands that each end within a timeout. It is safe for concurrent use.
 type Client struct {
+	// Eval and EvalSha, which are all that [redis.Script.Run] calls, go to the node
+	// that has their keys. The interface's other methods go to the server in the URL.
+	redis.Scripter
+
 	server  *redis.Client
 	cluster *redis.ClusterClient // nil with Sentinel
 	timeout time.Duration
@@ -38,6 +42,7 @@ func New(o Options, timeout time.Duration) *Client {
 	} else {
 		c.server, c.cluster = newServerClient(*o.Server, timeout), newClusterClient(*o.Server, timeout)
 	}
+	c.Scripter = c.server
 	return c
 }
 
@@ -83,27 +88,20 @@ type sendOnce struct{ *redis.Cmd }
 
 func (sendOnce) NoRetry() bool { return true }
 
-func (c *Client) process(ctx context.Context, cmd redis.Cmder) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	r, err := c.findRoute(ctx)
-	if err != nil {
-		cmd.SetErr(err)
-		return
-	}
-	err = r.client.Process(ctx, cmd)
-	if cluster, ok := r.client.(*redis.ClusterClient); ok && err != nil {
-		cluster.ReloadState(ctx) // The node may have been replaced. This does not wait.
-	}
-}
-
 func (c *Client) eval(ctx context.Context, name, script string, keys []string, args []any) *redis.Cmd {
 	words := append(make([]any, 0, 3+len(keys)+len(args)), name, script, len(keys))
 	for _, key := range keys {
 		words = append(words, key)
 	}
 	cmd := redis.NewCmd(ctx, append(words, args...)...)
-	c.process(ctx, sendOnce{cmd})
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	r, err := c.findRoute(ctx)
+	if err != nil {
+		cmd.SetErr(err)
+	} else if r.client.Process(ctx, sendOnce{cmd}) != nil && r.client == c.cluster {
+		c.cluster.ReloadState(ctx) // The node may have been replaced. This does not wait.
+	}
 	return cmd
 }
 
@@ -117,33 +115,13 @@ func (c *Client) EvalSha(ctx context.Context, sha1 string, keys []string, args .
 	return c.eval(ctx, "evalsha", sha1, keys, args)
 }
 
-// EvalRO runs a script that only reads.
-func (c *Client) EvalRO(ctx context.Context, script string, keys []string, args ...any) *redis.Cmd {
-	return c.eval(ctx, "eval_ro", script, keys, args)
-}
-
-// EvalShaRO runs a cached script that only reads.
-func (c *Client) EvalShaRO(ctx context.Context, sha1 string, keys []string, args ...any) *redis.Cmd {
-	return c.eval(ctx, "evalsha_ro", sha1, keys, args)
-}
-
-// ScriptExists reports which scripts the server in the URL has cached.
-func (c *Client) ScriptExists(ctx context.Context, hashes ...string) *redis.BoolSliceCmd {
-	return c.server.ScriptExists(ctx, hashes...)
-}
-
-// ScriptLoad caches a script on the server in the URL. [redis.Script.Run] does so on any node that needs it.
-func (c *Client) ScriptLoad(ctx context.Context, script string) *redis.StringCmd {
-	return c.server.ScriptLoad(ctx, script)
-}
-
-// Scan returns one page of the keys that match the pattern, from the node that holds the key near.
-func (c *Client) Scan(ctx context.Context, near string, cursor uint64, pattern string, count int64) (keys []string, next uint64, err error) {
+// Scan returns one page of the keys that match the pattern, from the node that nearKey belongs to.
+func (c *Client) Scan(ctx context.Context, nearKey string, cursor uint64, pattern string, count int64) (keys []string, next uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	r, err := c.findRoute(ctx)
-	if cluster, ok := r.client.(*redis.ClusterClient); ok && err == nil {
-		r.client, err = cluster.MasterForKey(ctx, near)
+	if err == nil && r.client == c.cluster {
+		r.client, err = c.cluster.MasterForKey(ctx, nearKey)
 	}
 	if err != nil {
 		return nil, 0, err

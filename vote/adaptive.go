@@ -17,9 +17,9 @@ func (r Rules) nextRound(p *progress) int {
 	var fields map[uint64]*fieldCount
 	var several bool
 	if kind.structuredMajority() {
-		entrants := entrantsOf(p.ballots, kind)
-		fields, several = countFields(entrants)
-		if c := swapContest(entrants); c.rival > 0 {
+		candidates := candidatesOf(p.ballots, kind)
+		fields, several = countFields(candidates)
+		if c := swapContest(candidates); c.rival > 0 {
 			contests = append(contests, c)
 		}
 	}
@@ -80,10 +80,10 @@ type fieldCount struct {
 }
 
 // countFields counts each field of the answers, and reports whether there is more than one.
-func countFields(entrants []entrant) (fields map[uint64]*fieldCount, several bool) {
+func countFields(candidates []candidate) (fields map[uint64]*fieldCount, several bool) {
 	fields = map[uint64]*fieldCount{}
 	holders, values := map[uint64]int{}, map[uint64]uint64{}
-	for _, e := range entrants {
+	for _, e := range candidates {
 		several = several || len(e.facts) > 1
 		clear(values)
 		for _, n := range e.nodes {
@@ -126,12 +126,12 @@ func (f fieldCount) contest(samples int) (c contest, freeText bool) {
 // swapContest sets the commonest way to spread the majority's values over list
 // items against the next way to spread the same values. Counting each field apart
 // cannot see two items that have swapped theirs.
-func swapContest(entrants []entrant) contest {
+func swapContest(candidates []candidate) contest {
 	type spread struct{ values, items uint64 }
-	facts := countHolders(entrants, func(f *Fields) []uint64 { return f.facts })
+	facts := countHolders(candidates, func(f *Fields) []uint64 { return f.facts })
 	counts, top := map[spread]int{}, topTwo[spread]{}
-	for _, e := range entrants {
-		values, items := e.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(entrants) })
+	for _, e := range candidates {
+		values, items := e.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(candidates) })
 		s := spread{values: values}
 		for _, item := range items {
 			s.items += item

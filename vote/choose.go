@@ -44,11 +44,11 @@ func (c chooser) answer() (at int, byFields bool) {
 	if 2*contest.votes > c.kind.answered || !c.kind.structuredMajority() {
 		return leader, false
 	}
-	entrants := entrantsOf(c.ballots, c.kind)
-	for i, e := range entrants {
-		entrants[i].votes = c.groups[c.tally.groupOf(c.ballots[e.sample])].n
+	candidates := candidatesOf(c.ballots, c.kind)
+	for i, e := range candidates {
+		candidates[i].votes = c.groups[c.tally.groupOf(c.ballots[e.sample])].n
 	}
-	best := closest(entrants)
+	best := closest(candidates)
 	survived := make([]bool, len(c.groups))
 	for _, e := range best {
 		survived[c.tally.groupOf(c.ballots[e.sample])] = true
@@ -78,13 +78,13 @@ func (c chooser) byDetails(first int, equal func(Ballot) bool) int {
 	if c.ballots[first].Details == nil {
 		return first
 	}
-	var entrants []entrant
+	var candidates []candidate
 	for i, b := range c.ballots {
 		if b.Details != nil && equal(b) {
-			entrants = append(entrants, entrant{Fields: b.Details, sample: i})
+			candidates = append(candidates, candidate{Fields: b.Details, sample: i})
 		}
 	}
-	return closest(entrants)[0].sample
+	return closest(candidates)[0].sample
 }
 
 // ranked returns the groups' counts, the largest first.

@@ -10,52 +10,52 @@ import (
 // is measured against. It keeps a very large vote from comparing all pairs.
 const maxCompared = 64
 
-// An entrant is a sample that may be chosen for its fields.
-type entrant struct {
+// A candidate is a sample that may be chosen for its fields.
+type candidate struct {
 	*Fields
 	sample int
 	votes  int // for its whole answer
 }
 
-// entrantsOf returns the samples of a kind whose answers have fields.
-func entrantsOf(ballots []Ballot, of kind) []entrant {
-	entrants := make([]entrant, 0, of.structured)
+// candidatesOf returns the samples of a kind whose answers have fields.
+func candidatesOf(ballots []Ballot, of kind) []candidate {
+	candidates := make([]candidate, 0, of.structured)
 	for i, b := range ballots {
 		if b.Status == Answered && b.Fields != nil && of.holds(b) {
-			entrants = append(entrants, entrant{Fields: b.Fields, sample: i})
+			candidates = append(candidates, candidate{Fields: b.Fields, sample: i})
 		}
 	}
-	return entrants
+	return candidates
 }
 
-// closest returns the entrants that are closest to the majority, in their order.
+// closest returns the candidates that are closest to the majority, in their order.
 // Each step only breaks the ties that those before it left. Free text needs no
 // special treatment, because no majority holds it.
-func closest(entrants []entrant) []entrant {
-	n := len(entrants)
+func closest(candidates []candidate) []candidate {
+	n := len(candidates)
 	overHalf := func(holders int) bool { return 2*holders > n }
-	facts := countHolders(entrants, func(f *Fields) []uint64 { return f.facts })
+	facts := countHolders(candidates, func(f *Fields) []uint64 { return f.facts })
 
 	// The most of the values that over half hold.
-	best := keepBest(slices.Clone(entrants), func(e entrant) int { return facts.count(e.facts, overHalf) })
+	best := keepBest(slices.Clone(candidates), func(e candidate) int { return facts.count(e.facts, overHalf) })
 	if len(best) == 1 {
 		return best
 	}
 
 	// The most of the objects and lists that over half fill. An object whose names are
 	// free text has no field that over half share, and would lose to an empty one below.
-	filled := countHolders(entrants, (*Fields).containers)
-	best = keepBest(best, func(e entrant) int { return filled.count(e.containers(), overHalf) })
+	filled := countHolders(candidates, (*Fields).containers)
+	best = keepBest(best, func(e candidate) int { return filled.count(e.containers(), overHalf) })
 
 	// The fewest values where over half have none, or a shorter list. Otherwise two
 	// samples that invent a value would beat three that leave it empty.
-	paths := countHolders(entrants, func(f *Fields) []uint64 { return f.paths })
-	best = keepBest(best, func(e entrant) int {
+	paths := countHolders(candidates, func(f *Fields) []uint64 { return f.paths })
+	best = keepBest(best, func(e candidate) int {
 		return -paths.count(e.paths, func(holders int) bool { return 2*holders < n })
 	})
 
 	// The most of the fields that over half fill, in whatever words.
-	best = keepBest(best, func(e entrant) int {
+	best = keepBest(best, func(e candidate) int {
 		return paths.count(slices.Compact(slices.Clone(e.paths)), overHalf)
 	})
 
@@ -66,8 +66,8 @@ func closest(entrants []entrant) []entrant {
 			_, items := f.itemsWith(func(fact uint64) bool { return overHalf(facts[fact]) })
 			return items
 		}
-		items := countHolders(entrants, itemsOf)
-		best = keepBest(best, func(e entrant) int { return items.count(itemsOf(e.Fields), overHalf) })
+		items := countHolders(candidates, itemsOf)
+		best = keepBest(best, func(e candidate) int { return items.count(itemsOf(e.Fields), overHalf) })
 	}
 	if len(best) == 1 {
 		return best
@@ -75,28 +75,28 @@ func closest(entrants []entrant) []entrant {
 
 	// The most values at the place in a list that over half give them, as in a
 	// ranking. The steps below would let a minority win by repeating its free text.
-	placed := countHolders(entrants, func(f *Fields) []uint64 { return f.placed })
-	if best = keepBest(best, func(e entrant) int { return placed.count(e.placed, overHalf) }); len(best) == 1 {
+	placed := countHolders(candidates, func(f *Fields) []uint64 { return f.placed })
+	if best = keepBest(best, func(e candidate) int { return placed.count(e.placed, overHalf) }); len(best) == 1 {
 		return best
 	}
 
-	best = keepBest(best, similarityTo(entrants, facts))
-	if best = keepBest(best, func(e entrant) int { return e.votes }); len(best) == 1 {
+	best = keepBest(best, similarityTo(candidates, facts))
+	if best = keepBest(best, func(e candidate) int { return e.votes }); len(best) == 1 {
 		return best
 	}
 
 	// The commonest spellings, and order of items.
-	spellings := countHolders(entrants, (*Fields).spellings)
-	return keepBest(best, func(e entrant) int { return spellings.shared(e.spellings()) + placed.shared(e.placed) })
+	spellings := countHolders(candidates, (*Fields).spellings)
+	return keepBest(best, func(e candidate) int { return spellings.shared(e.spellings()) + placed.shared(e.placed) })
 }
 
-// keepBest keeps the entrants with the highest score, in place.
-func keepBest(entrants []entrant, score func(entrant) int) []entrant {
-	if len(entrants) == 1 {
-		return entrants
+// keepBest keeps the candidates with the highest score, in place.
+func keepBest(candidates []candidate, score func(candidate) int) []candidate {
+	if len(candidates) == 1 {
+		return candidates
 	}
-	best, highest := entrants[:0], math.MinInt
-	for _, e := range entrants {
+	best, highest := candidates[:0], math.MinInt
+	for _, e := range candidates {
 		switch s := score(e); {
 		case s > highest:
 			best, highest = append(best[:0], e), s
@@ -125,9 +125,9 @@ func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
 // holders says how many samples have each numbered hash.
 type holders map[uint64]int
 
-func countHolders(entrants []entrant, hashes func(*Fields) []uint64) holders {
+func countHolders(candidates []candidate, hashes func(*Fields) []uint64) holders {
 	var h holders
-	for _, e := range entrants {
+	for _, e := range candidates {
 		list := hashes(e.Fields)
 		if h == nil {
 			h = make(holders, 2*len(list))
@@ -157,11 +157,11 @@ func (h holders) shared(hashes []uint64) (n int) {
 	return n
 }
 
-// similarityTo returns a score: the summed Jaccard similarity of an entrant's
+// similarityTo returns a score: the summed Jaccard similarity of a candidate's
 // facts to those of each of all, in millionths.
-func similarityTo(all []entrant, facts holders) func(entrant) int {
+func similarityTo(all []candidate, facts holders) func(candidate) int {
 	// Most facts are held by every sample or by one, and need no comparing.
-	split := func(e entrant) (common int, contested []uint64) {
+	split := func(e candidate) (common int, contested []uint64) {
 		for fact, hash := range numbered(e.facts) {
 			if n := facts[hash]; n == len(all) {
 				common++
@@ -176,7 +176,7 @@ func similarityTo(all []entrant, facts holders) func(entrant) int {
 	for i, other := range others {
 		_, theirs[i] = split(other)
 	}
-	return func(e entrant) (sum int) {
+	return func(e candidate) (sum int) {
 		const whole = 1_000_000
 		common, mine := split(e)
 		for i, other := range others {

@@ -141,7 +141,7 @@ func (c *comparison) addGaps(inside int, theirs *Fields, from, field int) {
 	c.gaps[c.gapAt[key]].fillers++
 }
 
-// disputes returns the weakest fields. Those that are level keep the answer's order.
+// disputes returns the weakest fields. Those that are tied keep the answer's order.
 func (c *comparison) disputes(counted, samples int) []Dispute {
 	type field struct {
 		at, against int

@@ -38,10 +38,10 @@ func (r Rules) answerSettled(p *progress, f forecast) bool {
 	var sameKey int
 	if len(p.variants) > 0 {
 		leader = p.variants[p.topVariants.leader]
-		sameKey = p.values[leader.value].n
+		sameKey = p.values[leader.key].n
 	}
 	kinds := p.kinds.answerContests(leader.tools)
-	answers := contest{leader.n, max(sameKey-leader.n, p.topValues.besides(leader.value))}
+	answers := contest{leader.n, max(sameKey-leader.n, p.topValues.besides(leader.key))}
 	if !f.wins(kinds[0], kinds[1], answers) {
 		return false
 	}

@@ -16,7 +16,7 @@ func (r Result) Undecided() bool { return r.Tie || r.Outcome == NoAnswer && !r.D
 // as the leading answer's votes.
 func (r Result) Candidates() []int {
 	t := r.recount()
-	if kind, level := t.kinds.leader(); kind.answered == 0 && kind.tools == "" && !level {
+	if kind, tied := t.kinds.leader(); kind.noAnswer() && !tied {
 		return r.samples(kind.holds)
 	}
 	return r.samples(func(b Ballot) bool {
@@ -89,8 +89,7 @@ func (r Result) Regroup(groups [][]int) (Result, error) {
 	if kind.tools == "" {
 		contests[0] = contest{t.kinds.answer.n + t.kinds.unanswered.n, t.kinds.refusals.n}
 	}
-	level := contests[0].lead() == 0 || contests[1].lead() == 0
-	r.describe(answers, choice{sample: r.bestOf(winners), answer: count{len(winners), winners[0]}}, level)
+	r.describe(answers, choice{sample: r.bestOf(winners), answer: count{len(winners), winners[0]}}, eitherTied(contests))
 	return r, nil
 }
 

@@ -63,6 +63,9 @@ type kind struct {
 // structuredMajority reports whether fields decide among the kind's answers.
 func (k kind) structuredMajority() bool { return 2*k.structured > k.answered }
 
+// noAnswer reports whether the kind is the replies with neither an answer nor a tool call.
+func (k kind) noAnswer() bool { return k.tools == "" && k.answered == 0 }
+
 func (k kind) holds(b Ballot) bool {
 	return b.finished() && b.Tools == k.tools && (k.tools != "" || (b.Status == Answered) == (k.answered > 0))
 }
@@ -121,10 +124,10 @@ func (k *kinds) of(tools string) kind {
 	return k.tools[tools]
 }
 
-// leader returns the winning kind, and whether another is level with it. A
+// leader returns the winning kind, and whether another is tied with it. A
 // client will act on a tool call, so that stands against all the replies that
 // call no tool together. The earliest-started sample breaks a tie.
-func (k *kinds) leader() (winner kind, level bool) {
+func (k *kinds) leader() (winner kind, tied bool) {
 	var tool kind
 	for _, t := range k.tools {
 		if compareCounts(t.count, tool.count) < 0 {
@@ -139,13 +142,14 @@ func (k *kinds) leader() (winner kind, level bool) {
 	default:
 		winner = kind{count: k.noAnswer()}
 	}
-	contests := k.contests(winner)
-	return winner, winner.n > 0 && (contests[0].lead() == 0 || contests[1].lead() == 0)
+	return winner, winner.n > 0 && eitherTied(k.contests(winner))
 }
+
+func eitherTied(contests [2]contest) bool { return contests[0].lead() == 0 || contests[1].lead() == 0 }
 
 // contests returns the two contests that a kind must win.
 func (k *kinds) contests(of kind) [2]contest {
-	if of.tools == "" && of.answered == 0 {
+	if of.noAnswer() {
 		return k.noAnswerContests()
 	}
 	return k.answerContests(of.tools)

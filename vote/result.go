@@ -1,9 +1,6 @@
 package vote
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // Outcome says how clear a vote was.
 type Outcome string
@@ -38,7 +35,7 @@ type Result struct {
 	Winner int
 	// Agreement is the votes for the winner's answer divided by Samples.
 	Agreement float64
-	// Tie is set when kinds are level, or the winner's answer is not the sole
+	// Tie is set when kinds are tied, or the winner's answer is not the sole
 	// leader of Votes. It is always set with the outcomes Tie and Closest.
 	Tie bool
 	// Declined is set when replies without an answer won, and they are mostly
@@ -62,26 +59,21 @@ type Result struct {
 // newResult counts a vote as it stands.
 func newResult(t *tally, ballots []Ballot, expect *Ballot, stopped Stop) Result {
 	groups := t.groups()
-	kind, level := t.kinds.leader()
+	kind, tied := t.kinds.leader()
 	chosen := chooser{t, groups, ballots, kind, stopped == StopDecided}.choose()
 
 	r := Result{Samples: t.ended, Stopped: stopped, Ballots: ballots, expect: expect}
-	r.describe(ranked(groups), chosen, level)
-	r.Declined = kind.answered == 0 && kind.tools == "" && !level &&
+	r.describe(ranked(groups), chosen, tied)
+	r.Declined = kind.noAnswer() && !tied &&
 		(t.kinds.refusals.n > t.kinds.unanswered.n || t.kinds.toolAnswers > 0)
 	if expect != nil {
-		matches := t.matcher(*expect)
-		for _, b := range ballots {
-			if matches(b) {
-				r.Expected++
-			}
-		}
+		r.Expected = len(r.samples(t.matcher(*expect)))
 	}
 	return r
 }
 
 // describe sets the figures that follow from the answers and the choice among them.
-func (r *Result) describe(answers []count, chosen choice, levelKinds bool) {
+func (r *Result) describe(answers []count, chosen choice, tiedKinds bool) {
 	r.answers, r.Votes, r.Failed = answers, make([]int, len(answers)), r.Samples
 	for i, a := range answers {
 		r.Votes[i] = a.n
@@ -89,16 +81,16 @@ func (r *Result) describe(answers []count, chosen choice, levelKinds bool) {
 	}
 	votes := chosen.answer.n
 	r.Winner, r.Agreement = chosen.sample, float64(votes)/float64(max(r.Samples, 1))
-	r.Tie = levelKinds || votes > 0 && len(answers) > 1 && answers[1].n >= votes
+	r.Tie = tiedKinds || votes > 0 && len(answers) > 1 && answers[1].n >= votes
 	if votes > 0 {
 		r.Overruled = chosen.answer.first > 0 && r.Ballots[0].Status != Cancelled
 	} else {
 		r.Overruled = len(r.Ballots) > 0 && r.Ballots[0].Status == Answered
 	}
 	switch {
-	case len(answers) == 0, votes == 0 && !levelKinds:
+	case len(answers) == 0, votes == 0 && !tiedKinds:
 		r.Outcome = NoAnswer
-	case r.Tie && chosen.byFields && !levelKinds:
+	case r.Tie && chosen.byFields && !tiedKinds:
 		r.Outcome = Closest
 	case r.Tie:
 		r.Outcome = Tie
@@ -136,16 +128,17 @@ func (r Result) Counted() []int {
 // Mean returns the mean of the answers, or nil unless the winner has one and
 // every answer is a number.
 func (r Result) Mean() *float64 {
-	if !r.answered() || slices.ContainsFunc(r.Ballots, func(b Ballot) bool { return b.Status == Answered && !b.Numeric }) {
-		return nil
-	}
 	var sum, n float64
 	for _, b := range r.Ballots {
-		if b.Status == Answered {
-			sum, n = sum+b.Number, n+1
+		if b.Status != Answered {
+			continue
 		}
+		if !b.Numeric {
+			return nil
+		}
+		sum, n = sum+b.Number, n+1
 	}
-	if math.IsInf(sum, 0) || math.IsNaN(sum) {
+	if !r.answered() || math.IsInf(sum, 0) || math.IsNaN(sum) {
 		return nil
 	}
 	return new(sum / n)

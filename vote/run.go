@@ -18,29 +18,38 @@ type Report func(first int, ballots ...Ballot)
 // samples still running fail. Samples that the result lists as Cancelled are
 // still running when Run returns: the caller ends them by cancelling ctx.
 func Run(ctx context.Context, rules Rules, sampler Sampler) Result {
-	return hold(rules, &live{ctx, sampler, make(chan arrival, rules.Cap())})
+	return run(ctx, rules, sampler, rules.Cap())
 }
 
 // Replay holds a vote on recorded ballots, which start and end in the order
 // given. If the rules want more than there are, it ends with StopBudget.
 func Replay(rules Rules, ballots []Ballot) Result {
-	return hold(rules, &recording{ballots: ballots})
+	return run(context.Background(), rules, recording(ballots), len(ballots))
 }
 
-// A source starts samples and hands over their ballots.
-type source interface {
-	start(first, count int) Stop
-	// wait returns the next samples to end. It is called only while some are running.
-	wait() arrival
-	expired() bool
+// recording is the Sampler of a replayed vote.
+type recording []Ballot
+
+func (r recording) Draw(_ context.Context, first, count int, report Report) Stop {
+	if first+count > len(r) {
+		return StopBudget
+	}
+	for i := first; i < first+count; i++ {
+		report(i, r[i:i+1]...)
+	}
+	return ""
 }
 
+// An arrival is one call of a Report.
 type arrival struct {
 	first   int
 	ballots []Ballot
 }
 
-func hold(rules Rules, samples source) Result {
+// run holds a vote whose sampler will start at most maxSamples.
+func run(ctx context.Context, rules Rules, sampler Sampler, maxSamples int) Result {
+	arrivals := make(chan arrival, maxSamples)
+	report := func(first int, ballots ...Ballot) { arrivals <- arrival{first, ballots} }
 	p := progress{tally: newTally(), limit: rules.Samples}
 	var stopped Stop // once set, samples are waited for but none is started
 	result := func() Result { return newResult(&p.tally, p.ballots, rules.Expect, stopped) }
@@ -54,10 +63,10 @@ func hold(rules Rules, samples source) Result {
 			case stopped != "":
 				return result()
 			case count == 0:
-			case samples.expired():
+			case ctx.Err() != nil:
 				stopped = StopTimeout
 			default:
-				if stopped = samples.start(len(p.ballots), count); stopped == "" {
+				if stopped = sampler.Draw(ctx, len(p.ballots), count, report); stopped == "" {
 					p.ballots = append(p.ballots, make([]Ballot, count)...)
 					p.rounds++
 				}
@@ -66,9 +75,9 @@ func hold(rules Rules, samples source) Result {
 		if p.ended == len(p.ballots) {
 			return result()
 		}
-		a := samples.wait()
+		a := <-arrivals
 		for i, b := range a.ballots {
-			if b.Status == Failed && samples.expired() {
+			if b.Status == Failed && ctx.Err() != nil {
 				stopped = StopTimeout
 			}
 			p.ballots[a.first+i] = b
@@ -79,37 +88,3 @@ func hold(rules Rules, samples source) Result {
 		}
 	}
 }
-
-// live is the source of a running vote.
-type live struct {
-	ctx      context.Context
-	sampler  Sampler
-	arrivals chan arrival
-}
-
-func (l *live) start(first, count int) Stop {
-	return l.sampler.Draw(l.ctx, first, count, func(first int, ballots ...Ballot) { l.arrivals <- arrival{first, ballots} })
-}
-
-func (l *live) wait() arrival { return <-l.arrivals }
-func (l *live) expired() bool { return l.ctx.Err() != nil }
-
-// recording is the source of a replayed vote.
-type recording struct {
-	ballots []Ballot
-	ended   int
-}
-
-func (r *recording) start(first, count int) Stop {
-	if first+count > len(r.ballots) {
-		return StopBudget
-	}
-	return ""
-}
-
-func (r *recording) wait() arrival {
-	r.ended++
-	return arrival{r.ended - 1, r.ballots[r.ended-1 : r.ended]}
-}
-
-func (r *recording) expired() bool { return false }

@@ -12,7 +12,6 @@ type variant struct {
 	answer
 	count
 	structured bool
-	value      int // its place in tally.values
 	group      int // its place in the latest result of tally.groups
 }
 
@@ -65,20 +64,13 @@ type tally struct {
 
 	variants  []variant
 	variantAt map[answer]int
-	values    []value
-	valueAt   map[string]int
+	values    map[string]value // by key
 
-	topVariants, topValues topTwo[int]
+	topVariants topTwo[int]
+	topValues   topTwo[string]
 }
 
-// newTally makes room for a few different answers, which is all that most votes have.
-func newTally() tally {
-	const few = 5
-	return tally{
-		variants: make([]variant, 0, few), variantAt: map[answer]int{},
-		values: make([]value, 0, few), valueAt: map[string]int{},
-	}
-}
+func newTally() tally { return tally{variantAt: map[answer]int{}, values: map[string]value{}} }
 
 func (t *tally) add(index int, b Ballot) {
 	t.ended++
@@ -86,27 +78,20 @@ func (t *tally) add(index int, b Ballot) {
 	if b.Status != Answered {
 		return
 	}
-	at, known := t.variantAt[b.answer()]
+	a, value := b.answer(), t.values[b.Key]
+	at, known := t.variantAt[a]
 	if !known {
-		at = t.addVariant(b)
+		at, value = len(t.variants), value.with(a)
+		t.variantAt[a] = at
+		t.variants = append(t.variants, variant{answer: a, structured: b.Fields != nil})
 	}
 	v := &t.variants[at]
 	v.count = v.plus(count{1, index})
-	t.values[v.value].n++
 	t.topVariants.update(at, v.n)
-	t.topValues.update(v.value, t.values[v.value].n)
-}
 
-func (t *tally) addVariant(b Ballot) int {
-	at, known := t.valueAt[b.Key]
-	if !known {
-		at = len(t.values)
-		t.values, t.valueAt[b.Key] = append(t.values, value{}), at
-	}
-	t.values[at] = t.values[at].with(b.answer())
-	t.variantAt[b.answer()] = len(t.variants)
-	t.variants = append(t.variants, variant{answer: b.answer(), structured: b.Fields != nil, value: at})
-	return len(t.variants) - 1
+	value.n++
+	t.values[b.Key] = value
+	t.topValues.update(b.Key, value.n)
 }
 
 // groups returns the answers, in no particular order.
@@ -115,7 +100,7 @@ func (t *tally) groups() []group {
 	for i := range t.variants {
 		v := &t.variants[i]
 		v.group = len(groups)
-		if value := t.values[v.value]; value.variants > 1 {
+		if value := t.values[v.key]; value.variants > 1 {
 			reduced := value.reduce(v.answer)
 			if at, known := groupAt[reduced]; known {
 				v.group = at
@@ -138,10 +123,7 @@ func (t *tally) groupOf(b Ballot) int { return t.variants[t.variantAt[b.answer()
 
 // matcher returns a test of whether a ballot would vote with want, were that cast too.
 func (t *tally) matcher(want Ballot) func(Ballot) bool {
-	var v value
-	if at, known := t.valueAt[want.Key]; known {
-		v = t.values[at].with(want.answer())
-	}
+	v := t.values[want.Key].with(want.answer())
 	return func(b Ballot) bool {
 		b.Tools = want.Tools
 		return b.Status == Answered && v.reduce(b.answer()) == v.reduce(want.answer())

@@ -83,10 +83,10 @@ type fieldCount struct {
 func countFields(candidates []candidate) (fields map[uint64]*fieldCount, several bool) {
 	fields = map[uint64]*fieldCount{}
 	holders, values := map[uint64]int{}, map[uint64]uint64{}
-	for _, e := range candidates {
-		several = several || len(e.facts) > 1
+	for _, c := range candidates {
+		several = several || len(c.facts) > 1
 		clear(values)
-		for _, n := range e.nodes {
+		for _, n := range c.fields.nodes {
 			if n.shape == leaf {
 				values[n.path] += n.fact
 			}
@@ -101,7 +101,7 @@ func countFields(candidates []candidate) (fields map[uint64]*fieldCount, several
 			}
 			f.filled++
 			f.top.update(value, holders[value])
-			f.loneNumber = f.loneNumber || e.loneNumber
+			f.loneNumber = f.loneNumber || len(c.facts) == 1 && c.fields.numbers == 1
 		}
 	}
 	return fields, several || len(fields) > 1
@@ -128,10 +128,10 @@ func (f fieldCount) contest(samples int) (c contest, freeText bool) {
 // cannot see two items that have swapped theirs.
 func swapContest(candidates []candidate) contest {
 	type spread struct{ values, items uint64 }
-	facts := countHolders(candidates, func(f *Fields) []uint64 { return f.facts })
+	facts := countFacts(candidates)
 	counts, top := map[spread]int{}, topTwo[spread]{}
-	for _, e := range candidates {
-		values, items := e.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(candidates) })
+	for _, c := range candidates {
+		values, items := c.fields.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(candidates) })
 		s := spread{values: values}
 		for _, item := range items {
 			s.items += item

@@ -56,7 +56,7 @@ func (b Ballot) Joins(other Ballot) bool {
 		!conflict(b.Unit, other.Unit) && !conflict(b.Subject, other.Subject)
 }
 
-// Size returns about how many bytes the ballot's fields hold.
+// Size returns about how many bytes the ballot's fields take in a vote.
 func (b Ballot) Size() int { return b.Fields.size() + b.Details.size() }
 
 func (b Ballot) finished() bool { return b.Status == Unanswered || b.Status == Answered }

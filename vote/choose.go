@@ -44,19 +44,20 @@ func (c chooser) answer() (at int, byFields bool) {
 	if 2*contest.votes > c.kind.answered || !c.kind.structuredMajority() {
 		return leader, false
 	}
+	groupOf := func(sample int) int { return c.tally.groupOf(c.ballots[sample]) }
 	candidates := candidatesOf(c.ballots, c.kind)
-	for i, e := range candidates {
-		candidates[i].votes = c.groups[c.tally.groupOf(c.ballots[e.sample])].n
+	for i := range candidates {
+		candidates[i].votes = c.groups[groupOf(candidates[i].sample)].n
 	}
 	best := closest(candidates)
 	survived := make([]bool, len(c.groups))
-	for _, e := range best {
-		survived[c.tally.groupOf(c.ballots[e.sample])] = true
+	for _, sample := range best {
+		survived[groupOf(sample)] = true
 	}
 	for i, g := range c.groups {
 		byFields = byFields || g.tools == c.kind.tools && g.n == contest.votes && !survived[i]
 	}
-	return c.tally.groupOf(c.ballots[best[0].sample]), byFields
+	return groupOf(best[0]), byFields
 }
 
 // sampleOf picks among the samples that gave one answer.
@@ -81,10 +82,10 @@ func (c chooser) byDetails(first int, equal func(Ballot) bool) int {
 	var candidates []candidate
 	for i, b := range c.ballots {
 		if b.Details != nil && equal(b) {
-			candidates = append(candidates, candidate{Fields: b.Details, sample: i})
+			candidates = append(candidates, newCandidate(i, b.Details))
 		}
 	}
-	return closest(candidates)[0].sample
+	return closest(candidates)[0]
 }
 
 // ranked returns the groups' counts, the largest first.

@@ -6,15 +6,20 @@ import (
 	"slices"
 )
 
-// maxCompared is how many samples, the earliest first, each finalist's similarity
+// maxCompared is how many samples, the earliest first, a candidate's similarity
 // is measured against. It keeps a very large vote from comparing all pairs.
 const maxCompared = 64
 
 // A candidate is a sample that may be chosen for its fields.
 type candidate struct {
-	*Fields
+	fields *Fields
+	facts  []uint64 // of all its values, sorted
 	sample int
 	votes  int // for its whole answer
+}
+
+func newCandidate(sample int, fields *Fields) candidate {
+	return candidate{fields: fields, facts: fields.facts(0), sample: sample}
 }
 
 // candidatesOf returns the samples of a kind whose answers have fields.
@@ -22,89 +27,113 @@ func candidatesOf(ballots []Ballot, of kind) []candidate {
 	candidates := make([]candidate, 0, of.structured)
 	for i, b := range ballots {
 		if b.Status == Answered && b.Fields != nil && of.holds(b) {
-			candidates = append(candidates, candidate{Fields: b.Fields, sample: i})
+			candidates = append(candidates, newCandidate(i, b.Fields))
 		}
 	}
 	return candidates
 }
 
-// closest returns the candidates that are closest to the majority, in their order.
+// closest returns the samples that are closest to the majority, in their order.
 // Each step only breaks the ties that those before it left. Free text needs no
 // special treatment, because no majority holds it.
-func closest(candidates []candidate) []candidate {
-	n := len(candidates)
-	overHalf := func(holders int) bool { return 2*holders > n }
-	facts := countHolders(candidates, func(f *Fields) []uint64 { return f.facts })
+func closest(all []candidate) []int {
+	overHalf := func(holders int) int { return oneIf(2*holders > len(all)) }
+	s, facts := newSelection(all), countFacts(all)
 
 	// The most of the values that over half hold.
-	best := keepBest(slices.Clone(candidates), func(e candidate) int { return facts.count(e.facts, overHalf) })
-	if len(best) == 1 {
-		return best
-	}
+	s.keepBest(func(i int) int { return facts.sum(all[i].facts, overHalf) })
 
 	// The most of the objects and lists that over half fill. An object whose names are
 	// free text has no field that over half share, and would lose to an empty one below.
-	filled := countHolders(candidates, (*Fields).containers)
-	best = keepBest(best, func(e candidate) int { return filled.count(e.containers(), overHalf) })
+	s.keepBestHeld((*Fields).containers, overHalf)
 
 	// The fewest values where over half have none, or a shorter list. Otherwise two
 	// samples that invent a value would beat three that leave it empty.
-	paths := countHolders(candidates, func(f *Fields) []uint64 { return f.paths })
-	best = keepBest(best, func(e candidate) int {
-		return -paths.count(e.paths, func(holders int) bool { return 2*holders < n })
-	})
+	paths := func(f *Fields) []uint64 { return sorted(f.hashes(0, func(n *node) uint64 { return n.path })) }
+	s.keepBestHeld(paths, func(holders int) int { return -oneIf(2*holders < len(all)) })
 
 	// The most of the fields that over half fill, in whatever words.
-	best = keepBest(best, func(e candidate) int {
-		return paths.count(slices.Compact(slices.Clone(e.paths)), overHalf)
-	})
+	s.keepBestHeld(func(f *Fields) []uint64 { return slices.Compact(paths(f)) }, overHalf)
 
 	// The most of the list items that over half hold, free text aside. The steps
 	// above cannot see two items that have swapped their values.
-	if len(best) > 1 {
-		itemsOf := func(f *Fields) []uint64 {
-			_, items := f.itemsWith(func(fact uint64) bool { return overHalf(facts[fact]) })
-			return items
-		}
-		items := countHolders(candidates, itemsOf)
-		best = keepBest(best, func(e candidate) int { return items.count(itemsOf(e.Fields), overHalf) })
-	}
-	if len(best) == 1 {
-		return best
-	}
+	s.keepBestHeld(func(f *Fields) []uint64 {
+		_, items := f.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(all) })
+		return items
+	}, overHalf)
 
 	// The most values at the place in a list that over half give them, as in a
 	// ranking. The steps below would let a minority win by repeating its free text.
-	placed := countHolders(candidates, func(f *Fields) []uint64 { return f.placed })
-	if best = keepBest(best, func(e candidate) int { return placed.count(e.placed, overHalf) }); len(best) == 1 {
-		return best
-	}
+	placed := func(f *Fields) []uint64 { return f.hashes(0, func(n *node) uint64 { return n.placed }) }
+	s.keepBestHeld(placed, overHalf)
 
-	best = keepBest(best, similarityTo(candidates, facts))
-	if best = keepBest(best, func(e candidate) int { return e.votes }); len(best) == 1 {
-		return best
+	if len(s.best) > 1 {
+		s.keepBest(similarityTo(all, facts))
 	}
+	s.keepBest(func(i int) int { return all[i].votes })
 
-	// The commonest spellings, and order of items.
-	spellings := countHolders(candidates, (*Fields).spellings)
-	return keepBest(best, func(e candidate) int { return spellings.shared(e.spellings()) + placed.shared(e.placed) })
+	// The commonest spellings, and order of items. The ^ keeps the two sets of hashes apart.
+	s.keepBestHeld(func(f *Fields) []uint64 {
+		return append(sorted(f.hashes(0, func(n *node) uint64 { return ^n.content })), placed(f)...)
+	}, func(holders int) int { return holders - 1 })
+
+	samples := make([]int, len(s.best))
+	for i, at := range s.best {
+		samples[i] = all[at].sample
+	}
+	return samples
 }
 
-// keepBest keeps the candidates with the highest score, in place.
-func keepBest(candidates []candidate, score func(candidate) int) []candidate {
-	if len(candidates) == 1 {
-		return candidates
+func oneIf(condition bool) int {
+	if condition {
+		return 1
 	}
-	best, highest := candidates[:0], math.MinInt
-	for _, e := range candidates {
-		switch s := score(e); {
-		case s > highest:
-			best, highest = append(best[:0], e), s
-		case s == highest:
-			best = append(best, e)
+	return 0
+}
+
+// A selection narrows candidates down, one step at a time.
+type selection struct {
+	all  []candidate
+	best []int // the places in all of those that remain
+}
+
+func newSelection(all []candidate) *selection {
+	s := &selection{all, make([]int, len(all))}
+	for i := range all {
+		s.best[i] = i
+	}
+	return s
+}
+
+// keepBest keeps the candidates with the highest score.
+func (s *selection) keepBest(score func(at int) int) {
+	best, highest := s.best[:0], math.MinInt
+	for _, at := range s.best {
+		switch n := score(at); {
+		case n > highest:
+			best, highest = append(best[:0], at), n
+		case n == highest:
+			best = append(best, at)
 		}
 	}
-	return best
+	s.best = best
+}
+
+// keepBestHeld scores a candidate by its hashes, each of which earns points by
+// how many of all the candidates hold it.
+func (s *selection) keepBestHeld(hashes func(*Fields) []uint64, points func(holders int) int) {
+	if len(s.best) == 1 {
+		return
+	}
+	lists := make([][]uint64, len(s.all))
+	for i, c := range s.all {
+		lists[i] = hashes(c.fields)
+	}
+	// Samples that follow one schema are alike in most steps, and then need no counting.
+	if slices.ContainsFunc(s.best, func(at int) bool { return !slices.Equal(lists[at], lists[s.best[0]]) }) {
+		h := countHolders(lists)
+		s.keepBest(func(at int) int { return h.sum(lists[at], points) })
+	}
 }
 
 // numbered yields each hash, and a hash of it that differs for each repeat in a row.
@@ -125,13 +154,9 @@ func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
 // holders says how many samples have each numbered hash.
 type holders map[uint64]int
 
-func countHolders(candidates []candidate, hashes func(*Fields) []uint64) holders {
-	var h holders
-	for _, e := range candidates {
-		list := hashes(e.Fields)
-		if h == nil {
-			h = make(holders, 2*len(list))
-		}
+func countHolders(lists [][]uint64) holders {
+	h := make(holders, 2*len(lists[0]))
+	for _, list := range lists {
 		for _, hash := range numbered(list) {
 			h[hash]++
 		}
@@ -139,49 +164,41 @@ func countHolders(candidates []candidate, hashes func(*Fields) []uint64) holders
 	return h
 }
 
-// count returns how many of the hashes have a number of holders that passes the test.
-func (h holders) count(hashes []uint64, test func(holders int) bool) (n int) {
-	for _, hash := range numbered(hashes) {
-		if test(h[hash]) {
-			n++
-		}
+func countFacts(candidates []candidate) holders {
+	lists := make([][]uint64, len(candidates))
+	for i, c := range candidates {
+		lists[i] = c.facts
 	}
-	return n
+	return countHolders(lists)
 }
 
-// shared sums, over one sample's hashes, the other samples that have each.
-func (h holders) shared(hashes []uint64) (n int) {
+// sum adds up the points that each hash earns for its number of holders.
+func (h holders) sum(hashes []uint64, points func(holders int) int) (total int) {
 	for _, hash := range numbered(hashes) {
-		n += h[hash] - 1
+		total += points(h[hash])
 	}
-	return n
+	return total
 }
 
 // similarityTo returns a score: the summed Jaccard similarity of a candidate's
 // facts to those of each of all, in millionths.
-func similarityTo(all []candidate, facts holders) func(candidate) int {
+func similarityTo(all []candidate, facts holders) func(at int) int {
 	// Most facts are held by every sample or by one, and need no comparing.
-	split := func(e candidate) (common int, contested []uint64) {
-		for fact, hash := range numbered(e.facts) {
+	common, contested := make([]int, len(all)), make([][]uint64, len(all))
+	for i, c := range all {
+		for fact, hash := range numbered(c.facts) {
 			if n := facts[hash]; n == len(all) {
-				common++
+				common[i]++
 			} else if n > 1 {
-				contested = append(contested, fact)
+				contested[i] = append(contested[i], fact)
 			}
 		}
-		return common, contested
 	}
-	others := all[:min(len(all), maxCompared)]
-	theirs := make([][]uint64, len(others))
-	for i, other := range others {
-		_, theirs[i] = split(other)
-	}
-	return func(e candidate) (sum int) {
+	return func(at int) (sum int) {
 		const whole = 1_000_000
-		common, mine := split(e)
-		for i, other := range others {
-			shared := common + overlap(mine, theirs[i])
-			if union := len(e.facts) + len(other.facts) - shared; union > 0 && other.sample != e.sample {
+		for i, other := range all[:min(len(all), maxCompared)] {
+			shared := common[at] + overlap(contested[at], contested[i])
+			if union := len(all[at].facts) + len(other.facts) - shared; union > 0 && i != at {
 				sum += int(whole * int64(shared) / int64(union))
 			} else {
 				sum += whole

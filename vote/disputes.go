@@ -94,7 +94,7 @@ func (c *comparison) compareObjects(at int, theirs *Fields, their int) {
 }
 
 func (c *comparison) compareLists(at int, theirs *Fields, their int) {
-	items, others := slices.Collect(c.mine.children(at)), slices.Collect(theirs.children(their))
+	items, others := c.mine.items(at), theirs.items(their)
 	if len(items) == 1 && len(others) == 1 {
 		c.compare(items[0], theirs, others[0])
 		return
@@ -113,15 +113,7 @@ func listOf(f *Fields, items []int) align.List {
 	for i, item := range items {
 		ids[i] = f.nodes[item].content
 	}
-	return align.List{IDs: ids, Facts: func(i int) (facts []uint64) {
-		for _, n := range f.nodes[items[i]:f.nodes[items[i]].end] {
-			if n.shape == leaf {
-				facts = append(facts, n.fact)
-			}
-		}
-		slices.Sort(facts)
-		return slices.Compact(facts)
-	}}
+	return align.List{IDs: ids, Facts: func(i int) []uint64 { return slices.Compact(f.facts(items[i])) }}
 }
 
 // addGaps records the values and lists in one of their nodes, which the answer lacks.

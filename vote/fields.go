@@ -3,6 +3,7 @@ package vote
 import (
 	"hash/maphash"
 	"iter"
+	"math/bits"
 	"slices"
 )
 
@@ -15,21 +16,19 @@ const maxPath = 512
 
 var seed = maphash.MakeSeed()
 
-func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
+// mix combines two hashes, which seed has already made unpredictable. It runs
+// several times for each value, and one multiplication is far quicker than maphash.
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^0x9E3779B97F4A7C15, b^0xC2B2AE3D27D4EB4F)
+	return high ^ low
+}
 
 // Fields are the values of a structured answer, in their objects and lists. They
 // hold hashes, not the values, and do not change once a [FieldsBuilder] has made them.
 type Fields struct {
-	nodes []node // in depth-first order, the root first
-	names []byte
-
-	// Each of these has a hash for every value.
-	facts  []uint64 // its path and loose form, sorted
-	paths  []uint64 // its path, sorted
-	placed []uint64 // its path with list indexes, and its loose form
-
-	items      []int // the nodes of the objects and lists that are in a list
-	loneNumber bool
+	nodes   []node // in depth-first order, the root first
+	names   []byte
+	numbers int // how many of the values are numbers
 }
 
 type shape uint8
@@ -45,19 +44,24 @@ type node struct {
 	path uint64 // the hash of the names that lead to it, without list indexes
 	// content is the hash of its path and everything in it. The order of a list
 	// makes no difference.
-	content            uint64
-	fact               uint64 // a value's entry in Fields.facts
+	content uint64
+	// Only a value has these two: the hashes of its loose form with its path, and
+	// with its path including list indexes.
+	fact, placed uint64
+
 	nameStart, nameEnd int32
 	end                int32 // the index of the first node that is not inside it
 	shape              shape
+	inList             bool
 }
 
 func (f *Fields) size() int {
 	if f == nil {
 		return 0
 	}
-	const header, nodeSize, hashSize = 160, 40, 8
-	return header + nodeSize*cap(f.nodes) + cap(f.names) + hashSize*(cap(f.facts)+cap(f.paths)+cap(f.placed)+cap(f.items))
+	// Choosing among samples takes two lists of hashes for each.
+	const header, nodeSize, hashSize = 64, 48, 8
+	return header + (nodeSize+2*hashSize)*cap(f.nodes) + cap(f.names)
 }
 
 func (f *Fields) name(at int) []byte { return f.names[f.nodes[at].nameStart:f.nodes[at].nameEnd] }
@@ -71,16 +75,31 @@ func (f *Fields) children(at int) iter.Seq[int] {
 	}
 }
 
-// spellings returns a hash of each value's path and exact form, sorted.
-func (f *Fields) spellings() []uint64 {
-	hashes := make([]uint64, 0, len(f.facts))
-	for _, n := range f.nodes {
-		if n.shape == leaf {
-			hashes = append(hashes, n.content)
+// items returns the nodes directly inside a list.
+func (f *Fields) items(list int) []int {
+	return slices.AppendSeq(make([]int, 0, 8), f.children(list))
+}
+
+// hashes returns one hash of each value inside a node, in their order.
+func (f *Fields) hashes(at int, hash func(*node) uint64) []uint64 {
+	nodes := f.nodes[at:f.nodes[at].end]
+	hashes := make([]uint64, 0, len(nodes))
+	for i := range nodes {
+		if nodes[i].shape == leaf {
+			hashes = append(hashes, hash(&nodes[i]))
 		}
 	}
+	return hashes
+}
+
+func sorted(hashes []uint64) []uint64 {
 	slices.Sort(hashes)
 	return hashes
+}
+
+// facts returns the fact of each value inside a node, sorted.
+func (f *Fields) facts(at int) []uint64 {
+	return sorted(f.hashes(at, func(n *node) uint64 { return n.fact }))
 }
 
 // containers returns the paths of the objects and lists that hold something, each once.
@@ -91,14 +110,14 @@ func (f *Fields) containers() []uint64 {
 			paths = append(paths, n.path)
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return slices.Compact(sorted(paths))
 }
 
 // itemsWith hashes the values that pass a test: all of them together, and those of
 // each list item, sorted. Items that differ only in the other values are equal.
 func (f *Fields) itemsWith(test func(fact uint64) bool) (all uint64, items []uint64) {
-	if len(f.items) == 0 {
+	isItem := func(n node) bool { return n.inList && n.shape != leaf }
+	if !slices.ContainsFunc(f.nodes, isItem) {
 		return 0, nil
 	}
 	before := make([]uint64, len(f.nodes)+1) // the sum of the values before each node
@@ -108,14 +127,13 @@ func (f *Fields) itemsWith(test func(fact uint64) bool) (all uint64, items []uin
 		}
 		before[at+1] = all
 	}
-	items = make([]uint64, 0, len(f.items))
-	for _, at := range f.items {
-		if sum := before[f.nodes[at].end] - before[at]; sum != 0 {
-			items = append(items, mix(f.nodes[at].path, sum))
+	items = make([]uint64, 0, len(f.nodes)/2)
+	for at, n := range f.nodes {
+		if sum := before[n.end] - before[at]; sum != 0 && isItem(n) {
+			items = append(items, mix(n.path, sum))
 		}
 	}
-	slices.Sort(items)
-	return all, items
+	return all, sorted(items)
 }
 
 // A Value is one value of a structured answer. The builder does not keep its bytes.
@@ -136,7 +154,6 @@ type Value struct {
 type FieldsBuilder struct {
 	fields  Fields
 	parents []parent
-	numbers int
 	full    bool
 }
 
@@ -145,10 +162,10 @@ type parent struct {
 	place uint64 // the hash of its path with list indexes
 }
 
-// Grow makes room for about this many values.
+// Grow makes room for about this many values, and the objects and lists around them.
 func (b *FieldsBuilder) Grow(values int) {
-	f, values := &b.fields, min(values, MaxFields)
-	f.nodes, f.placed, f.names = slices.Grow(f.nodes, values), slices.Grow(f.placed, values), slices.Grow(f.names, 8*values)
+	f, nodes := &b.fields, min(values+values/4, MaxFields)
+	f.nodes, f.names = slices.Grow(f.nodes, nodes), slices.Grow(f.names, 8*nodes)
 }
 
 // Object adds an object. Its members follow, and then a call of End.
@@ -181,9 +198,6 @@ func (b *FieldsBuilder) End() {
 		sum += f.nodes[child].content
 	}
 	n.content = mix(n.path, sum)
-	if at > 0 && f.nodes[b.parents[len(b.parents)-1].at].shape == list {
-		f.items = append(f.items, at)
-	}
 }
 
 // Value adds a value to the latest object or list.
@@ -193,10 +207,9 @@ func (b *FieldsBuilder) Value(name string, v Value) {
 		return
 	}
 	n, loose := &b.fields.nodes[at], maphash.Bytes(seed, v.Loose)
-	n.content, n.fact = mix(n.path, maphash.Bytes(seed, v.Exact)), mix(n.path, loose)
-	b.fields.placed = append(b.fields.placed, mix(place, loose))
+	n.content, n.fact, n.placed = mix(n.path, maphash.Bytes(seed, v.Exact)), mix(n.path, loose), mix(place, loose)
 	if v.Number {
-		b.numbers++
+		b.fields.numbers++
 	}
 }
 
@@ -211,7 +224,8 @@ func (b *FieldsBuilder) add(name string, s shape) (at int, place uint64, ok bool
 	if len(b.parents) > 0 {
 		p, step := b.parents[len(b.parents)-1], maphash.String(seed, name)
 		place = mix(p.place, step)
-		if n.path = f.nodes[p.at].path; f.nodes[p.at].shape != list {
+		n.path, n.inList = f.nodes[p.at].path, f.nodes[p.at].shape == list
+		if !n.inList {
 			n.path = mix(n.path, step)
 		}
 	}
@@ -227,15 +241,5 @@ func (b *FieldsBuilder) Fields() *Fields {
 	if b.full || len(b.fields.nodes) == 0 {
 		return nil
 	}
-	f := b.fields
-	f.facts, f.paths = make([]uint64, 0, len(f.placed)), make([]uint64, 0, len(f.placed))
-	for _, n := range f.nodes {
-		if n.shape == leaf {
-			f.facts, f.paths = append(f.facts, n.fact), append(f.paths, n.path)
-		}
-	}
-	slices.Sort(f.facts)
-	slices.Sort(f.paths)
-	f.loneNumber = len(f.facts) == 1 && b.numbers == 1
-	return &f
+	return new(b.fields)
 }

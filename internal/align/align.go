@@ -110,7 +110,7 @@ func newIndex(list List, taken []bool) index {
 // candidates returns items that share the rarest of these facts. Where too many
 // hold a fact, it takes those around the given position.
 func (x index) candidates(facts []uint64, position int) []int {
-	var lists [][]int
+	lists := make([][]int, 0, len(facts))
 	for _, fact := range facts {
 		if holders := x.holders[fact]; len(holders) > 0 {
 			lists = append(lists, holders)
@@ -118,7 +118,7 @@ func (x index) candidates(facts []uint64, position int) []int {
 	}
 	// The order must not depend on the hashes, which differ between processes.
 	slices.SortFunc(lists, func(p, q []int) int { return cmp.Or(len(p)-len(q), p[0]-q[0], p[len(p)-1]-q[len(q)-1]) })
-	var found []int
+	found := make([]int, 0, maxCandidates)
 	for _, holders := range lists {
 		at, _ := slices.BinarySearch(holders, position)
 		start := max(min(at-maxCandidates/2, len(holders)-maxCandidates), 0)

@@ -54,22 +54,16 @@ func (c *ExtraCost) add(first, extra float64) {
 	}
 }
 
-// withInterval returns a copy of e with Low and High set.
-func (e *Effect) withInterval() Effect {
-	out := *e
-	out.Low, out.High = wilson(e.Overruled, e.Votes)
-	return out
-}
-
-// wilson returns the 95% Wilson score interval of k successes in n trials. It
-// stays useful at k = 0, where the normal approximation has no width.
-func wilson(k, n int64) (low, high float64) {
+// setInterval sets Low and High. The Wilson interval stays useful while no vote
+// has overruled, where the normal approximation has no width.
+func (e *Effect) setInterval() {
 	const z = 1.959964
-	if n == 0 {
-		return 0, 1
+	if e.Votes == 0 {
+		e.Low, e.High = 0, 1
+		return
 	}
-	successes, trials := float64(k), float64(n)
-	centre := (successes + z*z/2) / (trials + z*z)
-	margin := z * math.Sqrt(successes*(trials-successes)/trials+z*z/4) / (trials + z*z)
-	return max(centre-margin, 0), min(centre+margin, 1)
+	k, n := float64(e.Overruled), float64(e.Votes)
+	centre := (k + z*z/2) / (n + z*z)
+	margin := z * math.Sqrt(k*(n-k)/n+z*z/4) / (n + z*z)
+	e.Low, e.High = max(centre-margin, 0), min(centre+margin, 1)
 }

@@ -23,77 +23,48 @@ type Gauges struct {
 	StoreUp func(context.Context) error
 }
 
-// gaugeCollector exports what is read at each scrape.
-type gaugeCollector struct {
-	read         Gauges
-	droppedLines func() int64 // may be nil
-
-	held, inFlight, waiting, unshared, dropped *prometheus.Desc
-	storeUp, limit, spent, resets              *prometheus.Desc
-}
-
-func newGaugeCollector(gauges Gauges) *gaugeCollector {
-	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc(prefix+name, help, labels, nil)
-	}
-	budget := []string{"scope", "tenant", "unit", "per"}
-	return &gaugeCollector{
-		read:     gauges,
-		held:     desc("held_bytes", "Bytes of bodies that votes hold in memory."),
-		inFlight: desc("votes_in_flight", "Votes that have not ended."),
-		waiting:  desc("votes_waiting", "Votes and plain calls queued behind rate limits."),
-		unshared: desc("rate_limits_unshared", "Upstreams whose rate limits this replica applies alone, because Redis is failing."),
-		dropped:  desc("log_lines_dropped_total", "Log lines lost to a stuck or broken reader."),
-		storeUp:  desc("budget_store_up", "1 if the budget store is working, otherwise 0."),
-		limit:    desc("budget_limit", "A budget's size, in its unit.", budget...),
-		spent:    desc("budget_spent", "What is spent of a budget in its current window.", budget...),
-		resets:   desc("budget_reset_timestamp_seconds", "When a budget's current window ends.", budget...),
-	}
-}
-
-func (c *gaugeCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{c.held, c.inFlight, c.waiting, c.unshared, c.dropped, c.storeUp, c.limit, c.spent, c.resets} {
-		out <- d
-	}
-}
-
-func (c *gaugeCollector) Collect(out chan<- prometheus.Metric) {
-	send := func(d *prometheus.Desc, kind prometheus.ValueType, read func() int64) {
+func (g Gauges) register(registry prometheus.Registerer) {
+	gauge := func(name, help string, read func() int64) {
 		if read != nil {
-			out <- prometheus.MustNewConstMetric(d, kind, float64(read()))
+			registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read()) }))
 		}
 	}
-	g := c.read
-	send(c.held, prometheus.GaugeValue, g.HeldBytes)
-	send(c.inFlight, prometheus.GaugeValue, g.VotesInFlight)
-	send(c.waiting, prometheus.GaugeValue, g.Waiting)
-	send(c.unshared, prometheus.GaugeValue, g.Unshared)
-	send(c.dropped, prometheus.CounterValue, c.droppedLines)
+	gauge("held_bytes", "Bytes of bodies that votes hold in memory.", g.HeldBytes)
+	gauge("votes_in_flight", "Votes that have not ended.", g.VotesInFlight)
+	gauge("votes_waiting", "Votes and plain calls queued behind rate limits.", g.Waiting)
+	gauge("rate_limits_unshared", "Upstreams whose rate limits this replica applies alone, because Redis is failing.", g.Unshared)
 	if g.Budgets != nil || g.StoreUp != nil {
-		c.collectBudgets(out)
+		registry.MustRegister(budgetCollector{g})
 	}
 }
 
-func (c *gaugeCollector) collectBudgets(out chan<- prometheus.Metric) {
-	send := func(d *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
+// budgetCollector reads the budget store at each scrape.
+type budgetCollector struct{ Gauges }
+
+// Describe names no metrics, which lets Collect make them as it goes.
+func (budgetCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c budgetCollector) Collect(out chan<- prometheus.Metric) {
+	send := func(name, help string, value float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), BudgetTimeout)
 	defer cancel()
 	var budgets []BudgetUse
 	var err error
-	if c.read.Budgets != nil {
-		budgets, err = c.read.Budgets(ctx)
+	if c.Budgets != nil {
+		budgets, err = c.Budgets(ctx)
 	}
-	if err == nil && c.read.storeUp(ctx) {
-		send(c.storeUp, 1)
-	} else {
-		send(c.storeUp, 0)
+	up := 0.0
+	if err == nil && c.storeUp(ctx) {
+		up = 1
 	}
-	for labels, b := range leastRemaining(budgets) {
-		send(c.limit, b.inUnit(b.Limit), labels[:]...)
-		send(c.spent, b.inUnit(b.Spent), labels[:]...)
-		send(c.resets, float64(b.Resets.Unix()), labels[:]...)
+	send("budget_store_up", "1 if the budget store is working, otherwise 0.", up, nil)
+	for _, b := range leastRemaining(budgets) {
+		labels := prometheus.Labels{"scope": b.Scope, "tenant": b.Name, "unit": b.Unit, "per": b.Per}
+		send("budget_limit", "A budget's size, in its unit.", b.inUnit(b.Limit), labels)
+		send("budget_spent", "What is spent of a budget in its current window.", b.inUnit(b.Spent), labels)
+		send("budget_reset_timestamp_seconds", "When a budget's current window ends.", float64(b.Resets.Unix()), labels)
 	}
 }
 

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -13,147 +14,101 @@ const (
 	weakAgreement = 0.6
 )
 
-// Status is what the status page shows. Its totals run from Started.
-type Status struct {
-	Started  time.Time `json:"started"`
-	Now      time.Time `json:"now"`
-	Requests int64     `json:"requests"`
-	InFlight int64     `json:"in_flight"`
-	Outcomes []string  `json:"outcomes"` // the order of every Tally.Outcomes
-	Total    Tally     `json:"total"`
-	Series   []Series  `json:"series"` // shortest first
-
-	Live   Effect       `json:"live"`
-	Shadow Effect       `json:"shadow"`
-	Cost   Cost         `json:"cost"`
-	Errors []ErrorCount `json:"errors"` // the commonest first
-
-	// The latest verdicts of each list in verdictLists, newest first.
-	Verdicts map[string][]Verdict `json:"verdicts"`
-}
-
-// Verdict is one finished vote.
-type Verdict struct {
-	Time      time.Time `json:"time"`
-	ID        string    `json:"id"`
-	Tenant    string    `json:"tenant"`
-	Caller    string    `json:"caller"`
-	Model     string    `json:"model"`
-	Mode      string    `json:"mode"`
-	Outcome   string    `json:"outcome"`
-	Shadow    bool      `json:"shadow"`
-	Overruled bool      `json:"overruled"`
-	Agreement *float64  `json:"agreement"` // nil if nothing was counted
-	Votes     string    `json:"votes"`
-	Disputed  int       `json:"disputed"`
-	Asked     int       `json:"asked"`
-	Used      int       `json:"used"`
-	Status    int       `json:"status"`
-	Code      string    `json:"code"`
-	Seconds   float64   `json:"seconds"`
-	Dollars   *float64  `json:"dollars"` // nil unless every call was priced
-}
-
-func newVerdict(r *Record) Verdict {
-	v := &r.Vote
-	verdict := Verdict{
-		ID: truncatedCopy(v.ID), Tenant: truncatedCopy(r.Tenant), Caller: truncatedCopy(r.Caller), Model: truncatedCopy(r.Model),
-		Mode: truncatedCopy(v.Mode), Outcome: truncatedCopy(r.outcome()), Shadow: v.Shadow, Overruled: r.decided() && v.Overruled,
-		Votes: JoinVotes(v.Votes), Disputed: v.Disputed, Asked: v.Asked, Used: v.Used,
-		Status: r.Status, Code: r.Code, Seconds: r.Duration.Seconds(),
-	}
-	if r.counted() {
-		verdict.Agreement = new(v.Agreement)
-	}
-	if r.Priced {
-		verdict.Dollars = new(dollars(r.Cost))
-	}
-	return verdict
-}
-
 // verdictLists are kept apart, so that common verdicts cannot push out rare ones.
-var verdictLists = [...]struct {
-	name  string
-	takes func(*Record) bool
-}{
-	{"all", func(*Record) bool { return true }},
-	{"tied", func(r *Record) bool { return r.decided() && r.Vote.Tie }},
-	{"weak", func(r *Record) bool { return r.counted() && r.Vote.Agreement < weakAgreement }},
-	{"overruled", func(r *Record) bool { return r.decided() && r.Vote.Overruled }},
-	{"failed", func(r *Record) bool { return r.outcome() == failed }},
+var verdictLists = map[string]func(*Record) bool{
+	"all":       func(*Record) bool { return true },
+	"tied":      (*Record).tied,
+	"weak":      func(r *Record) bool { return r.counted() && r.Vote.Agreement < weakAgreement },
+	"overruled": (*Record).overruled,
+	"failed":    func(r *Record) bool { return r.outcome() == failed },
 }
 
-// latestVerdicts holds the last verdictsPerList verdicts that were added.
-type latestVerdicts struct {
-	slots [verdictsPerList]Verdict
-	added int
-}
-
-func (l *latestVerdicts) add(v Verdict) {
-	l.slots[l.added%verdictsPerList] = v
-	l.added++
-}
-
-func (l *latestVerdicts) newestFirst() []Verdict {
-	verdicts := make([]Verdict, min(l.added, verdictsPerList))
-	for i := range verdicts {
-		verdicts[i] = l.slots[(l.added-1-i)%verdictsPerList]
-	}
-	return verdicts
-}
-
-// history remembers recent votes in a fixed amount of memory.
+// history keeps what the status page shows, in a bounded amount of memory.
 type history struct {
-	started time.Time
-
-	mu           sync.Mutex
-	total        Tally
-	rings        []ring
-	live, shadow Effect
-	latest       [len(verdictLists)]latestVerdicts
+	mu          sync.Mutex
+	totals      Status // less what status derives
+	nanodollars int64
+	rings       []ring
+	verdicts    map[string][]*Verdict // newest first, and never changed once listed
 }
 
 func newHistory() *history {
-	return &history{started: time.Now(), rings: []ring{
+	return &history{totals: Status{Started: time.Now()}, verdicts: map[string][]*Verdict{}, rings: []ring{
 		newRing(5*time.Minute, 5*time.Second),
 		newRing(time.Hour, time.Minute),
 		newRing(24*time.Hour, 30*time.Minute),
 	}}
 }
 
-func (h *history) add(r *Record) {
-	verdict := newVerdict(r)
+func (h *history) addRequest(r *Record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	verdict.Time = time.Now()
-	h.total.add(r)
+	h.addLocked(r)
+	s := &h.totals
+	s.Requests++
+	if !r.isError() {
+		return
+	}
+	// The list is bounded, since a status has three digits and the codes are the proxy's own.
+	i := slices.IndexFunc(s.Errors, func(c ErrorCount) bool { return c.Status == r.Status && c.Code == r.Code })
+	if i < 0 {
+		i, s.Errors = len(s.Errors), append(s.Errors, ErrorCount{Status: r.Status, Code: r.Code})
+	}
+	s.Errors[i].Count++
+	s.Errors[i].Last = time.Now()
+}
+
+func (h *history) addShadow(r *Record) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.addLocked(r)
+}
+
+// addLocked adds r's cost, and its vote if it has one.
+func (h *history) addLocked(r *Record) {
+	s := &h.totals
+	h.nanodollars += max(r.Cost, 0)
+	if r.Priced {
+		s.Cost.Priced++
+	} else if !r.Vote.Shadow && r.InputTokens+r.OutputTokens > 0 {
+		s.Cost.Unpriced++
+	}
+	if r.outcome() == "" {
+		return
+	}
+	verdict := newVerdict(r)
+	s.Total.add(r)
 	for _, ring := range h.rings {
 		ring.at(ring.period(verdict.Time)).add(r)
 	}
 	if r.Vote.Shadow {
-		h.shadow.add(r)
+		s.Shadow.add(r)
 	} else {
-		h.live.add(r)
+		s.Live.add(r)
 	}
-	for i, list := range verdictLists {
-		if list.takes(r) {
-			h.latest[i].add(verdict)
+	for name, takes := range verdictLists {
+		if list := h.verdicts[name]; takes(r) {
+			h.verdicts[name] = slices.Insert(list[:min(len(list), verdictsPerList-1)], 0, &verdict)
 		}
 	}
 }
 
+// status returns a copy whose lists are never nil, so that they are never null in JSON.
 func (h *history) status() Status {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s := Status{
-		Started: h.started, Now: time.Now(), Outcomes: slices.Clone(outcomes[:]), Total: h.total,
-		Live: h.live.withInterval(), Shadow: h.shadow.withInterval(), Verdicts: map[string][]Verdict{},
-	}
+	s := h.totals
+	s.Now, s.Outcomes, s.Cost.Dollars = time.Now(), slices.Clone(outcomes[:]), dollars(h.nanodollars)
+	s.Live.setInterval()
+	s.Shadow.setInterval()
+	s.Errors = append([]ErrorCount{}, s.Errors...)
+	slices.SortStableFunc(s.Errors, func(a, b ErrorCount) int { return cmp.Compare(b.Count, a.Count) })
 	for _, ring := range h.rings {
 		s.Series = append(s.Series, ring.series(s.Now))
 	}
-	for i, list := range verdictLists {
-		s.Verdicts[list.name] = h.latest[i].newestFirst()
+	s.Verdicts = map[string][]*Verdict{}
+	for name := range verdictLists {
+		s.Verdicts[name] = append([]*Verdict{}, h.verdicts[name]...)
 	}
 	return s
 }

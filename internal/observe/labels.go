@@ -1,43 +1,39 @@
 package observe
 
 import (
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // other stands in for any value outside a label's fixed set.
 const other = "other"
 
-// The fixed label sets. The last value of each catches what is not listed.
+// The fixed label sets, which keep callers from adding series.
 var (
-	routes    = [...]string{"responses", "chat", "messages", other}
-	deletions = [...]string{"deleted", "failed", "dropped", other}
-	statuses  = [...]string{"1xx", "2xx", "3xx", "4xx", "5xx", "429", "499", other}
+	routes    = []string{"responses", "chat", "messages", other}
+	deletions = []string{"deleted", "failed", "dropped", other}
+	statuses  = []string{"1xx", "2xx", "3xx", "4xx", "5xx", "429", "499", other}
 	outcomes  = [...]string{
 		"unanimous", "majority", "plurality", "closest", "judged", "tie", "no-answer",
 		skipped, failed, abandoned, dropped, other,
 	}
 )
 
-// labelIndex finds value in one of the fixed label sets.
-func labelIndex(set []string, value string) int {
-	if i := slices.Index(set, value); i >= 0 {
-		return i
+// label returns value if it is in the set, and otherwise other.
+func label(set []string, value string) string {
+	if slices.Contains(set, value) {
+		return value
 	}
-	return len(set) - 1
+	return other
 }
 
-// statusIndex finds an HTTP status in statuses.
-func statusIndex(status int) int {
-	switch {
-	case status == 429:
-		return labelIndex(statuses[:], "429")
-	case status == statusClientLeft:
-		return labelIndex(statuses[:], "499")
-	case status >= 100 && status < 600:
-		return status/100 - 1
+func statusLabel(status int) string {
+	if status == http.StatusTooManyRequests || status == statusClientLeft {
+		return strconv.Itoa(status)
 	}
-	return len(statuses) - 1
+	return label(statuses, strconv.Itoa(status/100)+"xx")
 }
 
 // Limits, in bytes, on text that a caller or an upstream chooses.

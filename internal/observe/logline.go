@@ -20,10 +20,8 @@ func writeLog(h slog.Handler, message string, r *Record) {
 	if !h.Enabled(ctx, level) {
 		return
 	}
-	var room [36]slog.Attr
-	attrs := fields(room[:0]).request(r).cost(r).vote(r)
 	line := slog.NewRecord(r.Start.Add(r.Duration), level, message, 0)
-	line.AddAttrs(attrs...)
+	line.AddAttrs(make(fields, 0, 36).request(r).cost(r).vote(r)...)
 	_ = h.Handle(ctx, line) // a failure to log cannot be logged
 }
 
@@ -107,12 +105,9 @@ func describe(err error) string {
 
 // JoinVotes writes counts for the log, the status page and the verdict's header: "3,1".
 func JoinVotes(votes []int) string {
-	text := make([]byte, 0, 32)
+	texts := make([]string, len(votes))
 	for i, n := range votes {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = strconv.AppendInt(text, int64(n), 10)
+		texts[i] = strconv.Itoa(n)
 	}
-	return string(text)
+	return strings.Join(texts, ",")
 }

@@ -9,9 +9,10 @@ package observe
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
 // Observer records finished requests. It is safe for concurrent use.
@@ -19,41 +20,36 @@ type Observer struct {
 	log      slog.Handler
 	registry *prometheus.Registry
 	metrics  *metrics
-	gauges   *gaugeCollector
+	gauges   Gauges
 	history  *history
-	errors   errorCounts
-	spending spending
-	requests atomic.Int64
 }
 
 // New returns an Observer with a metrics registry of its own. A nil logger logs
 // nothing. For one from [LogWriter.Logger], the lines that it loses are a metric.
 func New(logger *slog.Logger, gauges Gauges) *Observer {
-	o := &Observer{
-		log:      slog.DiscardHandler,
-		registry: prometheus.NewRegistry(),
-		gauges:   newGaugeCollector(gauges),
-		history:  newHistory(),
-	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		collectors.NewBuildInfoCollector(),
+	)
+	gauges.register(registry)
+	f, log := factory{promauto.With(registry)}, slog.DiscardHandler
 	if logger != nil {
-		o.log = logger.Handler()
+		log = logger.Handler()
 	}
-	if h, ok := o.log.(batchedHandler); ok {
-		o.log, o.gauges.droppedLines = h.Handler, h.out.Dropped
+	if h, ok := log.(batchedHandler); ok {
+		f.NewCounterFunc(prometheus.CounterOpts{Name: prefix + "log_lines_dropped_total", Help: "Log lines lost to a stuck or broken reader."},
+			func() float64 { return float64(h.out.Dropped()) })
 	}
-	o.metrics = newMetrics(o.registry)
-	o.registry.MustRegister(o.gauges)
-	return o
+	return &Observer{log, registry, newMetrics(f), gauges, newHistory()}
 }
 
 // Record logs and counts one request. It does not keep r or anything r points to.
 func (o *Observer) Record(r *Record) {
-	o.requests.Add(1)
-	o.metrics.count(r)
-	if r.isError() {
-		o.errors.add(r)
-	}
-	o.record("request", r)
+	o.metrics.countRequest(r)
+	o.history.addRequest(r)
+	writeLog(o.log, "request", r)
 }
 
 // RecordShadow logs and counts a shadow vote, which is not a request: its plain
@@ -66,31 +62,23 @@ func (o *Observer) RecordShadow(r *Record) {
 	shadow := *r
 	shadow.Vote.Shadow = true
 	o.metrics.countShadow(&shadow)
-	o.record("shadow vote", &shadow)
-}
-
-// record does what is the same for requests and shadow votes.
-func (o *Observer) record(message string, r *Record) {
-	o.spending.add(r)
-	if r.outcome() != "" {
-		o.history.add(r)
-	}
-	writeLog(o.log, message, r)
+	o.history.addShadow(&shadow)
+	writeLog(o.log, "shadow vote", &shadow)
 }
 
 // Deletion counts an attempt to delete a losing response that the upstream
 // stored. The outcome is "deleted", "failed" or "dropped".
 func (o *Observer) Deletion(outcome string) {
-	o.metrics.deletions[labelIndex(deletions[:], outcome)].Inc()
+	o.metrics.deletions.WithLabelValues(label(deletions, outcome)).Inc()
 }
 
 // Reloaded counts an attempt to reload the config.
 func (o *Observer) Reloaded(ok bool) {
 	if ok {
-		o.metrics.reloadsOK.Inc()
+		o.metrics.reloads.WithLabelValues("ok").Inc()
 		o.metrics.lastReloadOK.Set(1)
 	} else {
-		o.metrics.reloadsFailed.Inc()
+		o.metrics.reloads.WithLabelValues("failed").Inc()
 		o.metrics.lastReloadOK.Set(0)
 	}
 }
@@ -99,13 +87,12 @@ func (o *Observer) Reloaded(ok bool) {
 func (o *Observer) Gatherer() prometheus.Gatherer { return o.registry }
 
 // StoreUp reports whether [Gauges].StoreUp finds the budget store working.
-func (o *Observer) StoreUp(ctx context.Context) bool { return o.gauges.read.storeUp(ctx) }
+func (o *Observer) StoreUp(ctx context.Context) bool { return o.gauges.storeUp(ctx) }
 
 // Status returns a copy of what the status page shows.
 func (o *Observer) Status() Status {
 	s := o.history.status()
-	s.Requests, s.Errors, s.Cost = o.requests.Load(), o.errors.list(), o.spending.total()
-	if inFlight := o.gauges.read.VotesInFlight; inFlight != nil {
+	if inFlight := o.gauges.VotesInFlight; inFlight != nil {
 		s.InFlight = inFlight()
 	}
 	return s

@@ -86,6 +86,8 @@ func (r *Record) outcome() string {
 	return r.Vote.Outcome
 }
 
+func (r *Record) outcomeLabel() string { return label(outcomes[:], r.outcome()) }
+
 // isError reports whether the client got an error, the upstream's or the proxy's.
 func (r *Record) isError() bool {
 	return r.Status >= http.StatusBadRequest && r.Status != statusClientLeft
@@ -108,6 +110,10 @@ func (r *Record) decided() bool {
 
 // counted reports whether Vote.Agreement is the result of a count.
 func (r *Record) counted() bool { return r.decided() && !r.Vote.Uncounted }
+
+func (r *Record) tied() bool { return r.decided() && r.Vote.Tie }
+
+func (r *Record) overruled() bool { return r.decided() && r.Vote.Overruled }
 
 // saved returns the samples that a vote did not need. Those that an error, a
 // timeout or a budget kept from starting are no saving.

@@ -1,6 +1,9 @@
 package observe
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Series is consecutive periods of one length, the last of which is still open.
 type Series struct {
@@ -27,7 +30,7 @@ type Tally struct {
 
 func (t *Tally) add(r *Record) {
 	v := &r.Vote
-	t.Outcomes[labelIndex(outcomes[:], r.outcome())]++
+	t.Outcomes[slices.Index(outcomes[:], r.outcomeLabel())]++
 	if r.voted() {
 		t.Asked += int64(v.Asked)
 		t.Used += int64(v.Used)

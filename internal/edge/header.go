@@ -5,10 +5,16 @@ import (
 	"maps"
 	"net/http"
 	"net/textproto"
+	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
 )
+
+var hopByHop = []string{
+	"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection",
+	"Te", "Trailer", "Transfer-Encoding", "Upgrade",
+}
 
 var errField = errors.New("edge: a header is folded or has a space in its name")
 
@@ -39,21 +45,12 @@ func keepEndToEnd(header http.Header, mayUpgrade bool) {
 			header.Del(textproto.TrimString(name))
 		}
 	}
-	maps.DeleteFunc(header, func(name string, _ []string) bool { return isHopByHop(name) })
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return slices.Contains(hopByHop, name) })
 	// Some clients offer h2c on every call. If the upstream accepted, their later
 	// requests would pass through the tunnel without a vote or a budget.
 	if mayUpgrade && len(protocols) > 0 && hasToken(connection, "upgrade") && !hasToken(protocols, "h2c") {
 		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, protocols
 	}
-}
-
-func isHopByHop(name string) bool {
-	switch name {
-	case "Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection",
-		"Te", "Trailer", "Transfer-Encoding", "Upgrade":
-		return true
-	}
-	return false
 }
 
 func hasToken(lists []string, token string) bool {
@@ -73,7 +70,7 @@ func copyHeader(to *fasthttp.ResponseHeader, from http.Header) {
 	connection := from["Connection"]
 	for name, values := range from {
 		switch {
-		case isHopByHop(name) || hasToken(connection, name):
+		case slices.Contains(hopByHop, name) || hasToken(connection, name):
 		case name == "Content-Encoding": // fasthttp would keep only the last
 			to.Set(name, strings.Join(values, ", "))
 		default:

@@ -45,9 +45,7 @@ func bodyLength(r *http.Response) int64 {
 }
 
 func isEventStream(header http.Header) bool {
-	const want = "text/event-stream"
-	types := header["Content-Type"]
-	return len(types) > 0 && len(types[0]) >= len(want) && strings.EqualFold(types[0][:len(want)], want)
+	return strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "text/event-stream")
 }
 
 // sendWhole reads a small body first, so that it is sent in one write with the headers.
@@ -70,14 +68,12 @@ func (x *exchange) sendStream(fast *fasthttp.RequestCtx, body io.Reader, length 
 	fast.Response.ImmediateHeaderFlush = true
 	switch {
 	case length >= 0:
-		stream.framing = contentLength
 		fast.SetBodyStream(stream, int(length))
 	case fast.Request.Header.IsHTTP11():
-		stream.framing = chunked
+		stream.chunked = true
 		fast.SetBodyStream(stream, -1)
 	default:
 		// fasthttp would send chunks, which HTTP/1.0 does not have.
-		stream.framing = untilClose
 		fast.SetBodyStream(stream, 0)
 		fast.Response.Header.Del("Content-Length")
 		fast.SetConnectionClose()

@@ -14,22 +14,13 @@ var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
 
 var errLength = errors.New("edge: the response's body does not have its declared length")
 
-// framing is how a client learns that a body has ended.
-type framing uint8
-
-const (
-	contentLength framing = iota
-	chunked
-	untilClose
-)
-
 // bodyStream is a response body that fasthttp sends after flushing the headers.
 // An error from it makes fasthttp drop the connection, so the client sees the cut.
 type bodyStream struct {
 	io.Reader
 	exchange *exchange
-	framing  framing
 	length   int64 // negative if unknown
+	chunked  bool  // without chunks or a length, closing the connection ends the body
 }
 
 // SupportsBodyWriteTo makes fasthttp call WriteTo instead of Read.
@@ -40,12 +31,12 @@ func (b *bodyStream) SupportsBodyWriteTo() bool { return true }
 func (b *bodyStream) WriteTo(chunks io.Writer) (int64, error) {
 	c := b.exchange.conn
 	to := io.Writer(c)
-	if b.framing == chunked {
+	if b.chunked {
 		to = chunks
 	}
 	err := b.copyTo(to)
 	b.exchange.complete = err == nil
-	if err != nil && b.framing == untilClose {
+	if err != nil && b.length < 0 && !b.chunked {
 		c.reset()
 	}
 	return max(b.length, 0), err

@@ -44,15 +44,15 @@ func start(t testing.TB, options func(port string) []string) *Server {
 	t.Helper()
 	s := &Server{t: t, program: findProgram(t), Dir: t.TempDir(), options: options}
 	t.Cleanup(s.Stop)
-	var log string
+	var err error
 	for range 3 { // Another process may take the port first.
 		s.Addr = freeAddr(t)
 		s.URL = "redis://" + s.Addr
-		if log = s.launch(); s.process != nil {
+		if err = s.launch(); err == nil {
 			return s
 		}
 	}
-	t.Fatalf("%s did not start:\n%s", s.program, log)
+	t.Fatalf("%s did not start: %v", s.program, err)
 	return nil
 }
 
@@ -71,8 +71,8 @@ func (s *Server) Stop() {
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
-	if log := s.launch(); s.process == nil {
-		s.t.Fatalf("%s did not restart:\n%s", s.program, log)
+	if err := s.launch(); err != nil {
+		s.t.Fatalf("%s did not restart: %v", s.program, err)
 	}
 }
 
@@ -93,18 +93,18 @@ func (s *Server) do(command []any) (string, error) {
 	return fmt.Sprint(reply), err
 }
 
-// launch waits until the server is ready. If it never is, process stays nil and the log is returned.
-func (s *Server) launch() string {
+// launch waits until the server is ready. If it never is, the error quotes its log.
+func (s *Server) launch() error {
 	_, port, _ := net.SplitHostPort(s.Addr)
 	process := exec.Command(s.program, append(s.options(port), "--bind", "127.0.0.1", "--save", "", "--repl-diskless-sync-delay", "0")...)
 	process.Dir = s.Dir
 	output, err := process.StdoutPipe()
 	if err != nil {
-		return err.Error()
+		return err
 	}
 	process.Stderr = process.Stdout
 	if err := process.Start(); err != nil {
-		return err.Error()
+		return err
 	}
 	s.process = process
 	defer time.AfterFunc(startTimeout, func() { _ = process.Process.Kill() }).Stop()
@@ -113,12 +113,12 @@ func (s *Server) launch() string {
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if strings.Contains(lines.Text(), "Ready to accept connections") || strings.Contains(lines.Text(), "+monitor master") {
 			go func() { _, _ = io.Copy(io.Discard, output) }()
-			return ""
+			return nil
 		}
 		log.WriteString(lines.Text() + "\n")
 	}
 	s.Stop()
-	return log.String()
+	return fmt.Errorf("its log says:\n%s", &log)
 }
 
 func findProgram(t testing.TB) string {

@@ -1,26 +1,27 @@
 package redistest
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
-	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 )
 
 // StartTLS is like [Start] for a server that accepts only TLS, with a rediss://
 // URL. It also returns the pool that trusts the server's certificate.
 func StartTLS(t testing.TB, options ...string) (*Server, *x509.CertPool) {
 	t.Helper()
-	identity, err := selfSigned()
+	// httptest has a certificate for loopback, which it gives out only through a server.
+	source := httptest.NewTLSServer(nil)
+	source.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(source.TLS.Certificates[0].PrivateKey)
 	if err != nil {
 		t.Fatal(err)
 	}
+	identity := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: source.Certificate().Raw})
+	identity = append(identity, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	file := filepath.Join(t.TempDir(), "identity.pem")
 	if err := os.WriteFile(file, identity, 0o600); err != nil {
 		t.Fatal(err)
@@ -35,24 +36,4 @@ func StartTLS(t testing.TB, options ...string) (*Server, *x509.CertPool) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(identity)
 	return s, roots
-}
-
-// selfSigned returns a certificate for loopback and its key, as PEM.
-func selfSigned() ([]byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	template.Subject.CommonName = "redistest"
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, err
-	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, err
-	}
-	identity := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
-	return append(identity, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...), nil
 }

@@ -8,12 +8,6 @@ import (
 	"strings"
 )
 
-// InvoiceSchema is the JSON schema of a reply to one of the [Invoices].
-const InvoiceSchema = `{"type":"object","additionalProperties":false,"required":["vendor","number","date","items","total","summary"],"properties":{` +
-	`"vendor":{"type":"string"},"number":{"type":"string"},"date":{"type":"string"},` +
-	`"items":{"type":"array","items":{"type":"object","additionalProperties":false,"required":["name","qty"],` +
-	`"properties":{"name":{"type":"string"},"qty":{"type":"integer"}}}},"total":{"type":"number"},"summary":{"type":"string"}}}`
-
 const (
 	invoiceFormat = "Extract this invoice as JSON, with vendor, number, date, items, total and a one-line summary.\n\n" +
 		"Invoice INV-%d from %s to %s, issued 2026-%02d-%02d\n%sSubtotal $%d, delivery $%d, total due $%d"

@@ -38,8 +38,6 @@ type Model struct {
 	// [Invoices] each field, and for [Agent] each tool call. The default is about 0.25,
 	// or 0.1 for Invoices. At that default, a further 2% of prose replies are cut off.
 	ErrorRates map[Task]float64
-	// ReplyTokens pads prose replies to this length.
-	ReplyTokens int
 }
 
 // Script returns the model as a script, with no question asked yet.
@@ -81,7 +79,7 @@ func (s *solver) reply(_ context.Context, c Call) Reply {
 }
 
 func (s *solver) begin(task Task, question string, c Call) attempt {
-	a := attempt{call: c, key: hashOf(question) ^ s.Seed, scale: s.errorRate(task) / usualErrorRate, tokens: s.ReplyTokens}
+	a := attempt{call: c, key: hashOf(question) ^ s.Seed, scale: s.errorRate(task) / usualErrorRate}
 	count := new(atomic.Uint64)
 	if earlier, found, _ := s.asked.PeekOrAdd(a.key, count); found {
 		count = earlier
@@ -98,11 +96,10 @@ func (s *solver) begin(task Task, question string, c Call) attempt {
 // An attempt is one try at a question.
 type attempt struct {
 	*rand.Rand
-	call   Call
-	key    uint64  // stands for the question
-	scale  float64 // of the usual chance of a slip
-	tokens int     // the length to pad prose to
-	slip   slip
+	call  Call
+	key   uint64  // stands for the question
+	scale float64 // of the usual chance of a slip
+	slip  slip
 }
 
 // A slip is a kind of mistake. The names are those of maths; other tasks use the number.
@@ -136,7 +133,6 @@ func (a attempt) part(name string) slip { return a.drawSlip(a.key ^ hashOf(name)
 
 // say replies with prose, which now and then is cut off.
 func (a attempt) say(text string) Reply {
-	text = Pad(text, a.tokens)
 	if a.Float64() < cutOffRate*a.scale {
 		return Reply{Text: strings.ToValidUTF8(text[:len(text)/2], ""), CutOff: true}
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"net/http"
 	"path"
@@ -65,9 +64,6 @@ func (s *Server) Tokens() int { return int(s.tokens.Load()) }
 // Cost returns the dollars charged. Unlike [Server.Tokens], it counts in full a
 // call that its client abandons, once the script has replied.
 func (s *Server) Cost() float64 { return float64(s.nanodollars.Load()) / 1e9 }
-
-// Prewarms returns the number of Responses calls that asked only to fill the cache. They reach no script.
-func (s *Server) Prewarms() int { return int(s.prewarms.Load()) }
 
 // Stored returns the number of responses that can be fetched by id.
 func (s *Server) Stored() int { return s.stored.Len() }
@@ -144,7 +140,9 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
 	if wait(ctx, delay); ctx.Err() != nil || lead.Drop == DropBefore {
 		panic(http.ErrAbortHandler)
 	}
-	maps.Copy(w.Header(), canonical(lead.Header))
+	for name, values := range lead.Header { // scripts may spell names as the API's documentation does
+		w.Header()[http.CanonicalHeaderKey(name)] = values
+	}
 	if lead.Status != 0 {
 		sendLiteral(lead)
 		return
@@ -241,15 +239,6 @@ func send(w http.ResponseWriter, reply Reply) {
 		panic(http.ErrAbortHandler)
 	}
 	fmt.Fprint(w, reply.Body)
-}
-
-// canonical lets scripts spell header names as the API's documentation does.
-func canonical(header http.Header) http.Header {
-	out := make(http.Header, len(header))
-	for name, values := range header {
-		out[http.CanonicalHeaderKey(name)] = values
-	}
-	return out
 }
 
 // quote returns s as a JSON string, leaving angle brackets alone as real servers do.

@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -56,7 +55,7 @@ func TestInvoiceFieldsSlipIndependentlyAndSummariesDiffer(t *testing.T) {
 			t.Errorf("%s is wrong in %d of 1000", path, wrong[path])
 		}
 	}
-	if whole < 480 || whole > 580 || repeats > 5 || !json.Valid([]byte(sim.InvoiceSchema)) { // 0.9 to the sixth is 0.53
+	if whole < 480 || whole > 580 || repeats > 5 { // 0.9 to the sixth is 0.53
 		t.Errorf("%d are wholly right, and %d repeat", whole, repeats)
 	}
 }
@@ -107,11 +106,11 @@ func TestTheJudgeSortsCandidatesByMeaning(t *testing.T) {
 	}
 }
 
-func TestPaddingSetsLengthsAndKeepsAnswers(t *testing.T) {
+func TestPaddingSetsTheLengthAndKeepsAnswers(t *testing.T) {
 	p := sim.Problems(1, 1)[0]
 	prompt := sim.Pad(p.Question, 4000)
-	reply := sim.Model{ReplyTokens: 200, ErrorRates: map[sim.Task]float64{sim.Maths: 0}}.Script()(t.Context(), sim.Call{Text: prompt})
-	if len(prompt) != 16000 || len(reply.Text) != 800 || plainAnswer(reply) != p.Answer {
+	reply := sim.Model{ErrorRates: map[sim.Task]float64{sim.Maths: 0}}.Script()(t.Context(), sim.Call{Text: prompt})
+	if len(prompt) != 16000 || plainAnswer(reply) != p.Answer {
 		t.Errorf("a prompt of %d bytes got %q", len(prompt), reply.Text)
 	}
 }

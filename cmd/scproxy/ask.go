@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/scproxy/scproxy/extract"
+	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/proxy"
@@ -52,7 +53,7 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	if !plan.Detail {
 		header += "; detail"
 	}
-	question, err := c.prompt(env.stdin)
+	request, err := c.request(chosen, env.stdin)
 	if err != nil {
 		return err
 	}
@@ -60,17 +61,13 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	if plan.Judge != "" && cfg.Judge.Model != "" {
 		otherModels = append(otherModels, cfg.Judge.Model)
 	}
-	credentials, err := c.credentials(settings, otherModels...)
+	client, stop, err := c.connect(settings, otherModels...)
 	if err != nil {
 		return err
 	}
-	p, err := proxy.New(settings.Config)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, p.Close()) }()
+	defer func() { err = errors.Join(err, stop()) }()
 
-	r, err := inProcessClient(p, credentials).vote(ctx, chosen.Request(c.Model, question).WithLimit(c.MaxTokens), header)
+	r, err := client.vote(ctx, request, header)
 	if failure, ok := errors.AsType[*callError](err); err != nil && (!ok || failure.status != http.StatusUnprocessableEntity || r.verdict.ID == "") {
 		return err
 	}
@@ -81,26 +78,25 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	return err
 }
 
-func (c *askCommand) prompt(stdin io.Reader) (api.Prompt, error) {
-	p := api.Prompt{System: c.System, Question: strings.Join(c.Question, " ")}
-	if p.Question == "-" || len(c.Question) == 0 && !isTerminal(stdin) {
+func (c *askCommand) request(a api.API, stdin io.Reader) (r api.Request, err error) {
+	question := strings.Join(c.Question, " ")
+	if question == "-" || len(c.Question) == 0 && !isTerminal(stdin) {
 		text, err := readInput(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)))
 		if err != nil {
-			return p, fmt.Errorf("standard input: %w", err)
+			return r, fmt.Errorf("standard input: %w", err)
 		}
-		p.Question = string(text)
+		question = string(text)
 	}
-	if p.Question = strings.TrimSpace(p.Question); p.Question == "" {
-		return p, errors.New("give a question, as an argument or on standard input")
+	if question = strings.TrimSpace(question); question == "" {
+		return r, errors.New("give a question, as an argument or on standard input")
 	}
-	for _, image := range c.Image {
-		url, err := imageURL(image)
-		if err != nil {
-			return p, fmt.Errorf("--image: %w", err)
+	urls := make([]string, len(c.Image))
+	for i, image := range c.Image {
+		if urls[i], err = imageURL(image); err != nil {
+			return r, fmt.Errorf("--image: %w", err)
 		}
-		p.Images = append(p.Images, url)
 	}
-	return p, nil
+	return a.Request(c.Model, question, urls...).Vary(dialect.Variation{Instruction: c.System}).WithLimit(c.MaxTokens), nil
 }
 
 // imageURL leaves a URL for the upstream to fetch, and makes a data URL of a file.
@@ -134,18 +130,13 @@ func readInput(r io.Reader) ([]byte, error) {
 
 // printJSON adds the returned text to the verdict, since a judge's merged reply is in no ballot.
 func printJSON(w io.Writer, r reply) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
+	encoder := json.NewEncoder(printableWriter{w})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	err := encoder.Encode(struct {
+	return encoder.Encode(struct {
 		proxy.Verdict
 		Text string `json:"text,omitempty"`
 	}{r.verdict, r.Text})
-	if err == nil {
-		_, err = io.WriteString(w, printable(text.String()))
-	}
-	return err
 }
 
 func showReply(s screen, r reply, options extract.Options) {

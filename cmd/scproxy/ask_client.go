@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/scproxy/scproxy/internal/config"
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/proxy"
@@ -31,10 +32,18 @@ type credentials struct {
 	header   http.Header
 }
 
-// inProcessClient returns a client that calls p directly.
-func inProcessClient(p *proxy.Proxy, c credentials) client {
+// connect starts a proxy, and returns a client that calls it in process.
+func (f modelFlags) connect(s *config.Settings, otherModels ...string) (c client, stop func() error, err error) {
 	const anyHost = "https://scproxy.invalid/v1" // the proxy puts the upstream's URL in its place
-	return client{p, anyHost, c}
+	credentials, err := f.credentials(s, otherModels...)
+	if err != nil {
+		return c, nil, err
+	}
+	p, err := proxy.New(s.Config)
+	if err != nil {
+		return c, nil, err
+	}
+	return client{p, anyHost, credentials}, p.Close, nil
 }
 
 func (c client) header(a api.API) http.Header {
@@ -95,21 +104,16 @@ func (c client) vote(ctx context.Context, request api.Request, value string) (re
 	if resp.StatusCode != http.StatusOK {
 		return r, &callError{resp.StatusCode, dialect.ReadProblem(text)}
 	}
-	r.Sample, err = readSample(request, text)
-	return r, err
-}
-
-func readSample(sent api.Request, responseBody string) (dialect.Sample, error) {
-	request, err := sent.Parse()
+	sent, err := request.Parse()
 	if err != nil {
-		return dialect.Sample{}, err
+		return r, err
 	}
-	response := request.Read(responseBody)
+	response := sent.Read(text)
 	if problem, ok := errors.AsType[*dialect.Problem](response.Err); ok {
-		return dialect.Sample{}, &callError{problem.Status(), problem}
+		return r, &callError{problem.Status(), problem}
 	}
-	if response.Err != nil {
-		return dialect.Sample{}, response.Err
+	if response.Err == nil {
+		r.Sample = response.Samples[0]
 	}
-	return response.Samples[0], nil
+	return r, response.Err
 }

@@ -93,7 +93,7 @@ func (c *demoCommand) show(ctx context.Context, env *environment, s *service) er
 	return err
 }
 
-// localURL names a listener to c client on this machine. One that listens everywhere
+// localURL names a listener to a client on this machine. One that listens everywhere
 // has an address that Windows cannot dial, and that the status page refuses.
 func localURL(address string) string {
 	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
@@ -118,7 +118,7 @@ func demoVotes(ctx context.Context, out screen, c client) error {
 		fmt.Fprintf(out, "\n%s\n\n%s\n", out.paint(bold, fmt.Sprintf("%d. %s", i+1, scene.title)), scene.problem.Question)
 		header := scene.header + "; detail"
 		fmt.Fprintf(out, "%s\n\n> %s: %s\n\n", out.paint(dim, "(The right answer is "+scene.problem.Answer+".)"), proxy.Header, header)
-		request := api.Chat.Request(sim.ModelName, api.Prompt{Question: scene.problem.Question})
+		request := api.Chat.Request(sim.ModelName, scene.problem.Question)
 		request.Body, _ = sjson.Set(request.Body, "seed", 1) // the path is valid
 		r, err := c.vote(ctx, request, header)
 		if err != nil {
@@ -151,7 +151,7 @@ func showSamples(out screen, r reply) {
 
 // showFields shows each sample's value for each disputed field, and stars those that were outvoted.
 func showFields(out screen, r reply) {
-	paths := weakestFirst(r.verdict.Fields)
+	paths := r.verdict.Disputed
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\t\t%s\t\n", strings.Join(paths, "\t"))
 	for i, b := range r.verdict.Ballots {
@@ -186,7 +186,7 @@ func demoReport(ctx context.Context, env *environment, c client, folder string) 
 	job.Price, job.Notes = &example, []string{"The prices are made up: $0.50 for a million input tokens, and $2 for output."}
 	for i, p := range sim.Problems(1, 300) {
 		job.Questions = append(job.Questions, dataset.Question{
-			Line: i + 1, Request: api.Chat.Request(sim.ModelName, api.Prompt{Question: p.Question}), Text: p.Question, Bare: true, Gold: []string{p.Answer},
+			Line: i + 1, Request: api.Chat.Request(sim.ModelName, p.Question), Text: p.Question, Bare: true, Gold: []string{p.Answer},
 		})
 	}
 	return runJob(ctx, env, job)

@@ -16,7 +16,6 @@ import (
 	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/eval/dataset"
 	"github.com/scproxy/scproxy/internal/plan"
-	"github.com/scproxy/scproxy/internal/price"
 	"github.com/scproxy/scproxy/proxy"
 )
 
@@ -45,16 +44,12 @@ func (c *evalCommand) Run(ctx context.Context, env *environment) (err error) {
 	if job.DryRun {
 		return runJob(ctx, env, job)
 	}
-	credentials, err := c.credentials(settings)
+	client, stop, err := c.connect(settings)
 	if err != nil {
 		return err
 	}
-	p, err := proxy.New(settings.Config)
-	if err != nil {
-		return err
-	}
-	job.Draw = (&sampler{client: inProcessClient(p, credentials), options: job.HeaderOptions, log: env.stderr}).draw
-	return errors.Join(runJob(ctx, env, job), p.Close())
+	job.Draw = (&sampler{client: client, options: job.HeaderOptions, log: env.stderr}).draw
+	return errors.Join(runJob(ctx, env, job), stop())
 }
 
 // job returns the evaluation, less the means to draw its samples.
@@ -81,13 +76,22 @@ func (c *evalCommand) job() (job eval.Job, _ *config.Settings, err error) {
 	if err != nil {
 		return job, nil, err
 	}
-	changes, name := variation(settings, c.Model, plan), filepath.Base(c.File)
-	return eval.Job{
+	// These are what the proxy will change in the request of a vote's first sample.
+	changes := dialect.Variation{Temperature: plan.Temperature, Drop: settings.Dropped(c.Model)}
+	if plan.Instruct {
+		changes.Instruction = settings.Vote.Instruction
+	}
+	name := filepath.Base(c.File)
+	job = eval.Job{
 		Source: c.File, Set: *set, Samples: c.Samples, Parallel: c.Parallel, DryRun: c.DryRun,
 		Out:     cmp.Or(c.Out, strings.TrimSuffix(name, filepath.Ext(name))+"-eval"),
 		Setup:   eval.Setup{Upstream: strings.TrimSuffix(upstream, "/"), Model: c.Model, Changes: changes},
-		Extract: plan.Extract, HeaderOptions: options, Price: priceOf(settings.PriceBook, c.Model),
-	}, settings, nil
+		Extract: plan.Extract, HeaderOptions: options,
+	}
+	if price, ok := settings.PriceBook.Lookup(c.Model, ""); ok {
+		job.Price = &price
+	}
+	return job, settings, nil
 }
 
 func (c *evalCommand) loadSet(cfg proxy.Config) (set *dataset.Set, err error) {
@@ -113,14 +117,6 @@ func (c *evalCommand) loadSet(cfg proxy.Config) (set *dataset.Set, err error) {
 		return nil, fmt.Errorf("%s: lines %d and %d are requests to different providers: split the file", c.File, first.Line, set.Questions[at].Line)
 	}
 	return set, nil
-}
-
-// priceOf returns the model's price, or nil.
-func priceOf(book *price.Book, model string) *price.Price {
-	if p, ok := book.Lookup(model, ""); ok {
-		return &p
-	}
-	return nil
 }
 
 func runJob(ctx context.Context, env *environment, job eval.Job) error {
@@ -154,12 +150,3 @@ var (
 	sampleOptions = []string{"instruct", "temperature", "from", "as", "round", "ignore"}
 	quoted        = regexp.MustCompile(`"[^"]*"`)
 )
-
-// variation returns what the proxy will change in the request of a vote's first sample.
-func variation(s *config.Settings, model string, p plan.Plan) dialect.Variation {
-	v := dialect.Variation{Temperature: p.Temperature, Drop: s.Dropped(model)}
-	if p.Instruct {
-		v.Instruction = s.Vote.Instruction
-	}
-	return v
-}

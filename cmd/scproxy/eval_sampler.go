@@ -9,7 +9,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/engine"
 	"github.com/scproxy/scproxy/internal/eval"
 )
 
@@ -23,21 +26,15 @@ type sampler struct {
 }
 
 func (s *sampler) draw(ctx context.Context, c eval.Call) (eval.Sample, error) {
-	value, request := "1; detail", c.Request
+	value := "1; detail"
 	if !c.Baseline {
 		value += "; " + s.options
 	}
 	offset := c.Index
 	if c.Warm { // these follow the vote's first sample
-		value, offset = value+"; temperature="+eval.VoteTemperature, offset+1
+		value, offset = value+"; temperature="+engine.DefaultTemperature, offset+1
 	}
-	parsed, err := request.Parse()
-	if err != nil {
-		return eval.Sample{}, err
-	}
-	request.Body = parsed.Vary(dialect.Variation{SeedOffset: offset}).String()
-
-	r, err := s.vote(ctx, request, value)
+	r, err := s.vote(ctx, c.Request.Vary(dialect.Variation{SeedOffset: offset}), value)
 	if err != nil {
 		return eval.Sample{}, s.markRecurring(err)
 	}
@@ -45,7 +42,9 @@ func (s *sampler) draw(ctx context.Context, c eval.Call) (eval.Sample, error) {
 		return eval.Sample{}, fmt.Errorf("%w: the budget is spent", eval.ErrEveryCall)
 	}
 	if slices.Contains(r.verdict.Adjusted, "temperature=dropped") {
-		s.dropped.Do(func() { fmt.Fprintf(s.log, "\r%s takes no temperature, so none is sent.\n", parsed.Model) })
+		s.dropped.Do(func() {
+			fmt.Fprintf(s.log, "\r%s takes no temperature, so none is sent.\n", gjson.Get(c.Request.Body, "model").Str)
+		})
 	}
 	return sampleOf(r), nil
 }
@@ -57,12 +56,7 @@ func sampleOf(r reply) eval.Sample {
 	for _, call := range r.Calls {
 		sample.Calls = append(sample.Calls, eval.ToolCall(call))
 	}
-	switch r.Ending {
-	case dialect.CutOff:
-		sample.Ending = eval.CutOff
-	case dialect.Refused:
-		sample.Ending = eval.Refused
-	}
+	sample.Ending = map[dialect.Ending]eval.Ending{dialect.CutOff: eval.CutOff, dialect.Refused: eval.Refused}[r.Ending]
 	return sample
 }
 

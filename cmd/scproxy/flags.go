@@ -54,7 +54,7 @@ type serverFlags struct {
 	AdminListen string `placeholder:"ADDR" env:"SCPROXY_ADMIN_LISTEN" help:"Address for health, metrics and the status page (default: 127.0.0.1:8081)."`
 }
 
-// load returns a config that is fit to serve.
+// load returns a config that has passed the checks for serving.
 func (f serverFlags) load() (proxy.Config, error) {
 	cfg, err := f.configFlags.load()
 	if err != nil {
@@ -72,8 +72,8 @@ func (f serverFlags) load() (proxy.Config, error) {
 	return cfg, checkAddresses(cfg)
 }
 
-// checkAddresses finds a valid config's addresses that clash. The default one is
-// llama-server's too, and a proxy that called itself would do so without end.
+// checkAddresses refuses addresses that clash. llama-server has the same default
+// address as the proxy, and a proxy that is its own upstream would loop.
 func checkAddresses(cfg proxy.Config) error {
 	if reaches(cfg.AdminListen, cfg.Listen) {
 		return fmt.Errorf("listen and admin_listen both take %s: give each its own port", cfg.AdminListen)

@@ -27,8 +27,8 @@ func (r *reloader) load() (proxy.Config, error) {
 	return cfg, err
 }
 
-// loadIfWhole is load for a change that nobody announced, whose writer may have
-// stalled. The start of a TOML file is often valid, and would lift the budgets,
+// loadIfWhole is load for a change found by polling, when the file may be half
+// written. The start of a TOML file is often valid, and would lift the budgets,
 // open the proxy to anyone, or send its calls to the wrong provider.
 func (r *reloader) loadIfWhole() (proxy.Config, error) {
 	previous := r.file

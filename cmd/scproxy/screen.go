@@ -143,7 +143,7 @@ func (s screen) verdict(v proxy.Verdict) {
 	note(v.Stopped != "", "stopped early (%s)", v.Stopped)
 	fmt.Fprintf(s, "Answer:   %s\nVerdict:  %s\n", s.paint(bold, cmp.Or(oneLine(v.Answer, 200), "(none)")), strings.Join(facts, ", "))
 	if len(v.Fields) > 0 {
-		fmt.Fprintf(s, "Disputed: %s\n", s.paint(yellow, disputedFields(v.Fields)))
+		fmt.Fprintf(s, "Disputed: %s\n", s.paint(yellow, disputedFields(v)))
 	}
 	if v.Mean != nil && len(v.Votes) > 1 {
 		fmt.Fprintf(s, "Mean:     %s\n", strconv.FormatFloat(math.Round(*v.Mean*1e4)/1e4, 'f', -1, 64))
@@ -159,20 +159,14 @@ func (s screen) verdict(v proxy.Verdict) {
 	}
 }
 
-// weakestFirst returns the paths of a verdict's disputed fields.
-func weakestFirst(fields map[string]float64) []string {
-	return slices.SortedFunc(maps.Keys(fields), func(a, b string) int { return cmp.Or(cmp.Compare(fields[a], fields[b]), cmp.Compare(a, b)) })
-}
-
-func disputedFields(fields map[string]float64) string {
+func disputedFields(v proxy.Verdict) string {
 	const most = 10
 	var list []string
-	for _, path := range weakestFirst(fields) {
-		if len(list) == most {
-			list = append(list, fmt.Sprintf("and %d more in --json", len(fields)-most))
-			break
-		}
-		list = append(list, fmt.Sprintf("%s %.2f", oneLine(path, 60), fields[path]))
+	for _, path := range v.Disputed[:min(len(v.Disputed), most)] {
+		list = append(list, fmt.Sprintf("%s %.2f", oneLine(path, 60), v.Fields[path]))
+	}
+	if len(v.Disputed) > most {
+		list = append(list, fmt.Sprintf("and %d more in --json", len(v.Disputed)-most))
 	}
 	return strings.Join(list, ", ")
 }

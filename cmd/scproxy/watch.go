@@ -14,9 +14,8 @@ const (
 // A fileWatcher polls files for changes. Polling follows a swapped symlink, as
 // in a mounted ConfigMap, and works on mounts that send no change events.
 type fileWatcher struct {
-	files      map[string]os.FileInfo // as they were last seen
-	changed    bool
-	quietPolls int
+	files     map[string]os.FileInfo // as they were last seen
+	pollsLeft int                    // before a change is reported; 0 if there is none
 }
 
 // add watches more files, from their present state.
@@ -34,17 +33,17 @@ func (w *fileWatcher) add(paths ...string) {
 // poll reports a change once, when all the files have stopped changing.
 func (w *fileWatcher) poll() bool {
 	if w.refresh() {
-		w.changed, w.quietPolls = true, 0
-		return false
+		w.pollsLeft = settlePolls + 1
 	}
-	w.quietPolls++
-	return w.changed && w.quietPolls == settlePolls
+	settled := w.pollsLeft == 1
+	w.pollsLeft = max(w.pollsLeft-1, 0)
+	return settled
 }
 
 // forget drops the changes so far, for a caller that is about to read the files.
 func (w *fileWatcher) forget() {
 	w.refresh()
-	w.changed = false
+	w.pollsLeft = 0
 }
 
 func (w *fileWatcher) refresh() (changed bool) {

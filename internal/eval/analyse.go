@@ -10,13 +10,11 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
-var errInterrupted = errors.New("interrupted; every sample is saved")
-
 // An analysis works everything out from the saved samples.
 type analysis struct {
 	replayer
-	scored   []*scoredItem // the questions that the scores cover
-	baseline *trial
+	scored   []*item // the questions that the scores cover
+	baseline trial
 	trials   []*trial
 	priced   bool // every sample has a cost
 }
@@ -25,7 +23,7 @@ type analysis struct {
 func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable bool) (*Summary, error) {
 	s := &Summary{
 		Version: formatVersion, Source: filepath.Base(j.Source), Model: j.Setup.Model, Simulated: j.Simulated,
-		Questions: len(items), Graded: graded(items), Incomplete: incomplete, Samples: j.Samples, Measure: accuracy,
+		Questions: len(items), Graded: len(filter(items, (*item).graded)), Incomplete: incomplete, Samples: j.Samples, Measure: accuracy,
 		headerOptions: j.HeaderOptions, changesRequest: j.Setup.sampling() != "",
 	}
 	scored, largest := s.Graded, j.Samples
@@ -35,43 +33,42 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable 
 	if scored == 0 {
 		return nil, errors.New("no question with a gold answer has all its samples yet: run the same command again")
 	}
-	a := &analysis{replayer: newReplayer(scored, stable), baseline: &trial{}, priced: true}
+	orderings := min(max(wantedVotes/scored, minOrderings), maxOrderings)
+	a := &analysis{replayer: replayer{orderings, stable}, priced: true}
 	for _, rules := range rulesToTry(largest) {
 		a.trials = append(a.trials, &trial{rules: rules})
 	}
-	questions := make([]*scoredItem, len(items))
-	for i, it := range items {
+	for _, q := range items {
 		if ctx.Err() != nil {
-			return nil, errInterrupted
+			return nil, errors.New("interrupted; every sample is saved")
 		}
-		q := score(it, j.Extract, j.Price)
+		q.score(j.Extract, j.Price)
 		if stable || q.graded() {
 			s.Orderings = a.add(q)
 		}
-		r := q.result()
-		questions[i], s.results = q, append(s.results, r)
-		s.include(q, r)
+		r := resultOf(q)
+		s.results = append(s.results, r)
+		s.include(r)
 	}
 	s.Diversity = round(s.Diversity / float64(len(items)))
 	a.conclude(s)
 	s.Warnings = warnings(s)
-	s.disputes = mostDisputed(questions, s.results)
 	return s, nil
 }
 
 // add tries every way of voting on one question, and returns in how many orderings.
-func (a *analysis) add(q *scoredItem) int {
+func (a *analysis) add(q *item) int {
 	a.scored = append(a.scored, q)
-	a.priced = a.priced && !slices.ContainsFunc(q.drawn, func(s *scoredSample) bool { return !s.priced })
-	baseline, orderings := a.single(q.baseline), a.order(q)
+	a.priced = a.priced && !slices.ContainsFunc(q.drawn(), func(s *Sample) bool { return s.Cost == nil })
+	baseline, orderings := a.single(q.baseline.samples), a.order(q)
 	a.baseline.add(q, baseline, baseline)
 	var f figures
 	for _, t := range a.trials {
-		if t.rules.Mode != vote.Fast { // it follows all, whose answer it reaches for the same samples
+		if t.rules.Mode != vote.Fast { // fast keeps the figures of all, which comes just before it
 			f = t.mean(a.votes(q, t.rules, orderings))
 		}
 		if t.rules.Samples == 1 {
-			f = a.single(q.single())
+			f = a.single(q.batchOfFirstSample().samples)
 		}
 		t.add(q, f, baseline)
 	}
@@ -79,15 +76,26 @@ func (a *analysis) add(q *scoredItem) int {
 }
 
 func (a *analysis) option(t *trial) Option {
-	o := t.option(a.baseline, a.priced)
-	if a.stability {
-		o.CostPerErrorFixed = nil
+	n := t.score.n
+	o := Option{
+		Header: header(t.rules), Size: max(t.rules.Samples, 1), Mode: t.rules.Mode.String(), Lead: t.rules.Lead, rules: t.rules,
+		Score: t.score.share(), Gain: t.gain.difference(),
+		Samples: round(t.total.samples / n), Tokens: round(t.total.tokens / n), Ties: round(t.total.ties / n),
+	}
+	if t.fieldScore.n > 0 {
+		o.FieldScore, o.FieldGain = new(t.fieldScore.share()), new(t.fieldGain.difference())
+	}
+	if a.priced {
+		o.CostPerThousand = new(roundDollars(1000 * t.total.cost / n))
+	}
+	if a.priced && !a.stability && o.Gain.Value > 0 {
+		o.CostPerErrorFixed = new(roundDollars(max(t.total.cost-a.baseline.total.cost, 0) / t.gain.sum))
 	}
 	return o
 }
 
 func (a *analysis) conclude(s *Summary) {
-	s.Off = a.option(a.baseline)
+	s.Off = a.option(&a.baseline)
 	s.Baseline = s.Off.Score.Value
 	for _, t := range a.trials {
 		o := a.option(t)
@@ -109,18 +117,15 @@ func (a *analysis) conclude(s *Summary) {
 	if shown.Size == 1 {
 		shown = largestVote(s.Options)
 	}
-	rules := a.trials[slices.IndexFunc(s.Options, func(o Option) bool { return o.Header == shown.Header })].rules
-	exact := a.exactTrial(rules)
-	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), exact.agreementLevels()
-	s.Fields = a.fields(rules)
+	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), a.exactTrial(shown.rules).agreementLevels()
+	s.Fields = a.fields(shown.rules)
 	if level, ok := recommendLevel(s.Agreement); ok && shown.Size > 1 {
-		rules.MinAgreement = level.MinAgreement
-		s.Guard = a.guard(rules, level, s.AgreementFor)
+		s.Guard = a.guard(shown.rules, level, s.AgreementFor)
 	}
 }
 
-// exactTrial returns the trial whose agreement a min-agreement would be tested
-// against. Fast and cheap accept and refuse exactly as all does.
+// exactTrial returns the trial whose agreement a min-agreement would be tested against.
+// For fast and cheap that is mode all, since they draw until they accept and refuse as it does.
 func (a *analysis) exactTrial(rules vote.Rules) *trial {
 	if rules.Mode != vote.Adaptive {
 		rules.Mode = vote.All
@@ -130,6 +135,7 @@ func (a *analysis) exactTrial(rules vote.Rules) *trial {
 
 // guard replays the rules with their min-agreement, which makes cheap draw more samples.
 func (a *analysis) guard(rules vote.Rules, level Level, header string) *Guard {
+	rules.MinAgreement = level.MinAgreement
 	t := &trial{rules: rules}
 	for _, q := range a.scored {
 		t.add(q, t.mean(a.votes(q, rules, a.order(q))), figures{})
@@ -143,14 +149,8 @@ func (a *analysis) guard(rules vote.Rules, level Level, header string) *Guard {
 
 func (a *analysis) fields(rules vote.Rules) []Field {
 	totals := fieldTotals{}
-	for _, q := range a.scored {
-		if len(q.fields) == 0 {
-			continue
-		}
-		totals.addQuestion(q)
-		for v := range a.votes(q, rules, a.order(q)) {
-			totals.addVote(q, v.returned, v.Result)
-		}
+	for _, q := range filter(a.scored, func(q *item) bool { return len(q.fields) > 0 }) {
+		totals.add(q, a.votes(q, rules, a.order(q)))
 	}
 	return totals.fields()
 }

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-
-	"github.com/scproxy/scproxy/vote"
 )
 
 // The edges of the plotting area, in the 320 by 220 viewBox of report.html.
@@ -77,7 +75,7 @@ func curveChart(s *Summary) *chart {
 	}
 	c := newChart(s, "Samples in the vote", float64(largestVote(s.Options).Size)+0.5, append(bounds, s.Baseline)...)
 	c.Baseline = new(c.point(0, s.Baseline).Y)
-	curve := line{Name: vote.All.String()}
+	curve := line{Name: "all"}
 	for i, o := range inMode(s, curve.Name) {
 		x := float64(o.Size)
 		curve.Points = append(curve.Points, c.point(x, o.Score.Value))
@@ -97,7 +95,7 @@ func costChart(s *Summary) *chart {
 		scores = append(scores, o.Score.Value)
 	}
 	c := newChart(s, "Mean samples drawn", float64(largestVote(s.Options).Size)+0.5, scores...)
-	for _, mode := range []string{vote.All.String(), vote.Cheap.String(), vote.Adaptive.String(), "lead=2"} {
+	for _, mode := range []string{"all", "cheap", "adaptive", "lead=2"} {
 		l := line{Name: mode}
 		for _, o := range inMode(s, mode) {
 			l.Points = append(l.Points, c.point(o.Samples, o.Score.Value))
@@ -126,10 +124,5 @@ func agreementChart(s *Summary) *chart {
 
 // inMode takes a mode's name, or one such as lead=2.
 func inMode(s *Summary, mode string) []Option {
-	return slices.DeleteFunc(slices.Clone(s.Options), func(o Option) bool {
-		if o.Lead > 0 {
-			return mode != fmt.Sprint("lead=", o.Lead)
-		}
-		return mode != o.Mode
-	})
+	return filter(s.Options, func(o Option) bool { return o.Lead == 0 && mode == o.Mode || mode == fmt.Sprint("lead=", o.Lead) })
 }

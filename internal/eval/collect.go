@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"slices"
+	"os"
 	"sync"
 	"time"
 
@@ -29,9 +28,9 @@ var errKeepsFailing = fmt.Errorf("gave up after %d questions failed in a row", m
 
 // A collector draws the samples that are missing.
 type collector struct {
-	job   Job
-	store *store
-	bar   *progressbar.ProgressBar
+	job  Job
+	file *os.File // samples.jsonl
+	bar  *progressbar.ProgressBar
 
 	mu             sync.Mutex
 	worked         bool // this setup has given a sample, now or in an earlier run
@@ -39,27 +38,24 @@ type collector struct {
 	failure        error // the latest
 }
 
-func newCollector(j Job, saved *store, missing int, worked bool) *collector {
-	return &collector{job: j, store: saved, worked: worked, bar: progressbar.NewOptions(missing,
-		progressbar.OptionSetWriter(cmp.Or(j.Progress, io.Discard)),
-		progressbar.OptionSetVisibility(j.Progress != nil),
+// collect fills in the items' samples. Failed calls leave gaps, and the last is
+// returned as failure; err is what ended the run early.
+func (c *collector) collect(ctx context.Context, items []*item) (failure, err error) {
+	total, missing := progress(items)
+	if missing == 0 {
+		return nil, nil
+	}
+	c.worked = missing < total
+	c.bar = progressbar.NewOptions(missing,
+		progressbar.OptionSetWriter(cmp.Or(c.job.Progress, io.Discard)),
+		progressbar.OptionSetVisibility(c.job.Progress != nil),
 		progressbar.OptionSetDescription("Sampling"),
 		progressbar.OptionSetWidth(30),
 		progressbar.OptionShowCount(),
 		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionClearOnFinish())}
-}
-
-// collect fills in the items' samples. Failed calls leave gaps, and the last is
-// returned as failure; err is what ended the run early.
-func (c *collector) collect(ctx context.Context, items []*item) (failure, err error) {
+		progressbar.OptionClearOnFinish())
 	defer c.bar.Clear() //nolint:errcheck // the bar is decoration
 
-	if c.store.resumed {
-		// In the file's order, the questions that failed last time would come first, and end this run too.
-		items = slices.Clone(items)
-		rand.Shuffle(len(items), func(a, b int) { items[a], items[b] = items[b], items[a] })
-	}
 	// An error stops new calls, but those under way are paid for, so they may finish.
 	group, starting := errgroup.WithContext(ctx)
 	group.SetLimit(c.job.Parallel)
@@ -90,10 +86,7 @@ func (c *collector) collect(ctx context.Context, items []*item) (failure, err er
 
 func (c *collector) draw(ctx context.Context, it *item, b *batch, index int) error {
 	defer c.bar.Add(1) //nolint:errcheck // the bar is decoration
-	c.mu.Lock()
-	failed := it.failed
-	c.mu.Unlock()
-	if failed {
+	if it.failed.Load() {
 		return nil
 	}
 	call := b.call
@@ -103,10 +96,10 @@ func (c *collector) draw(ctx context.Context, it *item, b *batch, index int) err
 		return c.fail(ctx, it, err)
 	}
 	c.mu.Lock()
-	c.worked, c.failuresInARow = true, 0
-	c.mu.Unlock()
-	b.samples[index] = &sample
-	return c.store.add(slot{b.key, index}, c.job.Setup.Model, sample)
+	defer c.mu.Unlock()
+	c.worked, c.failuresInARow, b.samples[index] = true, 0, &sample
+	// An encoder makes one write, so a crash can spoil only this line.
+	return newEncoder(c.file).Encode(record{formatVersion, b.key, index, c.job.Setup.Model, sample})
 }
 
 // fail notes a failed call, and returns an error if the run should end.
@@ -117,8 +110,7 @@ func (c *collector) fail(ctx context.Context, it *item, err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.failure = fmt.Errorf("the last failure was for line %d: %w", it.Line, err)
-	counted := it.failed
-	it.failed = true
+	counted := it.failed.Swap(true)
 	// A stretch of rejected questions must not block the ones after it.
 	if counted || c.worked && errors.Is(err, ErrQuestion) {
 		return nil

@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/scproxy/scproxy/vote"
@@ -28,20 +26,20 @@ type Diagnostics struct {
 	rightlyDeclined, baselines, baselinesUnanswered int
 }
 
-func (d *Diagnostics) include(q *scoredItem, r result) {
+func (d *Diagnostics) include(r result) {
+	q := r.item
 	d.Diversity += r.Diversity
 	if r.Outcome == vote.Tie {
 		d.Ties++
 	}
-	samples := q.all()
-	if q.graded() && !slices.ContainsFunc(samples, func(s *scoredSample) bool { return s.right }) {
+	if q.neverRight() {
 		d.NeverRight++
 	}
-	for _, s := range q.drawn {
+	for _, s := range q.drawn() {
 		d.InputTokens += s.InputTokens
 		d.OutputTokens += s.OutputTokens
 	}
-	for _, s := range samples {
+	for _, s := range q.voters() {
 		switch {
 		case s.ballot.Status == vote.Unanswered:
 			d.NoAnswer++
@@ -56,7 +54,7 @@ func (d *Diagnostics) include(q *scoredItem, r result) {
 			d.rightlyDeclined++
 		}
 	}
-	for _, s := range q.baseline {
+	for _, s := range q.baseline.samples {
 		d.baselines++
 		if s.ballot.Status == vote.Unanswered && !s.right {
 			d.baselinesUnanswered++
@@ -65,12 +63,7 @@ func (d *Diagnostics) include(q *scoredItem, r result) {
 }
 
 func warnings(s *Summary) []string {
-	list := []string{}
-	warn := func(applies bool, format string, args ...any) {
-		if applies {
-			list = append(list, fmt.Sprintf(format, args...))
-		}
-	}
+	list := messages{}
 	total := s.Questions * s.Samples
 	noAnswer, cutOff, refused := ratio(s.NoAnswer, total), ratio(s.CutOff, total), ratio(s.Refused, total)
 	unwanted := ratio(s.NoAnswer+s.Refused-s.rightlyDeclined, total) >= notable
@@ -80,20 +73,20 @@ func warnings(s *Summary) []string {
 			ungraded = append(ungraded, f.Path)
 		}
 	}
-	warn(s.Incomplete > 0, "Calls failed for %s, which these figures leave out.", count(s.Incomplete, "question"))
-	warn(s.Samples > 1 && s.Diversity < nearCopies,
+	list.addIf(s.Incomplete > 0, "Calls failed for %s, which these figures leave out.", count(s.Incomplete, "question"))
+	list.addIf(s.Samples > 1 && s.Diversity < nearCopies,
 		"The samples are near copies (diversity %.2f), so their agreement says little, unless the model reasons out of sight. Raise the temperature, have the model reason with instruct, and check for a cache upstream.", s.Diversity)
-	warn(unwanted && noAnswer >= notable, "No answer was found in %s of the samples. Ask for one with instruct, or say where it is with from=.", percent(noAnswer))
-	warn(cutOff >= notable, "%s of the samples were cut off. Raise the model's limit on output tokens.", percent(cutOff))
-	warn(unwanted && refused >= notable, "The model refused in %s of the samples. A vote in which most samples give no answer returns none.", percent(refused))
-	warn(s.NeverRight*4 > s.Graded && len(ungraded) == 0, "For %d of %s no sample gave the gold answer. Check that those are written as the model writes them, or set as= or round=. If a gold list holds alternatives, add --any-of.",
+	list.addIf(unwanted && noAnswer >= notable, "No answer was found in %s of the samples. Ask for one with instruct, or say where it is with from=.", percent(noAnswer))
+	list.addIf(cutOff >= notable, "%s of the samples were cut off. Raise the model's limit on output tokens.", percent(cutOff))
+	list.addIf(unwanted && refused >= notable, "The model refused in %s of the samples. A vote in which most samples give no answer returns none.", percent(refused))
+	list.addIf(s.NeverRight*4 > s.Graded && len(ungraded) == 0, "For %d of %s no sample gave the gold answer. Check that those are written as the model writes them, or set as= or round=. If a gold list holds alternatives, add --any-of.",
 		s.NeverRight, count(s.Graded, "question"))
-	warn(s.Graded > 0 && s.Graded < s.Questions, "Accuracy covers only the %s with a gold answer.", count(s.Graded, "question"))
-	warn(s.Measure == stability, "Stability is not accuracy: a model can repeat a wrong answer. It compares two separate votes, so %s can measure votes of up to %d.",
+	list.addIf(s.Graded > 0 && s.Graded < s.Questions, "Accuracy covers only the %s with a gold answer.", count(s.Graded, "question"))
+	list.addIf(s.Measure == stability, "Stability is not accuracy: a model can repeat a wrong answer. It compares two separate votes, so %s can measure votes of up to %d.",
 		count(s.Samples, "sample"), largestVote(s.Options).Size)
 	unread := ratio(s.baselinesUnanswered, s.baselines)
-	warn(s.changesRequest && unread >= noAnswer+notable,
+	list.addIf(s.changesRequest && unread >= noAnswer+notable,
 		"No answer was found in %s of the baseline's replies, which count as wrong. Part of the gain may only be answers that are easier to find.", percent(unread))
-	warn(len(ungraded) > 0, `The replies fill fields that no gold answer has, and those count as wrong. To leave them out, add ignore="%.300s" to --options.`, strings.Join(ungraded, ","))
+	list.addIf(len(ungraded) > 0, `The replies fill fields that no gold answer has, and those count as wrong. To leave them out, add ignore="%.300s" to --options.`, strings.Join(ungraded, ","))
 	return list
 }

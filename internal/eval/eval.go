@@ -13,9 +13,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/eval/dataset"
@@ -61,10 +61,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 	if j.DryRun {
-		return nil, j.dryRun(items)
-	}
-	if err := os.MkdirAll(j.Out, folderMode); err != nil {
-		return nil, err
+		return nil, j.restore(items)
 	}
 	unlock, err := folder(j.Out).lock()
 	if err != nil {
@@ -75,7 +72,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	complete := slices.DeleteFunc(slices.Clone(items), (*item).incomplete)
+	complete := filter(items, func(it *item) bool { return !slices.Contains(it.drawn(), nil) })
 	left := len(items) - len(complete)
 	if left > 0 {
 		failure = fmt.Errorf("samples are missing for %d of %s, and the same command will ask for them again: %w", left, count(len(items), "question"), failure)
@@ -83,7 +80,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if len(complete) == 0 {
 		return nil, failure
 	}
-	summary, err := j.analyse(ctx, complete, left, graded(items) == 0)
+	summary, err := j.analyse(ctx, complete, left, !slices.ContainsFunc(items, (*item).graded))
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +102,7 @@ func (j Job) prepare() ([]*item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", j.Source, err)
 	}
-	stable := graded(items) == 0
+	stable := !slices.ContainsFunc(items, (*item).graded)
 	if stable && j.Samples < 2 {
 		return nil, errors.New("without gold answers there is only stability to measure, which takes --samples 2 or more")
 	}
@@ -121,7 +118,7 @@ func (j Job) prepare() ([]*item, error) {
 func (j Job) samplesPath() string { return folder(j.Out).path(SamplesFile) }
 
 // restore fills in the items from the saved samples, and announces what is left to draw.
-func (j Job) restore(items []*item, saved io.Reader) (total, missing int, err error) {
+func (j Job) restore(items []*item) error {
 	byKey := make(map[string]*batch, len(items))
 	for _, it := range items {
 		for _, b := range it.batches() {
@@ -129,54 +126,44 @@ func (j Job) restore(items []*item, saved io.Reader) (total, missing int, err er
 		}
 	}
 	unused := 0
-	err = readRecords(saved, func(at slot, s Sample) {
-		switch b := byKey[at.Key]; {
+	err := readRecords(j.samplesPath(), func(r record) {
+		switch b := byKey[r.Key]; {
 		case b == nil:
 			unused++
-		case at.Index >= 0 && at.Index < len(b.samples) && b.samples[at.Index] == nil:
-			b.samples[at.Index] = &s
+		case r.Index >= 0 && r.Index < len(b.samples) && b.samples[r.Index] == nil:
+			b.samples[r.Index] = &r.Sample
 		}
 	})
 	if err != nil {
-		return 0, 0, fmt.Errorf("%s: %w", j.samplesPath(), err)
+		return fmt.Errorf("%s: %w", j.samplesPath(), err)
 	}
-	for _, it := range items {
-		n, lacking := it.progress()
-		total, missing = total+n, missing+lacking
-	}
-	j.announce(items, total, missing, unused)
-	return total, missing, nil
-}
-
-func (j Job) dryRun(items []*item) error {
-	var saved io.Reader = strings.NewReader("")
-	if file, err := os.Open(j.samplesPath()); err == nil {
-		defer file.Close()
-		saved = file
-	}
-	_, _, err := j.restore(items, saved)
-	return err
+	j.announce(items, unused)
+	return nil
 }
 
 // sample fills in the items from the saved samples, and then from the model.
 func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
-	saved, err := openStore(j.samplesPath())
+	if err := j.restore(items); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(j.samplesPath()); err == nil {
+		// In the data set's order, the questions that failed last time would come first, and end this run too.
+		items = slices.Clone(items)
+		rand.Shuffle(len(items), func(a, b int) { items[a], items[b] = items[b], items[a] })
+	}
+	file, err := openToAppend(j.samplesPath())
 	if err != nil {
 		return nil, err
 	}
-	defer saved.file.Close()
-	total, missing, err := j.restore(items, saved.file)
-	if err == nil {
-		err = saved.prepareToAppend()
-	}
-	if err != nil {
-		return nil, err
-	}
-	if missing > 0 {
-		failure, err = newCollector(j, saved, missing, missing < total).collect(ctx, items)
-	}
-	if err = cmp.Or(err, saved.file.Sync()); err != nil {
+	defer file.Close()
+	failure, err = (&collector{job: j, file: file}).collect(ctx, items)
+	if err = cmp.Or(err, file.Sync()); err != nil {
 		return nil, fmt.Errorf("%w\nSamples drawn so far are in %s, and the same command carries on from there", err, j.samplesPath())
 	}
 	return failure, nil
+}
+
+// filter returns a new list of the items that pass a test.
+func filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }

@@ -46,7 +46,7 @@ func inTurn(answers ...string) func(eval.Call, int) (eval.Sample, error) {
 }
 
 func question(line int, text string, gold ...string) dataset.Question {
-	return dataset.Question{Line: line, Request: api.Chat.Request("m", api.Prompt{Question: text}), Text: text, Bare: true, Gold: gold}
+	return dataset.Question{Line: line, Request: api.Chat.Request("m", text), Text: text, Bare: true, Gold: gold}
 }
 
 // newJob makes a job whose questions all have the gold answer 1.

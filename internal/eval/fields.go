@@ -27,8 +27,8 @@ type Field struct {
 
 // scoreFields compares each sample with a structured gold answer. It returns
 // the paths that any of them fills, and those that the gold answer fills.
-func scoreFields(g gold, samples []*scoredSample) (all, inGold []string) {
-	answers := slices.DeleteFunc(slices.Clone(g.answers), func(b vote.Ballot) bool { return b.Fields == nil })
+func scoreFields(g gold, samples []*Sample) (all, inGold []string) {
+	answers := filter(g.answers, func(b vote.Ballot) bool { return b.Fields != nil })
 	if len(answers) == 0 {
 		return nil, nil
 	}
@@ -50,9 +50,9 @@ func scoreFields(g gold, samples []*scoredSample) (all, inGold []string) {
 		}
 		all = append(all, s.wrongFields...)
 	}
-	// The fields are named as the samples name them: with a tool's name, if they call it.
+	// Take the paths from a gold answer of the samples' kind, so that they start with a tool's name if the samples call it.
 	answer := answers[max(slices.IndexFunc(answers, func(b vote.Ballot) bool {
-		return slices.ContainsFunc(samples, func(s *scoredSample) bool { return s.ballot.Fields != nil && s.ballot.Tools == b.Tools })
+		return slices.ContainsFunc(samples, func(s *Sample) bool { return s.ballot.Fields != nil && s.ballot.Tools == b.Tools })
 	}), 0)]
 	inGold, _ = differences(answer, vote.Ballot{})
 	all = sortedSet(append(all, inGold...))
@@ -79,7 +79,7 @@ func differences(answer, sample vote.Ballot) (paths []string, sameKind bool) {
 	for _, d := range found {
 		paths = append(paths, withoutIndexes(d.Path))
 	}
-	// A list that one side leaves empty is already there by the fields of its items.
+	// Drop the path of a list if the paths of its items' fields are there too.
 	all := sortedSet(paths)
 	return slices.DeleteFunc(slices.Clone(all), func(path string) bool {
 		at, _ := slices.BinarySearch(all, path+".")
@@ -119,43 +119,36 @@ type fieldTotal struct {
 	right, wrong [101]int
 }
 
-func (totals fieldTotals) addQuestion(q *scoredItem) {
-	for _, path := range q.fields {
-		if totals[path] == nil {
-			totals[path] = &fieldTotal{}
+// add counts one question and its votes.
+func (totals fieldTotals) add(q *item, votes []replayedVote) {
+	agreements := make([]map[string]int, len(votes))
+	for i, v := range votes {
+		agreements[i] = map[string]int{}
+		for _, d := range slices.Backward(v.Disputed()) { // the weakest of a list's items is set last
+			agreements[i][withoutIndexes(d.Path)] = int(100 * d.Share)
 		}
-		t := totals[path]
+	}
+	for _, path := range q.fields {
+		t := cmp.Or(totals[path], &fieldTotal{})
+		totals[path] = t
 		t.questions++
 		t.inGold = t.inGold || has(q.goldFields, path)
-		for _, s := range q.baseline {
-			if !has(s.wrongFields, path) {
-				t.baseline += 1 / float64(len(q.baseline))
-			}
-		}
-	}
-}
-
-func (totals fieldTotals) addVote(q *scoredItem, won *scoredSample, r vote.Result) {
-	if len(q.fields) == 0 {
-		return
-	}
-	agreement := map[string]int{}
-	for _, d := range slices.Backward(r.Disputed()) { // the weakest of a list's items is set last
-		agreement[withoutIndexes(d.Path)] = int(100 * d.Share)
-	}
-	for _, path := range q.fields {
+		right := filter(q.baseline.samples, func(s *Sample) bool { return !has(s.wrongFields, path) })
+		t.baseline += float64(len(right)) / float64(len(q.baseline.samples))
 		list, _, _ := strings.Cut(path, ".*")
-		level, disputed := agreement[path]
-		if !disputed {
-			level, disputed = agreement[list]
-		}
-		if !disputed && won.ballot.Status == vote.Answered {
-			level = 100
-		}
-		if has(won.wrongFields, path) {
-			totals[path].wrong[level]++
-		} else {
-			totals[path].right[level]++
+		for i, v := range votes {
+			level, disputed := agreements[i][path]
+			if !disputed {
+				level, disputed = agreements[i][list]
+			}
+			if !disputed && v.returned.ballot.Status == vote.Answered {
+				level = 100
+			}
+			if has(v.returned.wrongFields, path) {
+				t.wrong[level]++
+			} else {
+				t.right[level]++
+			}
 		}
 	}
 }

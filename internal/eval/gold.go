@@ -20,14 +20,12 @@ type gold struct {
 	decline bool          // a reply without an answer
 }
 
-func (g gold) missing() bool { return len(g.answers) == 0 && len(g.tools) == 0 && !g.decline }
-
 func (g gold) acceptsAnswer(b vote.Ballot) bool { return slices.ContainsFunc(g.answers, b.Joins) }
 
-func (g gold) accepts(s *Sample, b vote.Ballot) bool {
-	switch b.Status {
+func (g gold) accepts(s *Sample) bool {
+	switch s.ballot.Status {
 	case vote.Answered:
-		return g.acceptsAnswer(b) || len(s.Calls) == 1 && slices.Contains(g.tools, s.Calls[0].Name)
+		return g.acceptsAnswer(s.ballot) || len(s.Calls) == 1 && slices.Contains(g.tools, s.Calls[0].Name)
 	case vote.Unanswered, vote.Refused:
 		return g.decline && len(s.Calls) == 0
 	}
@@ -60,7 +58,7 @@ func readGold(q dataset.Question, options extract.Options) (g gold, err error) {
 			g.answers = append(g.answers, b)
 		}
 	}
-	if len(q.Gold) > 0 && g.missing() {
+	if len(q.Gold) > 0 && len(g.answers)+len(g.tools) == 0 {
 		if g.decline = dataset.Declines(q.Gold[0]); !g.decline {
 			return g, fmt.Errorf("%.60q cannot be read as an answer: correct it, leave it empty, write %q if the model should give none, or change from=, as= or ignore=", q.Gold[0], dataset.NoAnswer)
 		}

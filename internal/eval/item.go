@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/scproxy/scproxy/extract"
 	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/internal/engine"
+	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/internal/eval/dataset"
+	"github.com/scproxy/scproxy/internal/price"
 )
-
-// VoteTemperature is what the proxy gives the later samples of a request that asks for 0.
-const VoteTemperature = "0.7"
 
 // Setup is everything, besides the request, that shapes a sample. Saved
 // samples are reused only under an equal Setup.
@@ -56,7 +57,7 @@ func (s Setup) key(q dataset.Question, sampling string) string {
 // program. It keeps the order inside them, since that of a schema's properties changes the reply.
 func canonicalMembers(body string) (members []string) {
 	for name, value := range gjson.Parse(body).ForEach {
-		members = append(members, name.Str+":"+jsonString.ReplaceAllStringFunc(value.Raw, func(text string) string {
+		members = append(members, name.Str+":"+api.JSONString.ReplaceAllStringFunc(value.Raw, func(text string) string {
 			return strconv.QuoteToASCII(gjson.Parse(text).Str)
 		}))
 	}
@@ -71,7 +72,7 @@ type Call struct {
 	Index int
 	// Baseline asks for the request as the app sends it, without the header's options.
 	Baseline bool
-	// Warm asks for [VoteTemperature] in place of the request's own.
+	// Warm asks for [engine.DefaultTemperature] in place of the request's own.
 	Warm bool
 }
 
@@ -91,7 +92,10 @@ type item struct {
 	first, pool *batch
 	// baseline is one of those two, unless the header's options change the request.
 	baseline *batch
-	failed   bool // guarded by the collector's mutex
+	failed   atomic.Bool // one of its calls did, in this run
+	// fields lists, sorted, the paths that the gold answer or any sample fills, and goldFields those that
+	// the gold answer fills. Both are empty for a plain gold answer.
+	fields, goldFields []string
 }
 
 // plan sets up the item's batches. To measure stability, each score needs two separate votes.
@@ -108,11 +112,11 @@ func (it *item) plan(s Setup, samples int, stability bool) {
 	it.baseline = it.pool
 	if it.Greedy && s.Changes.Temperature == "" && !s.dropsTemperature() {
 		it.first = newBatch(s.sampling(), votes, Call{})
-		it.pool = newBatch("temperature="+VoteTemperature+"\n"+s.sampling(), samples-votes, Call{Warm: true})
+		it.pool = newBatch("temperature="+engine.DefaultTemperature+"\n"+s.sampling(), samples-votes, Call{Warm: true})
 		it.baseline = it.first
 	}
 	if s.sampling() != "" {
-		if !stability && it.gold.missing() {
+		if !stability && !it.graded() {
 			votes = 0 // there is nothing to score it against
 		}
 		it.baseline = newBatch("", votes, Call{Baseline: true})
@@ -126,22 +130,50 @@ func (it *item) batches() []*batch {
 	return []*batch{it.first, it.pool}
 }
 
-// progress counts the item's samples, and those of them that are yet to be drawn.
-func (it *item) progress() (total, missing int) {
+// drawn returns each of the item's samples once, with nil for those yet to be drawn.
+func (it *item) drawn() (samples []*Sample) {
 	for _, b := range it.batches() {
-		total += len(b.samples)
-		for _, s := range b.samples {
-			if s == nil {
-				missing++
-			}
-		}
+		samples = append(samples, b.samples...)
 	}
-	return total, missing
+	return samples
 }
 
-func (it *item) incomplete() bool {
-	_, missing := it.progress()
-	return missing > 0
+// voters returns the samples that votes are held on.
+func (it *item) voters() []*Sample { return slices.Concat(it.first.samples, it.pool.samples) }
+
+func (it *item) batchOfFirstSample() *batch {
+	if len(it.first.samples) > 0 {
+		return it.first
+	}
+	return it.pool
+}
+
+func (it *item) graded() bool { return len(it.Gold) > 0 }
+
+// neverRight reports whether the item has a gold answer that no voter gave.
+func (it *item) neverRight() bool {
+	return it.graded() && !slices.ContainsFunc(it.voters(), func(s *Sample) bool { return s.right })
+}
+
+// score compares every sample with the gold answer, and prices those that were saved without a cost.
+func (it *item) score(options extract.Options, p *price.Price) {
+	for _, s := range it.drawn() {
+		s.read(options)
+		s.right = it.gold.accepts(s)
+		if s.Cost == nil && p != nil && s.InputTokens+s.OutputTokens > 0 {
+			s.Cost = new(p.Cost(price.Tokens{Input: int64(s.InputTokens), Output: int64(s.OutputTokens)}).Dollars())
+		}
+	}
+	it.fields, it.goldFields = scoreFields(it.gold, it.drawn())
+}
+
+// progress counts the items' samples, and those of them that are yet to be drawn.
+func progress(items []*item) (total, missing int) {
+	for _, it := range items {
+		total += len(it.drawn())
+		missing += len(filter(it.drawn(), func(s *Sample) bool { return s == nil }))
+	}
+	return total, missing
 }
 
 // distinct checks the gold answers and merges rows that ask the same thing,
@@ -159,22 +191,11 @@ func distinct(questions []dataset.Question, options extract.Options) ([]*item, e
 		case first == nil:
 			seen[key] = &item{Question: q, gold: g}
 			items = append(items, seen[key])
-		case first.gold.missing():
+		case !first.graded():
 			first.Gold, first.gold = q.Gold, g
-		case !g.missing() && !slices.Equal(q.Gold, first.Gold) && !slices.ContainsFunc(g.answers, first.gold.acceptsAnswer):
+		case len(q.Gold) > 0 && !slices.Equal(q.Gold, first.Gold) && !slices.ContainsFunc(g.answers, first.gold.acceptsAnswer):
 			return nil, dataset.LineError(q.Line, "this repeats the question on line %d, but its answer is %.60q, not %.60q", first.Line, q.Gold[0], first.Gold[0])
 		}
 	}
 	return items, nil
-}
-
-// graded counts the items that have a gold answer.
-func graded(items []*item) int {
-	n := 0
-	for _, it := range items {
-		if !it.gold.missing() {
-			n++
-		}
-	}
-	return n
 }

@@ -44,7 +44,7 @@ func recommendBy(noVote Option, options []Option, measure string, figures func(O
 		return noVote, change + ", so it does not pay here."
 	}
 
-	contenders := slices.DeleteFunc(slices.Clone(options), func(o Option) bool { return gainOf(o).Low <= 0 })
+	contenders := filter(options, func(o Option) bool { return gainOf(o).Low > 0 })
 	best := scoreOf(slices.MaxFunc(contenders, func(a, b Option) int { return cmp.Compare(scoreOf(a), scoreOf(b)) }))
 	contenders = slices.DeleteFunc(contenders, func(o Option) bool { return round(best-scoreOf(o)) > worthwhile })
 	// Samples decide when the upstream reports no tokens.
@@ -58,7 +58,7 @@ func recommendBy(noVote Option, options []Option, measure string, figures func(O
 		points(gain.Value), points(gain.Low), points(gain.High), choice.Samples, percent(best))
 }
 
-// recommendLevel picks the min-agreement that best parts wrong votes from right ones
+// recommendLevel picks the min-agreement that best separates wrong votes from right ones
 // (Youden's index). It must accept two thirds of all votes, and do clearly better than chance.
 func recommendLevel(levels []Level) (best Level, ok bool) {
 	const leastKept, leastMargin = 2.0 / 3, 0.1

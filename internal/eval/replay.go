@@ -2,7 +2,6 @@ package eval
 
 import (
 	"hash/fnv"
-	"iter"
 	"math/rand/v2"
 	"slices"
 
@@ -20,7 +19,7 @@ var voteSizes = []int{1, 3, 5, 7, 9, 11, 15, 21, 31, 51}
 // rulesToTry lists the ways of voting with at most so many samples. The first is a single sample.
 func rulesToTry(most int) (list []vote.Rules) {
 	largest := most - 1 + most%2
-	for _, n := range append(slices.DeleteFunc(slices.Clone(voteSizes), func(n int) bool { return n >= largest }), largest) {
+	for _, n := range append(filter(voteSizes, func(n int) bool { return n < largest }), largest) {
 		list = append(list, vote.Rules{Samples: n})
 		if n == 1 || n > 9 && n != 21 && n != largest { // the other modes take longer to replay
 			continue
@@ -42,25 +41,21 @@ type replayer struct {
 	stability bool
 }
 
-func newReplayer(questions int, stability bool) replayer {
-	return replayer{min(max(wantedVotes/questions, minOrderings), maxOrderings), stability}
-}
-
 // order returns orderings of the question's pool. Each shuffle is used in its rotations,
 // so that every sample stands in every place about equally often.
-func (r replayer) order(q *scoredItem) [][]*scoredSample {
-	n := len(q.pool)
+func (r replayer) order(q *item) [][]*Sample {
+	n := len(q.pool.samples)
 	if n == 0 {
-		return make([][]*scoredSample, r.orderings)
+		return make([][]*Sample, r.orderings)
 	}
 	seed := fnv.New64a()
 	seed.Write([]byte(q.Text))
 	rng := rand.New(rand.NewPCG(seed.Sum64(), 0))
 
-	var orderings [][]*scoredSample
+	var orderings [][]*Sample
 	rotations := min(n, r.orderings)
 	for range r.orderings / rotations {
-		shuffled := slices.Clone(q.pool)
+		shuffled := slices.Clone(q.pool.samples)
 		rng.Shuffle(n, func(a, b int) { shuffled[a], shuffled[b] = shuffled[b], shuffled[a] })
 		twice := slices.Repeat(shuffled, 2)
 		for i := range rotations {
@@ -70,44 +65,49 @@ func (r replayer) order(q *scoredItem) [][]*scoredSample {
 	return orderings
 }
 
-// A replayedVote is one vote on one ordering.
+// A replayedVote is one vote on saved samples.
 type replayedVote struct {
 	vote.Result
-	drawn    []*scoredSample
-	returned *scoredSample
+	drawn    []*Sample
+	returned *Sample
 	hit      bool // it gave the wanted answer
 }
 
-func (r replayer) votes(q *scoredItem, rules vote.Rules, orderings [][]*scoredSample) iter.Seq[replayedVote] {
-	hold := func(nth int, pool []*scoredSample) replayedVote {
-		samples := q.samplesOfVote(nth, rules.Samples, pool)
-		result := replay(rules, samples)
-		return replayedVote{Result: result, drawn: samples[:len(result.Ballots)], returned: returned(samples, result)}
+// replay holds a vote on samples that start and end in the order given.
+func replay(rules vote.Rules, samples []*Sample) replayedVote {
+	ballots := make([]vote.Ballot, len(samples))
+	for i, s := range samples {
+		ballots[i] = s.ballot
 	}
-	return func(yield func(replayedVote) bool) {
-		for _, pool := range orderings {
-			v := hold(0, pool)
-			if v.hit = v.returned.right; r.stability {
-				v.hit = v.returned.ballot.Joins(hold(1, pool).returned.ballot)
-			}
-			if !yield(v) {
-				return
-			}
-		}
-	}
+	result := vote.Replay(rules, ballots)
+	returned := samples[max(result.Winner, 0)] // if all failed, any of them is as wrong as another
+	return replayedVote{result, samples[:len(result.Ballots)], returned, returned.right}
 }
 
-// samplesOfVote returns the samples for the first or second of two separate votes of that size.
-func (q *scoredItem) samplesOfVote(nth, size int, pool []*scoredSample) []*scoredSample {
-	if len(q.first) == 0 {
-		return pool[nth*size:][:size]
+// votes holds a vote on each of the orderings.
+func (r replayer) votes(q *item, rules vote.Rules, orderings [][]*Sample) []replayedVote {
+	// Two separate votes take different samples: the nth of first, if there is one, and the nth stretch of the pool.
+	hold := func(nth int, pool []*Sample) replayedVote {
+		size := rules.Samples
+		if len(q.first.samples) == 0 {
+			return replay(rules, pool[nth*size:][:size])
+		}
+		return replay(rules, slices.Concat(q.first.samples[nth:nth+1], pool[nth*(size-1):][:size-1]))
 	}
-	return slices.Concat(q.first[nth:nth+1], pool[nth*(size-1):][:size-1])
+	votes := make([]replayedVote, len(orderings))
+	for i, pool := range orderings {
+		if votes[i] = hold(0, pool); r.stability {
+			votes[i].hit = votes[i].returned.ballot.Joins(hold(1, pool).returned.ballot)
+		}
+	}
+	return votes
 }
 
 // single returns the exact figures for making one call, whose reply is any of the samples.
-func (r replayer) single(samples []*scoredSample) figures {
-	f := meanOf(samples)
+func (r replayer) single(samples []*Sample) (f figures) {
+	for i, s := range samples {
+		f.add(figuresOf(replayedVote{drawn: samples[i : i+1], returned: s, hit: s.right}), 1/float64(len(samples)))
+	}
 	if r.stability {
 		same := 0
 		for i, s := range samples {

@@ -40,30 +40,23 @@ type answerGroup struct {
 }
 
 // mostDisputed returns the questions with the least agreement, wrong votes first among equals.
-func mostDisputed(questions []*scoredItem, results []result) []dispute {
-	var order []int
-	for i, r := range results {
+func mostDisputed(results []result) (disputes []dispute) {
+	results = filter(results, func(r result) bool {
 		rightlyDeclined := r.Outcome == vote.NoAnswer && len(r.Tally) == 0 && r.Correct != nil
-		if r.wrong() || r.Outcome != vote.Unanimous && !rightlyDeclined {
-			order = append(order, i)
-		}
-	}
-	rank := func(r result) float64 {
-		return r.Agreement - oneIf(r.wrong())/(2*MaxSamples) // less than one vote's worth
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rank(results[a]), rank(results[b])) })
-	var disputes []dispute
-	for _, i := range order[:min(len(order), maxDisputes)] {
-		disputes = append(disputes, newDispute(questions[i], results[i]))
+		return r.wrong() || r.Outcome != vote.Unanimous && !rightlyDeclined
+	})
+	slices.SortStableFunc(results, func(a, b result) int {
+		return cmp.Or(cmp.Compare(a.Agreement, b.Agreement), cmp.Compare(oneIf(b.wrong()), oneIf(a.wrong())))
+	})
+	for _, r := range results[:min(len(results), maxDisputes)] {
+		disputes = append(disputes, newDispute(r))
 	}
 	return disputes
 }
 
-func newDispute(q *scoredItem, r result) dispute {
-	samples := q.all()
-	won := returned(samples, voteOfAll(samples))
-	d := dispute{result: r, Golds: q.Gold, IsWrong: r.wrong()}
-	d.NoneGave = q.graded() && !slices.ContainsFunc(samples, func(s *scoredSample) bool { return s.right })
+func newDispute(r result) dispute {
+	q, samples, won := r.item, r.item.voters(), r.returned
+	d := dispute{result: r, Golds: q.Gold, IsWrong: r.wrong(), NoneGave: q.neverRight()}
 	if !q.Bare {
 		d.Request = indent(q.Request.Body, func(text string) string {
 			if strings.Contains(text, " ") {
@@ -72,7 +65,7 @@ func newDispute(q *scoredItem, r result) dispute {
 			return excerpt(text) // such as an image in base64
 		})
 	}
-	add := func(answer string, s *scoredSample, votes int, returned bool) {
+	add := func(answer string, s *Sample, votes int, returned bool) {
 		d.Groups = append(d.Groups, answerGroup{answer, s.reply(), s.Reasoning, votes, s.right, returned, s.wrongFields})
 	}
 	winner := slices.IndexFunc(r.Tally, func(c Count) bool { return samples[c.First] == won })
@@ -91,8 +84,8 @@ func newDispute(q *scoredItem, r result) dispute {
 	}
 	// Replies that give no answer may be right, and failed ones never are, so they stand apart.
 	for _, failed := range []bool{false, true} {
-		group := slices.DeleteFunc(slices.Clone(samples), func(s *scoredSample) bool {
-			return s.ballot.Status == vote.Answered || (s.ballot.Status == vote.Failed) != failed
+		group := filter(samples, func(s *Sample) bool {
+			return s.ballot.Status != vote.Answered && (s.ballot.Status == vote.Failed) == failed
 		})
 		if len(group) > 0 {
 			add(map[bool]string{false: "(no answer)", true: "(cut off or broken)"}[failed], group[0], len(group), slices.Contains(group, won))
@@ -121,6 +114,6 @@ func writeReport(s *Summary, w io.Writer) error {
 	}{
 		s, s.subject(), s.costText(), s.guardText(),
 		curveChart(s), costChart(s), agreementChart(s),
-		optionTable(s), levelTable(s), fieldTable(s), diagnosticTable(s), s.disputes,
+		optionTable(s), levelTable(s), fieldTable(s), diagnosticTable(s), mostDisputed(s.results),
 	})
 }

@@ -28,6 +28,9 @@ type result struct {
 	Tally     []Count            `json:"tally"`
 	Fields    map[string]float64 `json:"fields,omitempty"` // as in a verdict
 	Wrong     []string           `json:"wrong_fields,omitempty"`
+
+	item     *item
+	returned *Sample
 }
 
 // A Count is the votes for one answer.
@@ -38,32 +41,26 @@ type Count struct {
 	First int `json:"first_sample"`
 }
 
-// voteOfAll holds one vote of all the samples, in the order drawn.
-func voteOfAll(samples []*scoredSample) vote.Result {
-	return replay(vote.Rules{Samples: len(samples)}, samples)
-}
-
-func (q *scoredItem) result() result {
-	samples := q.all()
-	v := voteOfAll(samples)
+func resultOf(q *item) result {
+	samples := q.voters()
+	v := replay(vote.Rules{Samples: len(samples)}, samples)
 	texts := make([]string, len(samples))
 	for i, s := range samples {
 		texts[i] = s.Reasoning + s.reply()
 	}
 	r := result{
-		Version: formatVersion, Key: q.key, Line: q.Line, Question: q.Text, System: q.System,
+		Version: formatVersion, Key: q.pool.key, Line: q.Line, Question: q.Text, System: q.System,
 		Outcome: v.Outcome, Agreement: round(v.Agreement), Tie: v.Tie, Samples: v.Samples, Failed: v.Failed,
-		Diversity: vote.Diversity(texts), Tally: tally(samples, v), Fields: map[string]float64{},
+		Diversity: vote.Diversity(texts), Tally: tally(v), Fields: map[string]float64{}, item: q, returned: v.returned,
 	}
-	won := returned(samples, v)
-	if won.ballot.Status == vote.Answered {
-		r.Answer = new(won.answerText())
+	if v.returned.ballot.Status == vote.Answered {
+		r.Answer = new(v.returned.answerText())
 	}
 	for _, d := range v.Disputed() {
 		r.Fields[d.Path] = round(d.Share)
 	}
 	if q.graded() {
-		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &won.right, new(round(meanOf(q.baseline).score)), won.wrongFields
+		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &v.returned.right, new(round(replayer{}.single(q.baseline.samples).score)), v.returned.wrongFields
 	}
 	return r
 }
@@ -72,22 +69,24 @@ func (r result) wrong() bool { return r.Correct != nil && !*r.Correct }
 
 // Tally counts the samples' answers as a vote does, the leader first.
 func Tally(samples []*Sample, options extract.Options) []Count {
-	scored := make([]*scoredSample, len(samples))
-	for i, s := range samples {
-		scored[i] = readSample(s, options)
+	if len(samples) == 0 {
+		return nil
 	}
-	return tally(scored, voteOfAll(scored))
+	for _, s := range samples {
+		s.read(options)
+	}
+	return tally(replay(vote.Rules{Samples: len(samples)}, samples))
 }
 
 // tally names the answers behind a vote's counts.
-func tally(samples []*scoredSample, v vote.Result) []Count {
+func tally(v replayedVote) []Count {
 	firsts, counts := v.Firsts(), make([]Count, len(v.Votes))
 	keys := map[string]int{}
 	for _, first := range firsts {
-		keys[samples[first].answer.Key]++
+		keys[v.drawn[first].answer.Key]++
 	}
 	for i, first := range firsts {
-		s := samples[first]
+		s := v.drawn[first]
 		counts[i] = Count{Answer: s.answerText(), Votes: v.Votes[i], First: first}
 		if keys[s.answer.Key] > 1 && len(s.Calls) == 0 {
 			counts[i].Answer = label(s.answer)

@@ -16,6 +16,14 @@ type Sample struct {
 	InputTokens  int        `json:"input_tokens"`
 	OutputTokens int        `json:"output_tokens"`
 	Cost         *float64   `json:"cost,omitempty"` // in US dollars, if the call could be priced
+
+	// The rest is worked out anew on each run.
+	ballot vote.Ballot
+	answer extract.Answer
+	right  bool
+	// wrongFields is sorted, and fieldScore is the share of the question's fields that are not in it.
+	wrongFields []string
+	fieldScore  float64
 }
 
 // A ToolCall is an [extract.Call] as samples.jsonl stores it.
@@ -34,18 +42,28 @@ const (
 	Refused Ending = "refused"
 )
 
-func (s *Sample) cast(options extract.Options) (vote.Ballot, extract.Answer) {
+// read finds the sample's answer and its ballot.
+func (s *Sample) read(options extract.Options) {
 	switch s.Ending {
 	case "":
 		reply := extract.Reply{Text: s.Text}
 		for _, c := range s.Calls {
 			reply.Calls = append(reply.Calls, extract.Call(c))
 		}
-		return options.Ballot(reply)
+		s.ballot, s.answer = options.Ballot(reply)
 	case Refused:
-		return vote.Ballot{Status: vote.Refused}, extract.Answer{}
+		s.ballot.Status = vote.Refused
+	default:
+		s.ballot.Status = vote.Failed
 	}
-	return vote.Ballot{Status: vote.Failed}, extract.Answer{}
+}
+
+// answerText includes the arguments of tool calls, which a verdict's answer leaves out.
+func (s *Sample) answerText() string {
+	if len(s.Calls) > 0 && s.ballot.Fields != nil {
+		return s.callText()
+	}
+	return s.answer.Text
 }
 
 // reply returns the text and the tool calls, for a person to read.

@@ -2,12 +2,11 @@ package eval
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"os"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -17,91 +16,60 @@ import (
 // formatVersion is the version of samples.jsonl, results.jsonl and summary.json.
 const formatVersion = 1
 
-// A slot is one sample of one question. Numbering samples as they start, and
-// not as they arrive, keeps a run that uses fewer from favouring short replies.
-type slot struct {
-	Key   string `json:"key"`
-	Index int    `json:"index"`
-}
-
-// A record is a line of samples.jsonl.
+// A record is a line of samples.jsonl, a file that only ever grows.
 type record struct {
-	Version int `json:"version"`
-	slot
+	Version int    `json:"version"`
+	Key     string `json:"key"`
+	// Index numbers a question's samples as they start, and not as they arrive,
+	// so that a run that uses fewer does not favour short replies.
+	Index int    `json:"index"`
 	Model string `json:"model"`
 	Sample
 }
 
-// A store is samples.jsonl, which only ever grows. It is safe for concurrent use.
-type store struct {
-	resumed bool // an earlier run made the file, though it may have saved nothing
-
-	mu   sync.Mutex
-	file *os.File
-}
-
-// openStore opens or creates the file.
-func openStore(path string) (*store, error) {
-	_, absent := os.Stat(path)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
-	return &store{resumed: absent == nil, file: file}, err
-}
-
-// prepareToAppend ends a line that a crash cut short, and makes an older release's file
-// private. Call it once the file is known to hold samples.
-func (s *store) prepareToAppend() error {
-	_ = s.file.Chmod(fileMode) // some file systems have no modes
-	size, err := s.file.Seek(0, io.SeekEnd)
-	if err != nil || size == 0 {
-		return err
-	}
-	var last [1]byte
-	if _, err = s.file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
-		_, err = s.file.WriteString("\n")
-	}
-	return err
-}
-
 // readRecords passes each saved sample to found.
-func readRecords(r io.Reader, found func(slot, Sample)) error {
-	reader := bufio.NewReader(r)
-	for number := 1; ; number++ {
-		line, err := reader.ReadBytes('\n')
-		last := errors.Is(err, io.EOF)
-		if err != nil && !last {
-			return err
-		}
-		if err := readRecord(line, number, found); err != nil || last {
-			return err
-		}
+func readRecords(path string, found func(record)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // there is no file yet, or openToAppend will report the cause
 	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, math.MaxInt)
+	for number := 1; lines.Scan(); number++ {
+		if !gjson.ValidBytes(lines.Bytes()) {
+			continue // a write that a crash cut short; its sample is asked for again
+		}
+		var r record
+		switch err := json.Unmarshal(lines.Bytes(), &r); {
+		case r.Version > formatVersion:
+			return dataset.LineError(number, "this sample is in format %d, from a newer scproxy: upgrade, or use another --out", r.Version)
+		case err != nil || r.Version < 1 || r.Key == "":
+			return dataset.LineError(number, "this is not a sample that scproxy saved: use another --out")
+		}
+		found(r)
+	}
+	return lines.Err()
 }
 
-func readRecord(line []byte, number int, found func(slot, Sample)) error {
-	if !gjson.ValidBytes(line) {
-		return nil // a write that a crash cut short; its sample is asked for again
+// openToAppend also makes an older release's file private, and ends a line that
+// a crash cut short. Call it once the file is known to hold samples.
+func openToAppend(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, fileMode)
+	if err != nil {
+		return nil, err
 	}
-	if version := gjson.GetBytes(line, "version").Int(); version > formatVersion {
-		return dataset.LineError(number, "this sample is in format %d, from a newer scproxy: upgrade, or use another --out", version)
+	_ = file.Chmod(fileMode) // some file systems have no modes
+	last := []byte{'\n'}
+	if _, err := file.Seek(-1, io.SeekEnd); err == nil { // it fails in an empty file
+		_, _ = file.Read(last)
 	}
-	var r record
-	if err := json.Unmarshal(line, &r); err != nil || r.Version < 1 || r.Key == "" {
-		return dataset.LineError(number, "this is not a sample that scproxy saved: use another --out")
+	if last[0] != '\n' {
+		if _, err := file.WriteString("\n"); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
 	}
-	found(r.slot, r.Sample)
-	return nil
-}
-
-// add appends a sample in one write, so that a crash can spoil only its line.
-func (s *store) add(at slot, model string, sample Sample) error {
-	var line bytes.Buffer
-	if err := newEncoder(&line).Encode(record{formatVersion, at, model, sample}); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, err := s.file.Write(line.Bytes())
-	return err
+	return file, nil
 }
 
 // newEncoder leaves <answer> tags readable.

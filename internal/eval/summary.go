@@ -4,16 +4,20 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/scproxy/scproxy/vote"
 )
 
 // off is the header value for no vote.
 const off = "off"
 
 // What a Summary's scores measure.
-const (
-	accuracy  = "accuracy"  // how often a vote gives the gold answer
-	stability = "stability" // how often two votes on separate samples give the same answer
-)
+const accuracy, stability = "accuracy", "stability"
+
+var measures = map[string]struct{ meaning, misses string }{
+	accuracy:  {"How often the returned reply is the gold answer.", "wrong votes"},
+	stability: {"How often two separate votes give the same answer.", "unstable votes"},
+}
 
 // A Summary is what an evaluation found. Its JSON form is summary.json.
 type Summary struct {
@@ -51,7 +55,6 @@ type Summary struct {
 	changesRequest bool // the options do
 	choice         Option
 	results        []result
-	disputes       []dispute
 }
 
 // A Point is the score of a plain vote of some size. It has either Accuracy or Stability.
@@ -80,6 +83,8 @@ type Option struct {
 	// The costs are in US dollars, for a thousand questions and over the baseline for each extra right answer.
 	CostPerThousand   *float64 `json:"usd_per_thousand,omitempty"`
 	CostPerErrorFixed *float64 `json:"usd_per_error_fixed,omitempty"`
+
+	rules vote.Rules
 }
 
 // A Level is the votes whose agreement is from MinAgreement to under a tenth more.

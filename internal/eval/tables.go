@@ -3,7 +3,6 @@ package eval
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/scproxy/scproxy/vote"
@@ -21,21 +20,22 @@ type table struct {
 
 type heading struct{ Name, Meaning string }
 
-type column[T any] struct {
-	heading
-	cell func(T) string
-}
+// A cell is a value, with the heading of its column.
+type cell struct{ name, value, meaning string }
 
 // newTable has a row for each item. It leaves out the columns that would be empty.
-func newTable[T any](items []T, marked int, columns ...column[T]) table {
-	t := table{Rows: make([][]string, len(items)), Marked: marked}
-	for _, c := range columns {
-		if !slices.ContainsFunc(items, func(item T) bool { return c.cell(item) != "" }) {
+func newTable[T any](items []T, marked int, cellsOf func(T) []cell) table {
+	t, rows := table{Rows: make([][]string, len(items)), Marked: marked}, make([][]cell, len(items))
+	for i, item := range items {
+		rows[i] = cellsOf(item)
+	}
+	for column, c := range cellsOf(*new(T)) {
+		if !slices.ContainsFunc(rows, func(row []cell) bool { return row[column].value != "" }) {
 			continue
 		}
-		t.Columns = append(t.Columns, c.heading)
-		for i, item := range items {
-			t.Rows[i] = append(t.Rows[i], c.cell(item))
+		t.Columns = append(t.Columns, heading{c.name, c.meaning})
+		for i, row := range rows {
+			t.Rows[i] = append(t.Rows[i], row[column].value)
 		}
 	}
 	return t
@@ -49,113 +49,73 @@ func optional[T any](value *T, format func(T) string) string {
 	return format(*value)
 }
 
-func scoreMeaning(s *Summary) string {
-	if s.Measure == stability {
-		return "How often two separate votes give the same answer."
-	}
-	return "How often the returned reply is the gold answer."
-}
-
 // optionTable shows plain votes of every size, and the other modes at the recommended and largest sizes.
 func optionTable(s *Summary) table {
 	largest := largestVote(s.Options).Size
-	options := append([]Option{s.Off}, slices.DeleteFunc(slices.Clone(s.Options), func(o Option) bool {
-		return o.Size == 1 && !s.changesRequest || o.Mode != vote.All.String() && o.Size != largest && o.Size != s.choice.Size
+	options := append([]Option{s.Off}, filter(s.Options, func(o Option) bool {
+		return (o.Size > 1 || s.changesRequest) && (o.rules.Mode == vote.All || o.Size == largest || o.Size == s.choice.Size)
 	})...)
-	type col = column[Option]
-	return newTable(options, slices.IndexFunc(options, func(o Option) bool { return o.Header == s.choice.Header }),
-		col{heading{"Header", "The value of X-Self-Consistency, before any --options. off is the baseline: the request as the app sends it."},
-			func(o Option) string { return o.Header }},
-		col{heading{title(s.Measure), scoreMeaning(s)},
-			func(o Option) string { return percent(o.Score.Value) }},
-		col{heading{"95% interval", "Where the figure for all such questions probably lies."},
-			func(o Option) string { return fmt.Sprintf("%.1f to %.1f", 100*o.Score.Low, 100*o.Score.High) }},
-		col{heading{"Gain", "Points over the baseline, on the same questions."},
-			func(o Option) string {
-				if o.Header == off {
-					return ""
-				}
-				return points(o.Gain.Value)
-			}},
-		col{heading{"Fields", "The mean share of an answer's fields that are right."},
-			func(o Option) string {
-				return optional(o.FieldScore, func(e Estimate) string { return percent(e.Value) })
-			}},
-		col{heading{"Samples", "The mean number drawn for a question. fast saves time, not samples: those that it cancels count in full."},
-			func(o Option) string { return fmt.Sprintf("%.1f", o.Samples) }},
-		col{heading{"Tokens", "The mean input and output for a question, with the prompt counted once for each sample."},
-			func(o Option) string { return number(int(o.Tokens + 0.5)) }},
-		col{heading{"Per 1,000", "US dollars for a thousand questions."},
-			func(o Option) string { return optional(o.CostPerThousand, Dollars) }},
-		col{heading{"Per fix", "US dollars over the baseline for each error fixed, net of the errors that voting adds."},
-			func(o Option) string { return optional(o.CostPerErrorFixed, Dollars) }},
-		col{heading{"Ties", "The share of votes that end in a tie."},
-			func(o Option) string { return percent(o.Ties) }},
-	)
+	return newTable(options, slices.Index(options, s.choice), func(o Option) []cell {
+		return []cell{
+			{"Header", o.Header, "The value of X-Self-Consistency, before any --options. off is the baseline: the request as the app sends it."},
+			{title(s.Measure), percent(o.Score.Value), measures[s.Measure].meaning},
+			{"95% interval", fmt.Sprintf("%.1f to %.1f", 100*o.Score.Low, 100*o.Score.High), "Where the figure for all such questions probably lies."},
+			{"Gain", onlyIf(o.Header != off, points(o.Gain.Value)), "Points over the baseline, on the same questions."},
+			{"Fields", optional(o.FieldScore, func(e Estimate) string { return percent(e.Value) }), "The mean share of an answer's fields that are right."},
+			{"Samples", fmt.Sprintf("%.1f", o.Samples), "The mean number drawn for a question. fast saves time, not samples: those that it cancels count in full."},
+			{"Tokens", number(int(o.Tokens + 0.5)), "The mean input and output for a question, with the prompt counted once for each sample."},
+			{"Per 1,000", optional(o.CostPerThousand, Dollars), "US dollars for a thousand questions."},
+			{"Per fix", optional(o.CostPerErrorFixed, Dollars), "US dollars over the baseline for each error fixed, net of the errors that voting adds."},
+			{"Ties", percent(o.Ties), "The share of votes that end in a tie."},
+		}
+	})
 }
 
 func levelTable(s *Summary) table {
-	type col = column[Level]
-	return newTable(s.Agreement, slices.IndexFunc(s.Agreement, func(l Level) bool { return s.Guard != nil && l == s.Guard.Level }),
-		col{heading{"Agreement", "The returned answer's share of the samples, rounded down to a tenth."},
-			func(l Level) string { return fmt.Sprintf("%.1f", l.MinAgreement) }},
-		col{heading{"Votes", "The share of votes at this level. A level with few is a rough guide."},
-			func(l Level) string { return percent(l.Share) }},
-		col{heading{title(s.Measure), "That of the votes at this level."},
-			func(l Level) string { return percent(l.Score) }},
-		col{heading{"Accepted", "The share of votes that min-agreement at this level accepts. The others get a 422."},
-			func(l Level) string { return percent(l.Kept) }},
-		col{heading{"Their " + s.Measure, "That of the accepted votes."},
-			func(l Level) string { return percent(l.KeptScore) }},
-		col{heading{"Errors refused", "The share of all " + wrongVotes(s) + " that it refuses."},
-			func(l Level) string { return percent(l.ErrorsRefused) }},
-	)
-}
-
-func wrongVotes(s *Summary) string {
-	if s.Measure == stability {
-		return "unstable votes"
-	}
-	return "wrong votes"
+	return newTable(s.Agreement, slices.IndexFunc(s.Agreement, func(l Level) bool { return s.Guard != nil && l == s.Guard.Level }), func(l Level) []cell {
+		return []cell{
+			{"Agreement", fmt.Sprintf("%.1f", l.MinAgreement), "The returned answer's share of the samples, rounded down to a tenth."},
+			{"Votes", percent(l.Share), "The share of votes at this level. A level with few is a rough guide."},
+			{title(s.Measure), percent(l.Score), "That of the votes at this level."},
+			{"Accepted", percent(l.Kept), "The share of votes that min-agreement at this level accepts. The others get a 422."},
+			{"Their " + s.Measure, percent(l.KeptScore), "That of the accepted votes."},
+			{"Errors refused", percent(l.ErrorsRefused), "The share of all " + measures[s.Measure].misses + " that it refuses."},
+		}
+	})
 }
 
 func fieldTable(s *Summary) table {
-	type col = column[Field]
-	return newTable(s.Fields[:min(len(s.Fields), maxFieldRows)], -1,
-		col{heading{"Field", "The least accurate come first. A field in a list is right only if it is right in every item."},
-			func(f Field) string { return shorten(strings.Join(strings.Fields(f.Path), " "), 60) }},
-		col{heading{"Questions", "Those whose gold answer or samples fill the field."},
-			func(f Field) string { return number(f.Questions) }},
-		col{heading{"Baseline", "How often the field is right with no vote."},
-			func(f Field) string { return percent(f.Baseline) }},
-		col{heading{"Vote", "How often it is right in the returned reply."},
-			func(f Field) string { return percent(f.Accuracy) }},
-		col{heading{"Disputed", "The share of votes whose verdict lists the field as disputed."},
-			func(f Field) string { return percent(f.Disputed) }},
-		col{heading{"Errors found", "The share of its wrong values that are listed, and that a review of disputed fields would see."},
-			func(f Field) string { return optional(f.ErrorsFound, percent) }},
-		col{heading{"AUROC", "How often a wrong value has less agreement than a right one: 0.5 is chance, and 1 is always."},
-			func(f Field) string {
-				return optional(f.AUROC, func(x float64) string { return strconv.FormatFloat(x, 'f', 2, 64) })
-			}},
-	)
+	return newTable(s.Fields[:min(len(s.Fields), maxFieldRows)], -1, func(f Field) []cell {
+		return []cell{
+			{"Field", shorten(strings.Join(strings.Fields(f.Path), " "), 60), "The least accurate come first. A field in a list is right only if it is right in every item."},
+			{"Questions", number(f.Questions), "Those whose gold answer or samples fill the field."},
+			{"Baseline", percent(f.Baseline), "How often the field is right with no vote."},
+			{"Vote", percent(f.Accuracy), "How often it is right in the returned reply."},
+			{"Disputed", percent(f.Disputed), "The share of votes whose verdict lists the field as disputed."},
+			{"Errors found", optional(f.ErrorsFound, percent), "The share of its wrong values that are listed, and that a review of disputed fields would see."},
+			{"AUROC", optional(f.AUROC, hundredths), "How often a wrong value has less agreement than a right one: 0.5 is chance, and 1 is always."},
+		}
+	})
 }
 
 func diagnosticTable(s *Summary) table {
-	t, total := table{Marked: -1}, s.Questions*s.Samples
-	add := func(applies bool, name, value string) {
-		if applies {
-			t.Rows = append(t.Rows, []string{name, value})
-		}
-	}
+	total := s.Questions * s.Samples
 	share := func(part, whole int) string { return fmt.Sprintf("%s (%s)", number(part), percent(ratio(part, whole))) }
-	add(true, "Questions tied on all samples", share(s.Ties, s.Questions))
-	add(true, "Samples with no answer found", share(s.NoAnswer, total))
-	add(true, "Samples cut off", share(s.CutOff, total))
-	add(true, "Samples refused", share(s.Refused, total))
-	add(s.BrokenCalls > 0, "Samples with a broken tool call", share(s.BrokenCalls, total))
-	add(s.Graded > 0, "Questions that no sample got right", share(s.NeverRight, s.Graded))
-	add(s.Samples > 1, "Diversity, from 0 (copies) to 1", fmt.Sprintf("%.2f", s.Diversity))
-	add(true, "Tokens in these samples", number(s.InputTokens)+" in, "+number(s.OutputTokens)+" out")
-	return t
+	return table{Marked: -1, Rows: filter([][]string{
+		{"Questions tied on all samples", share(s.Ties, s.Questions)},
+		{"Samples with no answer found", share(s.NoAnswer, total)},
+		{"Samples cut off", share(s.CutOff, total)},
+		{"Samples refused", share(s.Refused, total)},
+		{"Samples with a broken tool call", onlyIf(s.BrokenCalls > 0, share(s.BrokenCalls, total))},
+		{"Questions that no sample got right", onlyIf(s.Graded > 0, share(s.NeverRight, s.Graded))},
+		{"Diversity, from 0 (copies) to 1", onlyIf(s.Samples > 1, hundredths(s.Diversity))},
+		{"Tokens in these samples", number(s.InputTokens) + " in, " + number(s.OutputTokens) + " out"},
+	}, func(row []string) bool { return row[1] != "" })}
+}
+
+func onlyIf(applies bool, text string) string {
+	if !applies {
+		return ""
+	}
+	return text
 }

@@ -78,11 +78,22 @@ func (s *Summary) guardText() string {
 		return ""
 	}
 	text := fmt.Sprintf("It accepts %s of votes, whose %s is %s. The others get a 422, and include %s of the %s. It takes %.1f samples and %s tokens a question",
-		percent(g.Kept), s.Measure, percent(g.KeptScore), percent(g.ErrorsRefused), wrongVotes(s), g.Samples, number(int(g.Tokens+0.5)))
+		percent(g.Kept), s.Measure, percent(g.KeptScore), percent(g.ErrorsRefused), measures[s.Measure].misses, g.Samples, number(int(g.Tokens+0.5)))
 	if g.CostPerThousand != nil {
 		text += fmt.Sprintf(", or %s for a thousand", Dollars(*g.CostPerThousand))
 	}
 	return text + "."
+}
+
+// messages collects lines of text, each of which may depend on a condition.
+type messages []string
+
+func (m *messages) add(format string, args ...any) { *m = append(*m, fmt.Sprintf(format, args...)) }
+
+func (m *messages) addIf(applies bool, format string, args ...any) {
+	if applies {
+		m.add(format, args...)
+	}
 }
 
 // wrap breaks prose into lines that fit a terminal.
@@ -102,6 +113,8 @@ func wrap(text string) string {
 func title(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+func hundredths(x float64) string { return fmt.Sprintf("%.2f", x) }
 
 func points(difference float64) string { return fmt.Sprintf("%+.1f", 100*difference) }
 

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 
@@ -28,17 +27,11 @@ func figuresOf(v replayedVote) figures {
 	f := figures{score: oneIf(v.hit), fieldScore: v.returned.fieldScore, samples: float64(len(v.drawn)), ties: oneIf(v.Outcome == vote.Tie)}
 	for _, s := range v.drawn { // a cancelled sample may be billed in full
 		f.tokens += float64(s.InputTokens + s.OutputTokens)
-		f.cost += s.cost
+		if s.Cost != nil {
+			f.cost += *s.Cost
+		}
 	}
 	return f
-}
-
-// meanOf returns the mean figures of one call.
-func meanOf(samples []*scoredSample) (mean figures) {
-	for i, s := range samples {
-		mean.add(figuresOf(replayedVote{drawn: samples[i : i+1], returned: s, hit: s.right}), 1/float64(len(samples)))
-	}
-	return mean
 }
 
 func oneIf(condition bool) float64 {
@@ -57,23 +50,19 @@ type trial struct {
 }
 
 // mean returns the mean figures of one question's votes, and counts them by their agreement.
-func (t *trial) mean(votes iter.Seq[replayedVote]) (mean figures) {
+func (t *trial) mean(votes []replayedVote) (mean figures) {
 	var sum figures
-	n := 0.0
-	for v := range votes {
+	for _, v := range votes {
 		sum.add(figuresOf(v), 1)
-		n++
-		level := &t.byLevel[levelOf(v.Agreement)]
+		level := &t.byLevel[int(v.Agreement*(levels-1)+1e-9)]
 		level.votes++
 		level.hits += int(oneIf(v.hit))
 	}
-	mean.add(sum, 1/n)
+	mean.add(sum, 1/float64(len(votes)))
 	return mean
 }
 
-func levelOf(agreement float64) int { return int(agreement*(levels-1) + 1e-9) }
-
-func (t *trial) add(q *scoredItem, f, baseline figures) {
+func (t *trial) add(q *item, f, baseline figures) {
 	t.total.add(f, 1)
 	t.score.add(f.score)
 	t.gain.add(f.score - baseline.score)
@@ -83,31 +72,9 @@ func (t *trial) add(q *scoredItem, f, baseline figures) {
 	}
 }
 
-func (t *trial) option(baseline *trial, priced bool) Option {
-	n := t.score.n
-	o := Option{
-		Header: header(t.rules), Size: max(t.rules.Samples, 1), Mode: t.rules.Mode.String(), Lead: t.rules.Lead,
-		Score: t.score.share(), Gain: t.gain.difference(),
-		Samples: round(t.total.samples / n), Tokens: round(t.total.tokens / n), Ties: round(t.total.ties / n),
-	}
-	if t.fieldScore.n > 0 {
-		o.FieldScore, o.FieldGain = new(t.fieldScore.share()), new(t.fieldGain.difference())
-	}
-	if priced {
-		o.CostPerThousand = new(roundDollars(1000 * t.total.cost / n))
-		if o.Gain.Value > 0 {
-			o.CostPerErrorFixed = new(roundDollars(max(t.total.cost-baseline.total.cost, 0) / t.gain.sum))
-		}
-	}
-	return o
-}
-
 // agreementLevels lists the levels that occurred, from the highest down.
-func (t *trial) agreementLevels() []Level {
-	var (
-		list                        []Level
-		votes, hits, kept, keptHits int
-	)
+func (t *trial) agreementLevels() (list []Level) {
+	var votes, hits, kept, keptHits int
 	for _, at := range t.byLevel {
 		votes, hits = votes+at.votes, hits+at.hits
 	}

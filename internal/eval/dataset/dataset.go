@@ -64,15 +64,20 @@ type Question struct {
 
 // Load reads a data set in JSON, JSON Lines or CSV. An error names the line at fault.
 func Load(path string, o Options) (*Set, error) {
+	return load(path, func(data []byte) (*Set, error) { return parse(data, strings.ToLower(filepath.Ext(path)), o) })
+}
+
+// load puts the path before an error in the file's content.
+func load[T any](path string, parse func([]byte) (*T, error)) (*T, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	set, err := parse(data, strings.ToLower(filepath.Ext(path)), o)
+	parsed, err := parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return set, nil
+	return parsed, nil
 }
 
 func parse(data []byte, ext string, o Options) (*Set, error) {
@@ -84,11 +89,11 @@ func parse(data []byte, ext string, o Options) (*Set, error) {
 	if start == "" {
 		return nil, errors.New("the file is empty")
 	}
-	r := &reader{o, &remarks{}}
+	r := &reader{Options: o, said: map[string]bool{}}
 	var rows []*row
 	looksLikeJSON := strings.ContainsAny(start[:1], "{[") && ext != ".csv" && ext != ".tsv"
 	if looksLikeJSON || slices.Contains([]string{".jsonl", ".ndjson", ".json"}, ext) {
-		rows, err = jsonRows(text, o, r.remarks)
+		rows, err = jsonRows(text, r)
 	} else {
 		rows, err = tableRows(text, o)
 	}

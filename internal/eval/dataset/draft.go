@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 	"github.com/scproxy/scproxy/internal/eval/api"
@@ -97,14 +98,14 @@ func (d draft) ownAPI(preferred api.API) (own api.API, sign string) {
 func (d draft) request(a api.API, model string) api.Request {
 	members := []member{{"model", jsonedit.Quote(model)}}
 	if d.question != "" {
-		members = wholeDraft(gjson.Parse(a.Request(model, api.Prompt{Question: d.question}).Body), "").members
+		members = wholeDraft(gjson.Parse(a.Request(model, d.question).Body), "").members
 	} else if a == api.Responses {
 		members = append(members, member{"store", "false"}) // or every sample would be kept upstream
 	}
-	set := draft{members: members}
+	own := draft{members: members}
 	for _, m := range d.members {
 		switch {
-		case set.has(m.name) || slices.Contains(deliveryParameters, m.name):
+		case own.has(m.name) || slices.Contains(deliveryParameters, m.name):
 		case m.name == "messages" && a == api.Messages && !d.has("system"):
 			members = append(members, splitSystem(gjson.Parse(m.json))...)
 		case m.name == "messages":
@@ -121,11 +122,8 @@ func splitSystem(messages gjson.Result) []member {
 	if messages.Get("0.role").Str != "system" || !messages.Get("0.content").Exists() {
 		return []member{{"messages", messages.Raw}}
 	}
-	var rest []string
-	for _, m := range messages.Array()[1:] {
-		rest = append(rest, m.Raw)
-	}
-	return []member{{"system", messages.Get("0.content").Raw}, {"messages", "[" + strings.Join(rest, ",") + "]"}}
+	rest, _ := sjson.Delete(messages.Raw, "0") // the path is valid
+	return []member{{"system", messages.Get("0.content").Raw}, {"messages", rest}}
 }
 
 func object(members []member) string {

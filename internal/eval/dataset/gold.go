@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -24,17 +25,9 @@ var (
 	yesOrNo        = map[string]string{"true": "yes", "false": "no"}
 )
 
-// A goldReader finds the gold answers of a file's rows.
-type goldReader struct {
-	field     string
-	reference Reference
-	anyOf     bool
-	*remarks
-}
-
-// read returns the answers that count as right for a row.
-func (r goldReader) read(row *row) ([]string, error) {
-	name, err := r.answerField(row)
+// readGold returns the answers that count as right for a row.
+func (r *reader) readGold(row *row) ([]string, error) {
+	name, err := r.goldField(row)
 	if name == "" || err != nil {
 		return nil, err
 	}
@@ -42,14 +35,14 @@ func (r goldReader) read(row *row) ([]string, error) {
 	value := row.take(name)
 	values := []gjson.Result{value}
 	switch list := unquoted(value); {
-	case list.IsArray() && (r.anyOf || strings.EqualFold(name, "ideal")): // OpenAI's evals define ideal that way
+	case list.IsArray() && (r.AnyOf || strings.EqualFold(name, "ideal")): // OpenAI's evals define ideal that way
 		r.note("Any item of a gold list counts as right.")
 		if values = list.Array(); len(values) == 0 {
 			return []string{NoAnswer}, nil
 		}
 	case list.IsArray() && list.Get("0").Type != gjson.JSON:
 		r.note("A gold list is one answer. If it holds alternatives, add --any-of.")
-	case r.anyOf && row.separator != 0 && strings.HasPrefix(value.Str, "['"):
+	case r.AnyOf && row.separator != 0 && strings.HasPrefix(value.Str, "['"):
 		return nil, row.errorf(`%q is not a list in JSON: write it with double quotes, as in ["red", "crimson"]`, name)
 	}
 	var answers []string
@@ -65,13 +58,13 @@ func (r goldReader) read(row *row) ([]string, error) {
 	return answers, nil
 }
 
-// answerField returns the field that holds the row's gold answer, or "".
-func (r goldReader) answerField(row *row) (string, error) {
-	if r.field == None {
+// goldField returns the field that holds the row's gold answer, or "".
+func (r *reader) goldField(row *row) (string, error) {
+	if r.AnswerField == None {
 		return "", nil
 	}
-	if r.field != "" {
-		return first(row.filled(r.field)), nil
+	if r.AnswerField != "" {
+		return cmp.Or(row.filled(r.AnswerField)...), nil
 	}
 	names := row.filled(answerFields...)
 	for _, other := range names {
@@ -79,7 +72,7 @@ func (r goldReader) answerField(row *row) (string, error) {
 			return "", row.errorf("%q and %q differ, and either could be the gold answer: name one with --answer-field", names[0], other)
 		}
 	}
-	name := first(names)
+	name := cmp.Or(names...)
 	if name != "" && unquoted(row.peek(name+".aliases")).IsArray() {
 		return "", row.errorf("%q has a list of aliases: to accept any of them add --answer-field %[1]s.aliases --any-of, or to compare the whole object --answer-field %[1]s", name)
 	}
@@ -107,12 +100,12 @@ func goldText(row *row, name string, value gjson.Result) (string, error) {
 }
 
 // checkForMissedGold refuses a file that gave no gold answer, yet seems to have some.
-func (r goldReader) checkForMissedGold(entries []entry) error {
-	if r.field == None || slices.ContainsFunc(entries, func(e entry) bool { return len(e.Gold) > 0 }) {
+func (r *reader) checkForMissedGold(entries []entry) error {
+	if r.AnswerField == None || slices.ContainsFunc(entries, func(e entry) bool { return len(e.Gold) > 0 }) {
 		return nil
 	}
-	if r.field != "" {
-		return fmt.Errorf("--answer-field names %q, and no row has a value for it", r.field)
+	if r.AnswerField != "" {
+		return fmt.Errorf("--answer-field names %q, and no row has a value for it", r.AnswerField)
 	}
 	for _, e := range entries {
 		names := slices.DeleteFunc(e.row.unread(), func(name string) bool { return !likeGold.MatchString(name) })
@@ -120,7 +113,7 @@ func (r goldReader) checkForMissedGold(entries []entry) error {
 			continue
 		}
 		flags := names[0]
-		if list := first(slices.DeleteFunc([]string{flags + ".text", flags}, func(path string) bool { return !unquoted(e.row.peek(path)).IsArray() })); list != "" {
+		if list := cmp.Or(slices.DeleteFunc([]string{flags + ".text", flags}, func(path string) bool { return !unquoted(e.row.peek(path)).IsArray() })...); list != "" {
 			flags = list + " --any-of"
 		} else if strings.Contains(flags, " ") {
 			flags = `"` + flags + `"`
@@ -131,7 +124,7 @@ func (r goldReader) checkForMissedGold(entries []entry) error {
 }
 
 // matchGoldToChoices replaces each gold answer by the ways that a model may spell it.
-func (r goldReader) matchGoldToChoices(entries []entry) error {
+func (r *reader) matchGoldToChoices(entries []entry) error {
 	ways := r.references(entries)
 	for i, e := range entries {
 		var spellings []string
@@ -156,9 +149,9 @@ func (r goldReader) matchGoldToChoices(entries []entry) error {
 
 // references returns the ways of naming an option that fit every row, or all of
 // them if the file mixes several. So 2 among the options 1, 2 and 3 is an index if other rows show that.
-func (r goldReader) references(entries []entry) []Reference {
-	if r.reference != "" {
-		return []Reference{r.reference}
+func (r *reader) references(entries []entry) []Reference {
+	if r.AnswerIs != "" {
+		return []Reference{r.AnswerIs}
 	}
 	all := []Reference{ByLetter, ByText, ByIndex}
 	fitting := slices.Clone(all)
@@ -175,7 +168,7 @@ func (r goldReader) references(entries []entry) []Reference {
 	return fitting
 }
 
-func (r goldReader) matchOption(e entry, gold string, ways []Reference) ([]string, error) {
+func (r *reader) matchOption(e entry, gold string, ways []Reference) ([]string, error) {
 	ways = slices.DeleteFunc(slices.Clone(ways), func(by Reference) bool { return e.choices.find(gold, by) < 0 })
 	if len(ways) == 0 {
 		if Declines(gold) {

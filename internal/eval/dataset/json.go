@@ -13,9 +13,9 @@ import (
 )
 
 // jsonRows also unwraps a file of the form {"examples": [...]}.
-func jsonRows(text string, o Options, r *remarks) ([]*row, error) {
+func jsonRows(text string, r *reader) ([]*row, error) {
 	rows, err := splitJSON(text, 1)
-	if err != nil || len(rows) != 1 || len(rows[0].filled(o.sourceFields()...)) > 0 {
+	if err != nil || len(rows) != 1 || len(rows[0].filled(r.sourceFields()...)) > 0 {
 		return rows, err
 	}
 	wrapper := rows[0]

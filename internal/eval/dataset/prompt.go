@@ -14,7 +14,7 @@ var promptParts = []string{"input", "instruction", "prompt", "history", "table",
 func (r *reader) draft(row *row, c choices) (d draft, err error) {
 	switch name := bodyField(row); {
 	case r.Template != nil:
-		filled, err := r.Template.fill(row, c, r.remarks)
+		filled, err := r.Template.fill(row, c, r.note)
 		if err != nil {
 			return d, err
 		}

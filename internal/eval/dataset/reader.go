@@ -23,7 +23,8 @@ var (
 // A reader turns the rows of one file into questions.
 type reader struct {
 	Options
-	*remarks
+	set  Set
+	said map[string]bool // the notes and ignored fields so far
 }
 
 // An entry is a question whose gold answer may yet have to be matched to its options.
@@ -35,10 +36,9 @@ type entry struct {
 
 func (r *reader) read(rows []*row) (*Set, error) {
 	entries := make([]entry, len(rows))
-	golds := goldReader{r.AnswerField, r.AnswerIs, r.AnyOf, r.remarks}
 	for i, row := range rows {
 		var err error
-		if entries[i], err = r.readRow(row, golds); row.repeated != "" {
+		if entries[i], err = r.readRow(row); row.repeated != "" {
 			err = row.errorf("%q appears twice: keep one", row.repeated)
 		}
 		if err != nil {
@@ -46,17 +46,16 @@ func (r *reader) read(rows []*row) (*Set, error) {
 		}
 		r.ignoreUnread(row)
 	}
-	if err := golds.checkForMissedGold(entries); err != nil {
+	if err := r.checkForMissedGold(entries); err != nil {
 		return nil, err
 	}
-	if err := golds.matchGoldToChoices(entries); err != nil {
+	if err := r.matchGoldToChoices(entries); err != nil {
 		return nil, err
 	}
-	set := &Set{Notes: r.notes.items, Ignored: r.ignored.items}
 	for _, e := range entries {
-		set.Questions = append(set.Questions, e.Question)
+		r.set.Questions = append(r.set.Questions, e.Question)
 	}
-	return set, nil
+	return &r.set, nil
 }
 
 // question turns a draft into the request that will be sent.
@@ -92,7 +91,7 @@ func (r *reader) question(d draft) (Question, error) {
 		system = r.System
 	}
 	if system != "" {
-		request.Body = parsed.Vary(dialect.Variation{Instruction: system}).String()
+		request = request.Vary(dialect.Variation{Instruction: system})
 		if parsed, err = request.Parse(); err != nil {
 			return Question{}, err
 		}
@@ -118,7 +117,7 @@ func checkConversation(a api.API, request *dialect.Request) error {
 	return nil
 }
 
-func (r *reader) readRow(row *row, golds goldReader) (e entry, err error) {
+func (r *reader) readRow(row *row) (e entry, err error) {
 	e.row = row
 	if e.choices, err = readChoices(row, r.ChoicesFields); err != nil {
 		return e, err
@@ -134,7 +133,7 @@ func (r *reader) readRow(row *row, golds goldReader) (e entry, err error) {
 	if len(e.choices.texts) > 0 && !strings.Contains(e.System+e.Text, e.choices.texts[0]) {
 		return e, row.errorf("the request does not show the options in %q: put them in it, or add --choices-field %s", e.choices.fields[0], None)
 	}
-	e.Gold, err = golds.read(row)
+	e.Gold, err = r.readGold(row)
 	return e, err
 }
 
@@ -149,28 +148,18 @@ func (o Options) sourceFields() []string {
 	return slices.Concat(requestFields, questionFields)
 }
 
-// remarks collect what the user is told about the reading of a file.
-type remarks struct{ notes, ignored uniqueList }
-
-func (r *remarks) ignoreUnread(row *row) {
+func (r *reader) ignoreUnread(row *row) {
 	for _, name := range row.unread() {
-		r.ignored.add(name)
+		r.sayOnce(&r.set.Ignored, name)
 	}
 }
 
-func (r *remarks) note(format string, args ...any) { r.notes.add(fmt.Sprintf(format, args...)) }
-
-// A uniqueList keeps the first of each string, in order.
-type uniqueList struct {
-	items []string
-	seen  map[string]bool
+func (r *reader) note(format string, args ...any) {
+	r.sayOnce(&r.set.Notes, fmt.Sprintf(format, args...))
 }
 
-func (l *uniqueList) add(item string) {
-	if l.seen == nil {
-		l.seen = map[string]bool{}
-	}
-	if !l.seen[item] {
-		l.seen[item], l.items = true, append(l.items, item)
+func (r *reader) sayOnce(list *[]string, text string) {
+	if !r.said[text] {
+		r.said[text], *list = true, append(*list, text)
 	}
 }

@@ -125,6 +125,3 @@ func textOf(v gjson.Result) string {
 	}
 	return v.Raw
 }
-
-// first returns the first of the names, or "".
-func first(names []string) string { return cmp.Or(names...) }

@@ -25,11 +25,10 @@ type table struct {
 }
 
 func tableRows(text string, o Options) ([]*row, error) {
-	sources := o.sourceFields()
-	t, found := findHeader(text, sources, slices.Concat(answerFields, []string{o.AnswerField}), slices.Concat(contextFields, choicesFields, []string{"system"}))
+	t, found := findHeader(text, o)
 	switch {
 	case !found && (o.Template != nil || len(o.QuestionFields) > 0):
-		return nil, LineError(1, "no column is named %q: the file needs a header row that names it", sources[0])
+		return nil, LineError(1, "no column is named %q: the file needs a header row that names it", o.sourceFields()[0])
 	case !found:
 		return nil, LineError(1, `no column is named "question": start the file with a header row such as question,answer, or name the column with --question-field`)
 	}
@@ -68,8 +67,9 @@ func (t table) rows() ([]*row, error) {
 
 // findHeader looks past any title for the row, and the separator, that name the
 // most known fields. One of them must be among the sources of a request.
-func findHeader(text string, sources, answers, others []string) (best table, found bool) {
-	known, most := slices.Concat(sources, answers, others), 0
+func findHeader(text string, o Options) (best table, found bool) {
+	sources, answers := o.sourceFields(), slices.Concat(answerFields, []string{o.AnswerField})
+	known, most := slices.Concat(sources, answers, contextFields, choicesFields, []string{"system"}), 0
 	for number := 1; number <= maxTitleRows && text != ""; number++ {
 		var line string
 		line, text, _ = strings.Cut(text, "\n")

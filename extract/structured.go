@@ -1,32 +1,23 @@
 package extract
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/find"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
-// explaining are the top-level fields that only explain an answer, as fieldName
-// spells them.
-var explaining = scan.Words(`reasoning explanation rationale justification
-	thought thoughts thinking thoughtprocess chainofthought reasoningsteps scratchpad`)
-
-// supporting fields explain only an "answer" beside them. Elsewhere steps may be
-// a plan, and a reason a label.
-var supporting = scan.Words("steps reason analysis work")
-
-var separators = strings.NewReplacer("_", "", "-", "", " ", "")
-
-func fieldName(m canon.Member) string { return separators.Replace(strings.ToLower(m.Name)) }
+// supporting fields explain only an "answer" beside them. Elsewhere a plan or
+// its steps may be what was asked for, and a reason a label.
+var supporting = scan.Words("plan steps reason analysis work")
 
 func isAnswerField(m canon.Member) bool {
-	name := fieldName(m)
+	name := find.FieldName(m.Name)
 	return name == "answer" || name == "finalanswer"
 }
 
@@ -96,8 +87,7 @@ func (c jsonComparer) counted(v gjson.Result) (rest gjson.Result, members []cano
 func essentialMembers(all []canon.Member) []canon.Member {
 	answered := slices.ContainsFunc(all, isAnswerField)
 	explains := func(m canon.Member) bool {
-		name := fieldName(m)
-		return m.IsText() && (explaining[name] || answered && supporting[name])
+		return m.IsText() && (find.Explains(m.Name) || answered && supporting[find.FieldName(m.Name)])
 	}
 	if !slices.ContainsFunc(all, func(m canon.Member) bool { return !explains(m) }) {
 		return all
@@ -267,8 +257,7 @@ func (c jsonComparer) expectedValues(text string) ([]gjson.Result, bool) {
 	for i, part := range parts {
 		var ok bool
 		if values[i], ok = canon.Parse(part); !ok {
-			quoted, _ := json.Marshal(strings.TrimSpace(part)) // A string always marshals.
-			values[i] = gjson.ParseBytes(quoted)
+			values[i] = gjson.Parse(scan.Quote(strings.TrimSpace(part)))
 		}
 	}
 	return values, text != "" && len(values) == len(c.From.paths)

@@ -11,29 +11,62 @@ import (
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
-// agentFields finds ReAct's "Finish[answer]", or DSPy's "[[ ## name ## ]]" fields less
-// its reasoning. Several fields become a JSON object.
-func agentFields(p passage) (Finding, bool) {
-	_, content, found := strings.Cut(p.text, ": Finish[")
-	content = strings.TrimSuffix(content, "]")
-	fields := map[string]json.RawMessage{}
-	for part := range strings.SplitSeq(p.text, "[[ ## ") {
-		name, text, isField := strings.Cut(part, " ## ]]")
-		if found = found || isField; isField && !slices.Contains([]string{"reasoning", "rationale", "next_thought", "completed"}, name) {
-			content = strings.TrimSpace(text)
-			if fields[name] = []byte(content); !json.Valid(fields[name]) {
-				fields[name], _ = json.Marshal(content) // A string always marshals.
-			}
+var (
+	explaining = scan.Words(`reasoning explanation rationale justification
+		thought thoughts nextthought thinking thoughtprocess chainofthought reasoningsteps scratchpad`)
+	separators = strings.NewReplacer("_", "", "-", "", " ", "")
+)
+
+// FieldName returns a field's name in lower case and without separators.
+func FieldName(name string) string { return separators.Replace(strings.ToLower(name)) }
+
+// Explains reports a field that only explains the others, whatever they are.
+func Explains(name string) bool { return explaining[FieldName(name)] }
+
+// outputFields finds DSPy's "[[ ## name ## ]]" fields, or a reply of nothing but elements,
+// less those that explain. Several become a JSON object.
+func outputFields(p passage) (Finding, bool) {
+	fields := siblings(p.text)
+	for _, part := range strings.Split(p.text, "[[ ## ")[1:] {
+		if name, text, found := strings.Cut(part, " ## ]]"); found && name != "completed" {
+			fields = append(fields, field{name: name, text: strings.TrimSpace(text)})
 		}
 	}
-	if !found {
+	if fields == nil {
 		return Finding{}, false
 	}
-	if len(fields) > 1 {
-		object, _ := json.Marshal(fields) // Each field is valid JSON.
-		content = string(object)
+	answered := slices.ContainsFunc(fields, func(f field) bool { return p.words(f.name).At(-1).Is(keywordClasses) && !Explains(f.name) })
+	fields = slices.DeleteFunc(fields, func(f field) bool {
+		return Explains(f.name) || answered && onlyExplains(p, f.name)
+	})
+	if len(fields) < 2 {
+		return Stated(append(fields, field{})[0].text, p.Reader).at(Tag, 0, len(p.text)), true
 	}
-	return Stated(content, p.Reader).at(Tag, 0, len(p.text)), true
+	members := make([]string, len(fields))
+	for i, f := range fields {
+		if members[i] = scan.Quote(f.name) + ":" + f.text; !json.Valid([]byte(f.text)) {
+			members[i] = scan.Quote(f.name) + ":" + scan.Quote(f.text)
+		}
+	}
+	return p.read("{"+strings.Join(members, ",")+"}").at(Tag, 0, len(p.text)), true
+}
+
+var startTag = regexp.MustCompile(`^<([\pL_][\pL\d_-]*)>`)
+
+// siblings returns the elements of a text that has nothing else.
+func siblings(text string) (fields []field) {
+	for text != "" {
+		m := startTag.FindStringSubmatch(head(text, maxTag))
+		if m == nil {
+			return nil
+		}
+		content, rest, closed := strings.Cut(text[len(m[0]):], "</"+m[1]+">")
+		if !closed {
+			return nil
+		}
+		fields, text = append(fields, field{name: m[1], text: strings.TrimSpace(content)}), strings.TrimSpace(rest)
+	}
+	return fields
 }
 
 var action = regexp.MustCompile(`(?m)^\**Action ?\d*[*:]{1,5} *(?:(\w+)\[(.*)\]|(.+)\s+\**Action Input[*:]{1,5})`)

@@ -27,7 +27,7 @@ func jsonBlock(p passage) (Finding, bool) {
 	for i, tried := 0, 0; tried < maxCandidates && strings.IndexByte(p.text[i:], '"') >= 0; i++ {
 		quote := i + strings.IndexByte(p.text[i:], '"')
 		start := i + len(strings.TrimRight(p.text[i:quote], "{[ \r\n\t"))
-		if start, i = start+strings.IndexAny(p.text[start:quote+1], `{["`), quote; start == quote || scan.Letter(scan.At(p.text, start-1)) {
+		if start, i = start+strings.IndexAny(p.text[start:quote+1], `{["`), quote; start == quote || scan.Letter(scan.At(p.text, start-1)) || strings.HasSuffix(p.text[:start], " = ") {
 			continue
 		}
 		tried++
@@ -68,7 +68,9 @@ func fenceLanguage(block string) string {
 	return strings.ToLower(name[:scan.Run(name, scan.Letter)])
 }
 
-// codeBlock finds a reply's code: all its blocks in the language of the longest. A label
+var shells = scan.Words("bash sh shell console zsh")
+
+// codeBlock finds a reply's code: all its blocks, less commands and output beside the longest. A label
 // that gives an answer comes first, and so does a phrase after a script that worked it out.
 func codeBlock(p passage) (Finding, bool) {
 	if value.IsProgram(p.text) && !strings.Contains(p.text, fence) && !value.IsSQL(p.text) {
@@ -81,7 +83,7 @@ func codeBlock(p passage) (Finding, bool) {
 	language := fenceLanguage(slices.MaxFunc(blocks, func(a, b span) int { return len(a.content) - len(b.content) }).content)
 	var found []Finding
 	for _, s := range blocks {
-		if fenceLanguage(s.content) == language {
+		if l := fenceLanguage(s.content); l == language || value.IsProgrammingLanguage(l) && !shells[l] {
 			found = append(found, p.read(s.content).at(Code, s.start, s.end))
 		}
 	}

@@ -15,7 +15,8 @@ func drawnConclusion(p passage) (Finding, bool) {
 		return Finding{}, false
 	}
 	f, ok := closingSentence(p)
-	return f, ok && f.deliberate && f.start > 0
+	// A refusal may end on a helpline's number in bold.
+	return f, ok && f.deliberate && f.start > 0 && (!declines(p, p.text) || p.Language.First(p.text[f.start:]).Is(lexicon.Conclusion))
 }
 
 // closingScore finds a last sentence that gives a score.
@@ -35,7 +36,7 @@ func closingSentence(p passage) (Finding, bool) {
 	item, listed := value.CutBullet(lastLine(text))
 	_, followsItem := value.CutBullet(lastLine(strings.TrimSpace(text[:len(text)-len(lastLine(text))])))
 	if listed && followsItem && !p.words(item).Has(lexicon.Conclusion|lexicon.Final) || len(sentence) > value.MaxSentence ||
-		isRecordLine(p, sentence) && isRecordLine(p, line) && fieldOf(sentence).name != fieldOf(line).name {
+		isRecordLine(p, sentence) && isRecordLine(p, line) && !isHeading(p, line) && fieldOf(sentence).name != fieldOf(line).name {
 		return Finding{}, false
 	}
 	if listed && len(item) < len(sentence) {
@@ -61,8 +62,8 @@ func loneValue(p passage, before, sentence string) (Finding, bool) {
 	}
 	_, previous := lastSentence(p, before)
 	announced := strings.HasSuffix(strings.TrimRight(previous, "*"), ":") || p.words(previous).At(-1).Is(lexicon.Copula)
-	// A word needs to be announced, to be bold, or to stand with no stop under a sentence.
-	marked := announced || isBold(sentence) || scan.At(p.text, len(before)) == '\n' && isProse(p, previous) && !strings.ContainsAny(sentence, ".!`<。")
+	// A last word may be a signature. It needs to be announced, bold, in capitals or a known label.
+	marked := announced || isBold(sentence) && !strings.Contains(sentence, "!") || scan.All(sentence, scan.Upper) || p.Language.Lookup(f.Text).Is(lexicon.Outcome)
 	if f.deliberate = true; strings.HasSuffix(f.Subject, ":") {
 		f.Subject = "" // The working in 6 × 7 = 42.
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
@@ -39,31 +40,38 @@ func beforeHeading(p passage, s string) string {
 	return s
 }
 
-// isRecordLine reports a field with a short value, which neither explains nor sums up.
+// isRecordLine reports a field with a short value, which neither sums up nor quotes another's answer.
 func isRecordLine(p passage, line string) bool {
+	const notFields = lexicon.Final | lexicon.Conclusion | lexicon.Numbered | lexicon.Copula | lexicon.Answer | lexicon.Label | lexicon.Attribution | lexicon.Graded
 	f := fieldOf(line)
 	_, listed := value.CutBullet(line)
-	return f.text != "" && !listed && !strings.ContainsAny(head(f.name, 1), "0123456789") && !strings.Contains(f.text, "=") && !strings.HasPrefix(line, "A:") && !isHeading(p, line) && !isProse(p, f.text) &&
-		!p.words(f.name).Has(lexicon.Final|lexicon.Conclusion|lexicon.Numbered|lexicon.Copula)
+	return f.text != "" && !listed && !scan.Digit(scan.At(f.name, 0)) && !strings.ContainsAny(f.text, `=\`) && f.name != "A" && !isProse(p, f.text) && !p.words(f.name).Has(notFields)
 }
 
-// record finds the "Name: value" lines of a brief reply that starts or ends with one. Several count together.
+// record finds a brief reply of "Name: value" lines, less those that explain. Several count together.
 func record(p passage) (Finding, bool) {
-	if len(p.text) > maxExplained || !isRecordLine(p, upTo(p.text, "\n")) && !isRecordLine(p, lastLine(p.text)) {
+	if len(p.text) > maxExplained || !strings.Contains(p.text, "\n") {
 		return Finding{}, false
 	}
 	var fields []Finding
 	for line := range strings.Lines(p.text) {
-		if isRecordLine(p, line) {
+		switch {
+		case strings.TrimSpace(line) == "" || onlyExplains(p, fieldOf(line).name):
+		case !isRecordLine(p, line):
+			return Finding{}, false // No line may go uncompared.
+		default:
 			f := p.read(tidied(p, fieldOf(line).text))
 			f.Subject = strings.ToLower(fieldOf(line).name)
 			fields = append(fields, f.at(Short, 0, len(p.text)))
-		} else if fieldOf(line).text != "" && !isHeading(p, line) && fields != nil {
-			return Finding{}, false // No field may go uncompared.
 		}
 	}
-	if fields == nil {
-		return Finding{}, false
+	if fields == nil || len(fields) == 1 && isHeading(p, fields[0].Subject) {
+		return Finding{}, false // A lone "Score:" is a verdict.
 	}
 	return together(fields), fields[0].Key != ""
+}
+
+// onlyExplains reports a name such as "Reason" or "Confidence score".
+func onlyExplains(p passage, name string) bool {
+	return isHeading(p, name) && p.Language.First(name).Class&(lexicon.Heading|keywordClasses) == lexicon.Heading
 }

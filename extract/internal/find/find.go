@@ -55,9 +55,10 @@ var finders = []struct {
 	yieldsTo []finder
 }{
 	{tagged, []finder{bracketedVerdict, verdictLine, judgement}},
-	{agentFields, nil},
+	{outputFields, nil},
 	{bracketedVerdict, nil},
 	{jsonBlock, []finder{boxed, answerLine}},
+	{record, nil},
 	{verdictLine, []finder{boxed, answerLine, drawnConclusion}},
 	{boxed, []finder{answerLine, judgement, answerPhrase}},
 	{codeBlock, nil},
@@ -68,7 +69,6 @@ var finders = []struct {
 	{drawnConclusion, nil},
 	{abstention, nil},
 	{shortSentence, nil},
-	{record, nil},
 	{openingName, nil},
 	{closingSentence, nil},
 	{openingSentence, nil},
@@ -80,13 +80,13 @@ func Answer(reply string, r value.Reader) Finding {
 	p := passage{Reader: r}.with(withoutGreeting(r.Language, reply))
 	for _, step := range finders {
 		f, ok := step.find(p)
-		if !ok {
+		if !ok || isRetracted(p, f) {
 			continue
 		}
 		for _, find := range step.yieldsTo {
 			if rest := p.slice(f.end, len(p.text)); p.Language.First(rest.text).Text == "" {
 				break
-			} else if later, ok := find(rest); ok && overrules(p, later, f) {
+			} else if later, ok := find(rest); ok && !isRetracted(rest, later) && overrules(p, later, f) {
 				return later
 			}
 		}
@@ -121,7 +121,7 @@ func Stated(text string, r value.Reader) Finding {
 	}
 	p = p.with(f.Source)
 	for _, find := range []finder{boxed, answerLine, answerPhrase} {
-		if marked, ok := find(p); ok && (!strings.Contains(p.text, "\n") || len(p.keywords()) < 2) {
+		if marked, ok := find(p); ok && !isRetracted(p, marked) && (!strings.Contains(p.text, "\n") || len(p.keywords()) < 2) {
 			return marked
 		}
 	}

@@ -16,7 +16,7 @@ decimal = ","
 [words]
 common = "de, het, een, we, alles"
 copula = "is, zijn"
-negation = "niet"
+negation = "nooit"
 answer = "antwoord"
 verdict = "oordeel"
 conclusion = "dus"
@@ -47,7 +47,7 @@ func TestALanguageNeedsOnlyItsFile(t *testing.T) {
 		`Het antwoord is \boxed{7}. Oordeel: fout`:          "fout",
 		"Nee, het is geen priemgetal. De deler is 7.":       "no",
 		"We tellen alles op.\nDus zijn er 9 over voor ons.": "9",
-		`Het is niet \boxed{5}.`:                            "not 5",
+		`Het is nooit \boxed{5}.`:                           "not 5",
 		"Ik weet het niet.":                                 "",
 	} {
 		wantKey := find.Stated(want, value.Reader{}).Key

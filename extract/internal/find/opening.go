@@ -2,10 +2,12 @@ package find
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
@@ -39,40 +41,51 @@ func openingValue(p passage) (Finding, bool) {
 	}
 	first, rest := cutOpening(p)
 	words := p.words(first)
-	if rest == "" && !words.At(0).Is(lexicon.Truth) {
+	if rest == "" && !words.At(0).Is(lexicon.Truth|lexicon.Outcome) {
 		return Finding{}, false
 	}
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))
-	if w := words.At(0); w.Is(lexicon.Truth) && w.Start <= len("**") {
+	if w := words.At(0); w.Is(lexicon.Truth|lexicon.Outcome) && w.Start <= len("**") {
 		// "No one", "Yes, I can help" and "No, I don't know" answer nothing. "Yes, but…" does, as text.
-		pause := strings.ContainsAny(head(trimPadding(first[w.End():], "* ")+".", len("，")), ",.!:;—，。、！") || f.Kind == value.Choice
-		offers := rest != "" && len(words) > 2 && (words[1].Is(lexicon.Courtesy) || words.At(-1).Is(lexicon.Courtesy))
-		return f, pause && !offers && !words.Has(lexicon.Decline) && !isRetracted(p, f)
+		_, pause := scan.CutWord(trimPadding(first[w.End():], "* ")+".", ",", ".", "!", ": ", ";", "- ", "—", "，", "。", "、", "！")
+		offers := rest != "" && len(words) > 2 && (words[1].Is(lexicon.Courtesy) || words.At(-1).Is(lexicon.Courtesy)) || p.Language.First(rest).Is(lexicon.Decline)
+		if pause = pause || f.Kind == value.Choice; p.Language.Lookup(f.Text).Is(lexicon.Outcome) {
+			f.Kind = value.Choice
+		}
+		if w.Is(lexicon.Truth) || f.Kind == value.Choice {
+			return f, pause && !offers && !words.Has(lexicon.Decline) && (first != p.text || w.Is(lexicon.Truth) || len(words) > 1)
+		}
 	}
 	// Only a "because" may follow a value in its sentence, unless it is in bold.
 	comment := p.Language.First(first[min(len(first), len(f.Source)):])
 	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != upTo(first, ":")
 	// A reply that weighs the options starts with A and goes on to B.
 	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(words) > 4 && strings.Contains(rest, "B"))
-	return f, alone && !f.IsText() && explains(p, first, rest) && !listsOptions && !isRetracted(p, f)
+	return f, alone && !f.IsText() && explains(p, first, rest) && !listsOptions
 }
 
 // openingName finds a few words, or a sentence with a bold value, that a brief explanation follows.
+// Nothing tells a name from a title or a greeting, so the replies must agree on the rest too,
+// unless "Reason:" follows it, or it is bold and an "it" refers back to it.
 func openingName(p passage) (Finding, bool) {
 	first, rest := cutOpening(p)
-	headed := isHeading(p, firstSentence(p, rest))
+	headed := isHeading(p, firstSentence(p, rest)) && fieldOf(rest).found
 	if !headed && (len(rest) > maxExplained || strings.Count(rest, "\n\n") > 1) || !explains(p, first, rest) {
 		return Finding{}, false
 	}
 	words := p.words(first)
 	if len(words) > 3 {
 		f, ok := claim(p.slice(0, 0), first, false)
-		return f.at(Opening, 0, len(first)), ok && strings.Contains(first, "**")
+		aside := f.IsText() && f.Detail != "" && !isCapitalised(f.Source) // That is a **great** idea.
+		return f.at(Opening, 0, len(first)), ok && strings.Contains(first, "**") && !aside && !words.Has(lexicon.Courtesy)
+	}
+	f := p.read(tidied(p, first))
+	if !headed && (!isBold(first) || !p.Language.First(rest).Is(lexicon.Pronoun)) {
+		f.Detail += rest
 	}
 	const notNames = lexicon.Courtesy | lexicon.Heading | lexicon.Correction | lexicon.Filler | lexicon.Answer
-	named := (len(words) == 1 || isName(words) || isBold(first) || headed) && !words.Has(notNames) && !strings.ContainsAny(first, ":,?=") && p.text[0] != '#'
-	f := p.read(tidied(p, first))
-	return f.at(Opening, 0, len(first)), named && f.Key != "" && !strings.Contains(rest, "=")
+	named := headed || isBold(first) || len(words) == 1 || !slices.ContainsFunc(words, func(w lexicon.Word) bool { return !isCapitalised(w.Text) })
+	return f.at(Opening, 0, len(first)), named && f.Key != "" && !words.Has(notNames) && !strings.ContainsAny(first, ":,?=!！") && p.text[0] != '#' && !strings.Contains(rest, "=")
 }
 
 // openingSentence finds a first sentence that states a value, in a brief reply that does no sums.
@@ -88,5 +101,5 @@ func openingSentence(p passage) (Finding, bool) {
 	if f.Kind == value.Number {
 		f.Detail += numbers
 	}
-	return f.at(Opening, 0, len(first)), ok && !dangles(p, rest) && (!f.IsText() || isCapitalised(f.Source))
+	return f.at(Opening, 0, len(first)), ok && !dangles(p, rest) && !p.Language.First(first).Is(lexicon.Courtesy) && (!f.IsText() || isCapitalised(f.Source))
 }

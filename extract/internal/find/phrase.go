@@ -37,7 +37,7 @@ func lastKeyword(p passage, label bool) (Finding, bool) {
 		case f.Kind != value.Choice && !f.deliberate && i < len(keywords)-1 && following(p, keywords[len(keywords)-1]).Kind == value.Choice:
 			// An option came first, and this is the value that it stands for.
 		default:
-			return f, !isRetracted(p, f)
+			return f, true
 		}
 	}
 	return Finding{}, false
@@ -58,6 +58,9 @@ func onlyDescribes(p passage, k keyword, f Finding) bool {
 // isRetracted reports an answer that "actually, it is 6" takes back, unless the reply
 // ends on it after all. A mere "but" needs the reply to conclude something else.
 func isRetracted(p passage, f Finding) bool {
+	if f.Key == "" || f.Rule != Boxed && f.Rule != Phrase && f.Rule != Opening {
+		return false
+	}
 	rest := p.slice(f.end, len(p.text))
 	next := p.Language.First(rest.text)
 	if next.Is(lexicon.Correction) {

@@ -9,7 +9,7 @@ import (
 )
 
 // contentWords may have a role elsewhere, but in a sentence they name its topic.
-const contentWords = lexicon.Attribution | lexicon.Graded | lexicon.Noun | lexicon.Heading | lexicon.Part | lexicon.Numbered | lexicon.Draft
+const contentWords = lexicon.Attribution | lexicon.Graded | lexicon.Noun | lexicon.Heading | lexicon.Part | lexicon.Numbered | lexicon.Draft | lexicon.Outcome
 
 // qualified keeps apart sentences that say different things about one value. An
 // unknown word may be what tells "lost 5" from "has 5", or a width from a height.
@@ -39,8 +39,11 @@ func qualified(s sentence, m value.Mention) value.Value {
 	}
 	if v.Subject == "" {
 		if v.Subject = firstName(lead); v.Kind != value.Moment {
-			v.Subject += topic(lead, v.IsText())
+			v.Subject += topic(lead, v.IsText() || s.Language.Decimal() == lexicon.Foreign)
 		}
+	}
+	if after := s.words(s.text[m.End:]); v.Kind == value.Number && v.Detail == "" && after.At(0).Start == 1 && after[0].Class&^contentWords == 0 {
+		v.Detail = topic(after[:min(len(after), 2)], true) // "5 students passed", "5% empty"
 	}
 	if v.Bare() && lead.Has(lexicon.Verb) {
 		v.Subject = "has" // With no unit either, nothing else would part "she has 5" from "she spent 5".
@@ -51,7 +54,7 @@ func qualified(s sentence, m value.Mention) value.Value {
 // firstName returns the first run of unknown words with capitals, such as "Ann" or "Team B".
 func firstName(words lexicon.Words) (name string) {
 	for _, w := range words {
-		if isCapitalised(w.Text) && (w.Class == 0 && len(w.Text) > 1 || len(w.Text) == 1 && name != "") {
+		if isCapitalised(w.Text) && (w.Class&^lexicon.Heading == 0 && len(w.Text) > 1 || len(w.Text) == 1 && name != "") {
 			name += strings.ToLower(w.Text) + " "
 		} else if name != "" {
 			break

@@ -90,13 +90,13 @@ func InTag(text, name string, r value.Reader) Finding {
 }
 
 // otherTags are the marks that some models and prompts have in place of <answer>.
-var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]", "[/ANSWER]"}, {"[RESULT]", "\n"}}
+var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]", "[/ANSWER]"}, {"[RESULT]", "\n"}, {": Finish[", "]"}}
 
 // tagged finds <answer>, or a last tag such as <verdict> that any language names an answer or a verdict.
 func tagged(p passage) (Finding, bool) {
 	names := []string{"answer", "final_answer"}
 	if rest, closed := strings.CutSuffix(p.text, ">"); closed {
-		if name, found := strings.CutPrefix(rest[strings.LastIndexByte(rest, '<')+1:], "/"); found && name != "answer" && p.words(name).At(-1).Is(lexicon.Answer|lexicon.Verdict) {
+		if name, found := strings.CutPrefix(rest[strings.LastIndexByte(rest, '<')+1:], "/"); found && name != "answer" && p.words(name).At(-1).Is(lexicon.Answer|lexicon.Verdict) && siblings(p.text) == nil {
 			names = append(names, name)
 		}
 	}

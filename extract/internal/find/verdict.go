@@ -1,6 +1,7 @@
 package find
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ func verdictLine(p passage) (Finding, bool) {
 	var verdicts []Finding
 	name := ""
 	for _, k := range p.keywords() {
-		if !k.word.Is(lexicon.Verdict) || !k.label && !k.final && !k.colon || name != "" && !strings.EqualFold(name, k.word.Text) {
+		if !k.word.Is(lexicon.Verdict) || !k.label && !k.final && !k.colon {
 			continue
 		}
 		f := readScore(p, following(p, k))
@@ -40,6 +41,12 @@ func verdictLine(p passage) (Finding, bool) {
 		weak := !namesScore(k.word) && f.Kind != value.Choice
 		if f.Key == "" || weak && f.prose || (weak || f.prose) && (strings.Contains(f.Source, "\n") || f.end < len(withoutSignOff(p, p.text))) {
 			continue
+		}
+		if name != "" && !strings.EqualFold(name, k.word.Text) {
+			if verdicts[0].Kind != value.Number || f.Kind >= value.Number {
+				continue
+			}
+			verdicts = nil // The score only backs this verdict up.
 		}
 		if verdicts, name = slices.Insert(verdicts, 0, f.at(Verdict, k.start, f.end)), k.word.Text; k.final {
 			break
@@ -51,8 +58,14 @@ func verdictLine(p passage) (Finding, bool) {
 	return together(verdicts), true
 }
 
-// judgement finds a last or first sentence that calls a candidate's answer correct or incorrect.
+// judgement finds a last or first sentence that calls a candidate's answer correct or incorrect,
+// or a last line such as "Status: failed" or "PASS".
 func judgement(p passage) (Finding, bool) {
+	last := fieldOf(lastLine(p.text))
+	if word := value.Unwrap(cmp.Or(last.text, last.name)); p.Language.Lookup(word).Is(lexicon.Outcome) &&
+		(last.found && !isHeading(p, last.name) || scan.All(word, scan.Upper)) && strings.Contains(p.text, "\n") {
+		return p.read(word).at(Verdict, 0, len(p.text)), true
+	}
 	for _, sentence := range outerSentences(p) {
 		var words lexicon.Words
 		for range p.Language.Find(head(sentence, value.MaxSentence), lexicon.Graded) {

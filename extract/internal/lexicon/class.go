@@ -6,6 +6,7 @@ type Class uint64
 // The classes. Those from Truth on also give each word a meaning.
 const (
 	Common Class = 1 << iota
+	Pronoun
 	Preposition
 	Copula
 	Verb
@@ -19,6 +20,7 @@ const (
 	Label
 	Option
 	Verdict
+	Outcome
 	Heading
 	Final
 	Part
@@ -59,10 +61,10 @@ const (
 
 // international words count in a reply of any language: a prompt may ask for its
 // label in another one, and a scale word must never pass for a noun.
-const international = Answer | Label | Verdict | Truth | Decline | Scale | Modifier
+const international = Answer | Label | Verdict | Outcome | Truth | Decline | Scale | Modifier
 
 var classNames = map[string]Class{
-	"common": Common, "preposition": Preposition, "copula": Copula, "verb": Verb, "generic": Generic, "noun": Noun,
+	"common": Common, "pronoun": Pronoun, "outcome": Outcome, "preposition": Preposition, "copula": Copula, "verb": Verb, "generic": Generic, "noun": Noun,
 	"ending": Ending, "and": And, "or": Or, "negation": Negation, "answer": Answer, "label": Label, "option": Option, "verdict": Verdict,
 	"heading": Heading, "final": Final, "part": Part, "numbered": Numbered, "draft": Draft, "placeholder": Placeholder, "conclusion": Conclusion,
 	"reason": Reason, "condition": Condition, "correction": Correction, "attribution": Attribution, "graded": Graded, "doubt": Doubt,

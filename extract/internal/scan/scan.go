@@ -2,7 +2,10 @@
 // share. Its case folding is for ASCII, so offsets never shift.
 package scan
 
-import "strings"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Digit reports whether c is an ASCII digit.
 func Digit(c byte) bool { return c-'0' < 10 }
@@ -72,6 +75,12 @@ func Closing(s string) int {
 		}
 	}
 	return -1
+}
+
+// Quote returns s as a JSON string.
+func Quote(s string) string {
+	quoted, _ := json.Marshal(s) // A string always marshals.
+	return string(quoted)
 }
 
 // Set is a fixed set of words.

@@ -3,6 +3,7 @@ package extract
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -55,6 +56,7 @@ type callComparer struct{ jsonComparer }
 // A parsedCall is a call with its arguments read, less the ignored ones.
 type parsedCall struct {
 	name      string
+	index     string       // counts the calls of a tool that is called more than once
 	arguments gjson.Result // does not exist for free-form input
 	input     string       // a custom tool's input that is not JSON
 }
@@ -63,8 +65,16 @@ type parsedCall struct {
 // client could run such a call.
 func (c callComparer) parseCalls(calls []Call) ([]parsedCall, bool) {
 	parsed := make([]parsedCall, len(calls))
+	total, seen := map[string]int{}, map[string]int{}
+	for _, call := range calls {
+		total[call.Name]++
+	}
 	for i, call := range calls {
-		ignore, text := c.Ignore.forTool(call.Name), call.Arguments
+		if parsed[i].name = call.Name; total[call.Name] > 1 {
+			parsed[i].index = strconv.Itoa(seen[call.Name])
+			seen[call.Name]++
+		}
+		ignore, text := c.Ignore.forCall(parsed[i]), call.Arguments
 		if strings.TrimSpace(text) == "" {
 			text = "{}"
 		}
@@ -73,12 +83,11 @@ func (c callComparer) parseCalls(calls []Call) ([]parsedCall, bool) {
 		case !ok && !call.Custom:
 			return nil, false
 		case ignore.coversAll():
-			parsed[i] = parsedCall{name: call.Name, arguments: gjson.Parse("{}")}
+			parsed[i].arguments = gjson.Parse("{}")
 		case !ok:
-			parsed[i] = parsedCall{name: call.Name, input: text}
+			parsed[i].input = text
 		default:
-			v, _ = ignore.apply(v)
-			parsed[i] = parsedCall{name: call.Name, arguments: v}
+			parsed[i].arguments, _ = ignore.apply(v)
 		}
 	}
 	return parsed, true

@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -66,8 +67,7 @@ type flattener struct {
 	exact, loose []byte // reused for each value
 }
 
-// addCalls adds a list for each tool, with an item for each call of it. Only a
-// tool that is called more than once has indexes in its paths.
+// addCalls adds a list for each tool, with an item for each call of it.
 func (f *flattener) addCalls(calls []parsedCall, addArguments func(name string, arguments gjson.Result)) {
 	var tools []string
 	byTool := map[string][]parsedCall{}
@@ -80,15 +80,11 @@ func (f *flattener) addCalls(calls []parsedCall, addArguments func(name string, 
 	f.Object("")
 	for _, tool := range tools {
 		f.List(tool)
-		for i, call := range byTool[tool] {
-			index := ""
-			if len(byTool[tool]) > 1 {
-				index = strconv.Itoa(i)
-			}
+		for _, call := range byTool[tool] {
 			if call.arguments.Exists() {
-				addArguments(index, call.arguments)
+				addArguments(call.index, call.arguments)
 			} else {
-				f.addText(index, call.input)
+				f.addText(call.index, gjson.Result{Type: gjson.String, Str: call.input})
 			}
 		}
 		f.End()
@@ -105,7 +101,7 @@ func (f *flattener) addChosen(document gjson.Result, paths []path, key func(gjso
 			f.add(p.String(), v, 0)
 		case !isBlank(v):
 			f.exact = append(f.exact[:0], key(v)...)
-			f.loose = appendLoose(f.loose[:0], string(f.exact))
+			f.loose = appendLoose(f.loose[:0], key(unquoted(v)))
 			f.Value(p.String(), vote.Value{Exact: f.exact, Loose: f.loose, Number: v.Type == gjson.Number})
 		}
 	}
@@ -115,7 +111,7 @@ func (f *flattener) add(name string, v gjson.Result, depth int) {
 	switch {
 	case isBlank(v):
 	case v.Type == gjson.String:
-		f.addText(name, v.Str)
+		f.addText(name, v)
 	case v.Type != gjson.JSON || depth >= canon.MaxDepth:
 		f.exact = f.writer.Append(f.exact[:0], v)
 		f.Value(name, vote.Value{Exact: f.exact, Loose: f.exact, Number: v.Type == gjson.Number})
@@ -136,10 +132,24 @@ func (f *flattener) add(name string, v gjson.Result, depth int) {
 	}
 }
 
-// addText starts the text with a quote, so that "1" is not 1.
-func (f *flattener) addText(name, text string) {
-	f.exact = append(append(f.exact[:0], '"'), text...)
-	f.loose = appendLoose(append(f.loose[:0], '"'), text)
+var plainDecimal = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?$`)
+
+// unquoted returns the number that a string spells, or else v. A leading zero shows a code, such as "007".
+func unquoted(v gjson.Result) gjson.Result {
+	if number := strings.TrimSpace(v.Str); plainDecimal.MatchString(number) {
+		return gjson.Parse(number)
+	}
+	return v
+}
+
+// addText starts the text with a quote, so that "1" is only loosely 1.
+func (f *flattener) addText(name string, v gjson.Result) {
+	f.exact = append(append(f.exact[:0], '"'), v.Str...)
+	if number := unquoted(v); number.Type == gjson.Number {
+		f.loose = f.writer.Append(f.loose[:0], number)
+	} else {
+		f.loose = appendLoose(append(f.loose[:0], '"'), v.Str)
+	}
 	f.Value(name, vote.Value{Exact: f.exact, Loose: f.loose})
 }
 

@@ -21,7 +21,7 @@ type Ignore struct{ paths []path }
 
 // ParseIgnore reads the value of the ignore= option: paths with commas between
 // them, such as "summary,items.*.note". A * is any one name or index. The path
-// of an argument may start with its tool's name.
+// of an argument may start with its tool's name, and the call's index if there are several.
 func ParseIgnore(s string) (Ignore, error) {
 	if len(s) > maxIgnoreBytes {
 		return Ignore{}, fmt.Errorf("the paths take %d bytes, and the limit is %d", len(s), maxIgnoreBytes)
@@ -55,12 +55,15 @@ func (ig Ignore) validate(from Source) error {
 	return nil
 }
 
-// inside returns the rest of each path that starts with this name or index.
-func (ig Ignore) inside(step string) Ignore {
-	var rest Ignore
+// inside returns the rest of each path that starts with this name or index. A name
+// with dots in it takes several steps.
+func (ig Ignore) inside(name string) (rest Ignore) {
+	steps := 1 + strings.Count(name, ".")
 	for _, p := range ig.paths {
-		if len(p) > 0 && (p[0] == step || p[0] == wildcard) {
+		if len(p) > 0 && p[0] == wildcard {
 			rest.paths = append(rest.paths, p[1:])
+		} else if len(p) >= steps && p[:steps].String() == name {
+			rest.paths = append(rest.paths, p[steps:])
 		}
 	}
 	return rest
@@ -71,9 +74,13 @@ func (ig Ignore) coversAll() bool {
 	return slices.ContainsFunc(ig.paths, func(p path) bool { return len(p) == 0 })
 }
 
-// forTool returns the paths within the arguments of one tool.
-func (ig Ignore) forTool(name string) Ignore {
-	return Ignore{append(ig.inside(name).paths, ig.paths...)}
+// forCall returns the paths within the arguments of one call.
+func (ig Ignore) forCall(call parsedCall) Ignore {
+	tool := ig.inside(call.name)
+	if call.index != "" {
+		tool.paths = append(tool.paths, tool.inside(call.index).paths...)
+	}
+	return Ignore{append(tool.paths, ig.paths...)}
 }
 
 // apply returns v without the ignored paths, and whether anything is left besides

@@ -1,6 +1,7 @@
 package extract_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -45,6 +46,24 @@ func TestIgnoredPathsMakeNoDifference(t *testing.T) {
 		r := voteOn(ignoring(t, c.header, c.paths), c.a, c.b)
 		if r.Failed > 0 || (r.Outcome == vote.Unanimous) != c.same {
 			t.Errorf("ignore=%s on %s and %s: got %s with %v", c.paths, c.a, c.b, r.Outcome, r.Votes)
+		}
+	}
+}
+
+func TestADisputedPathCanBeIgnored(t *testing.T) {
+	for path, replies := range map[string][]string{
+		"disk.read.size": {`@disk.read {"at": 1, "size": 1}`, `@disk.read {"at": 1, "size": 2}`},
+		"get.0.why":      {`@get {"id": 1, "why": "a"} + get {"id": 2}`, `@get {"id": 1, "why": "b"} + get {"id": 2}`},
+		"log.line.at":    {`{"id": 1, "log.line": {"at": 1}}`, `{"id": 1, "log.line": {"at": 2}}`},
+		"plan":           {"<plan>Ask.</plan><a>1</a><b>2</b>", "<plan>Look.</plan><a>1</a><b>2</b>"},
+	} {
+		if got := fmt.Sprint(voteOn(extract.Options{}, replies...).Disputed()); got != "[{"+path+" 0.5}]" {
+			t.Errorf("%s: the disputes are %s", path, got)
+		}
+		for _, paths := range []string{path, strings.Replace(path, ".0.", ".*.", 1)} {
+			if r := voteOn(ignoring(t, "", paths), replies...); r.Outcome != vote.Unanimous {
+				t.Errorf("ignore=%s: got %s with %v", paths, r.Outcome, r.Disputed())
+			}
 		}
 	}
 }

@@ -18,8 +18,8 @@ func (c cannedUpstream) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, ContentLength: int64(len(c)), Body: io.NopCloser(strings.NewReader(string(c)))}, nil
 }
 
-// BenchmarkPoll measures a vote of five without any network.
-func BenchmarkPoll(b *testing.B) {
+// BenchmarkVote measures a vote of five without any network.
+func BenchmarkVote(b *testing.B) {
 	reply := httptest.NewRecorder()
 	text := strings.Repeat("One more step of reasoning. ", 36) + "<answer>4</answer>"
 	sim.New(sim.Cycle(sim.Reply{Text: text})).ServeHTTP(reply, httptest.NewRequest(http.MethodPost, responsesPath, strings.NewReader(`{"store":false}`)))

@@ -31,6 +31,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// NoRetry tells SDKs not to repeat the request by themselves.
 	NoRetry bool
+
+	fallback *dialect.FallbackError // nil unless SDKs can work around the error
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -50,8 +52,10 @@ const CodeCannotFanOut = "cannot_fan_out"
 
 // CannotFanOut refuses to vote on a request that must not be repeated.
 func CannotFanOut(why error) *Error {
-	return New(http.StatusBadRequest, CodeCannotFanOut,
+	e := New(http.StatusBadRequest, CodeCannotFanOut,
 		"This request must not run several times: %v. Change that, or add unsafe=skip to the header to make one plain call.", why)
+	e.fallback, _ = errors.AsType[*dialect.FallbackError](why)
+	return e
 }
 
 // Unguarded refuses a guard on a route that cannot be voted on.
@@ -175,5 +179,9 @@ func (e *Error) Response(provider dialect.Provider, verdictJSON string) (http.He
 	if e.NoRetry {
 		header.Set("X-Should-Retry", "false")
 	}
-	return header, provider.ErrorBody(e.Status, e.Code, e.Message, verdictJSON)
+	body := provider.ErrorBody(e.Status, e.Code, e.Message, verdictJSON)
+	if e.fallback != nil {
+		body = e.fallback.AddTo(body)
+	}
+	return header, body
 }

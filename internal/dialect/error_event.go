@@ -49,3 +49,16 @@ func WithVerdict(body, verdict string) string {
 	}
 	return jsonedit.Index(jsonedit.Value(body)).Edit(jsonedit.Set(VerdictKey, verdict)).String()
 }
+
+// A FallbackError refuses a feature that the provider's SDKs can do without.
+// Given ErrorCode, they send the request again in another form.
+type FallbackError struct{ Reason, ErrorCode string }
+
+func (e *FallbackError) Error() string { return e.Reason }
+
+// AddTo puts the code where the SDKs look for it in an error body.
+func (e *FallbackError) AddTo(body string) string {
+	whole := jsonedit.Index(jsonedit.Value(body))
+	inner := jsonedit.Index(whole.Get("error")).Edit(jsonedit.Set("details", `{"error_code":`+jsonedit.Quote(e.ErrorCode)+"}"))
+	return whole.Edit(jsonedit.Set("error", inner.String())).String()
+}

@@ -124,13 +124,13 @@ function messages({ messages: api, beta }, job) {
       return seen(message.parsed_output.city, message);
     },
     async tools() {
-      // By default the runner keeps its history on the server, in a thread, which cannot be voted on.
-      const message = await beta.messages.toolRunner({ ...request, tools, thread: false });
+      // The runner asks for a thread, is refused, and goes on without one.
+      const message = await beta.messages.toolRunner({ ...request, tools });
       return seen(textOf(message), message);
     },
     async streamed_tools() {
       let last;
-      for await (const stream of beta.messages.toolRunner({ ...request, tools, thread: false, stream: true })) {
+      for await (const stream of beta.messages.toolRunner({ ...request, tools, stream: true })) {
         last = await seenInHelper(stream);
       }
       return last;

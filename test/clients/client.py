@@ -138,12 +138,12 @@ class Messages:
         return seen(message.parsed_output.city, message)
 
     def tools(self):
-        # By default the runner keeps its history on the server, in a thread, which cannot be voted on.
-        message = self.beta.tool_runner(**self.request, tools=[weather_tool], thread=False).until_done()
+        # The runner asks for a thread, is refused, and goes on without one.
+        message = self.beta.tool_runner(**self.request, tools=[weather_tool]).until_done()
         return seen(text_of(message), message)
 
     def streamed_tools(self):
-        runner = self.beta.tool_runner(**self.request, tools=[weather_tool], thread=False, stream=True)
+        runner = self.beta.tool_runner(**self.request, tools=[weather_tool], stream=True)
         return [seen_in_helper(stream) for stream in runner][-1]
 
 

@@ -119,7 +119,7 @@ func testSignedThinking(t *testing.T, do client, j job) {
 	wantTwoToOne(t, do(t, j), winner)
 
 	s := startProxy(t, model, proxy.DefaultConfig())
-	j.BaseURL, j.Vote = s.url, "3; vary" // its hints would break the signature on the next turn
+	j.BaseURL, j.Call, j.Vote = s.url, "create", "3; vary" // its hints would break the signature on the next turn
 	wantOneRefusal(t, s, do(t, j), http.StatusBadRequest, "invalid_self_consistency", "BadRequestError")
 }
 

@@ -31,7 +31,10 @@ func (Dialect) CheckRepeatable(body jsonedit.Object, allowedTools []string) erro
 	if container.IsString() || container.Get("id").IsString() {
 		return errors.New("each sample would run code in the same container")
 	}
-	for _, name := range []string{"thread", "compaction", "fallback_credit_token"} {
+	if body.Has("thread") { // the SDKs' tool runners use one by default
+		return &dialect.FallbackError{Reason: "each sample would be added to its thread", ErrorCode: "thread_unsupported_request"}
+	}
+	for _, name := range []string{"compaction", "fallback_credit_token"} {
 		if body.Has(name) {
 			return fmt.Errorf("its %s is for one call only", name)
 		}

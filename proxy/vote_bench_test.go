@@ -28,7 +28,8 @@ func BenchmarkVote(b *testing.B) {
 		b.Fatal(err)
 	}
 	defer p.Close()
-	transport := p.Transport(cannedUpstream(reply.Body.String()))
+	// Without an id, equal replies are not taken for copies.
+	transport := p.Transport(cannedUpstream(strings.ReplaceAll(reply.Body.String(), "resp_sim0", "")))
 	b.ReportAllocs()
 	for b.Loop() {
 		req, _ := http.NewRequest(http.MethodPost, "https://model.test"+responsesPath, strings.NewReader(responsesBody))

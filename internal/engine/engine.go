@@ -22,14 +22,23 @@ import (
 
 // An Engine is what all votes share. It is safe for concurrent use.
 type Engine struct {
-	Logger   *slog.Logger
-	Observer *observe.Observer
-	Tracer   *observe.Tracer
-	Review   *observe.ReviewLog // nil unless configured
-	Deleter  *upstream.Deleter
+	logger   *slog.Logger
+	observer *observe.Observer
+	tracer   *observe.Tracer
+	review   *observe.ReviewLog // nil unless configured
+	deleter  *upstream.Deleter
 
 	inFlight atomic.Int64
 	shadows  backgroundTasks
+	workers  *workerPool
+}
+
+// New returns an Engine, which must be closed. The tracer and the review log may be nil.
+func New(logger *slog.Logger, observer *observe.Observer, tracer *observe.Tracer, review *observe.ReviewLog) *Engine {
+	return &Engine{
+		logger: logger, observer: observer, tracer: tracer, review: review,
+		deleter: upstream.NewDeleter(observer.Deletion), workers: newWorkerPool(),
+	}
 }
 
 // InFlight returns the number of votes under way.
@@ -47,7 +56,7 @@ func (e *Engine) Vote(x *exchange.Exchange, spec *Spec) (*http.Response, error) 
 		v.settle(ctx)
 		return nil, err
 	}
-	ctx, x.Span = e.Tracer.StartVote(ctx, x.Request.Header)
+	ctx, x.Span = e.tracer.StartVote(ctx, x.Request.Header)
 	if spec.request.Stream {
 		return deliverStream(ctx, x, v)
 	}
@@ -65,5 +74,6 @@ func (e *Engine) DropShadows() { e.shadows.cancel() }
 func (e *Engine) Close() {
 	e.shadows.cancel()
 	e.shadows.wait()
-	e.Deleter.Close()
+	e.workers.close()
+	e.deleter.Close()
 }

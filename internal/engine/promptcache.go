@@ -74,7 +74,7 @@ func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report
 		return
 	}
 	for _, i := range indexes[1:] {
-		s.running.Go(func() { draw(s.newCall(place, i, 1)) })
+		s.spawn(func() { draw(s.newCall(place, i, 1)) })
 	}
 	draw(s.newCall(place, indexes[0], 1))
 }
@@ -104,7 +104,7 @@ func (s *sampler) startLeader(c *call, run func()) {
 		}
 		return nil
 	}
-	s.running.Go(func() {
+	s.spawn(func() {
 		defer markCached()
 		run()
 	})

@@ -99,7 +99,7 @@ func (v *voteRun) note(d *decision, result *verdict.Verdict) {
 func (v *voteRun) review(d *decision, result *verdict.Verdict) {
 	overruled := v.record.Vote.Overruled
 	doubtful := d.Tie || d.Outcome == vote.NoAnswer || d.Agreement < v.access.Settings.Review.Below || v.plan.Shadow && overruled
-	if v.engine.Review == nil || d.winner == nil || d.skipped || !doubtful {
+	if v.engine.review == nil || d.winner == nil || d.skipped || !doubtful {
 		return
 	}
 	prompt := v.request.Prompt()
@@ -119,5 +119,5 @@ func (v *voteRun) review(d *decision, result *verdict.Verdict) {
 		review.Ballots = append(review.Ballots, ballot)
 	}
 	// This goes in the request's own log line, so a full disk adds no flood of warnings.
-	v.record.Cause = errors.Join(v.record.Cause, v.engine.Review.Add(review))
+	v.record.Cause = errors.Join(v.record.Cause, v.engine.review.Add(review))
 }

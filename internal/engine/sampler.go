@@ -15,6 +15,7 @@ type sampler struct {
 	calls   *callRunner
 	samples []sample // each is written by its own goroutine, and read once running is done
 	copies  copyFinder
+	workers *workerPool
 	running sync.WaitGroup
 	// given is 1 if the first sample came before the vote, as a probe or a shadowed call.
 	given int
@@ -46,7 +47,7 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 		s.calls.queue.enterAtBusiest(s.targets[:min(count, len(s.targets))])
 	}
 	if s.oneCallServes(r.count) {
-		s.running.Go(func() { s.drawTogether(ctx, r) })
+		s.spawn(func() { s.drawTogether(ctx, r) })
 	} else {
 		s.startEach(ctx, r)
 	}
@@ -62,6 +63,14 @@ func (s *sampler) allFailedPermanently() bool {
 		!slices.ContainsFunc(calls, func(c *call) bool { return !c.FailedPermanently() })
 }
 
+func (s *sampler) spawn(task func()) {
+	s.running.Add(1)
+	s.workers.run(func() {
+		defer s.running.Done()
+		task()
+	})
+}
+
 // startEach makes a call for each sample of a round.
 func (s *sampler) startEach(ctx context.Context, r round) {
 	step, end := len(s.targets), r.first+r.count
@@ -70,7 +79,7 @@ func (s *sampler) startEach(ctx context.Context, r round) {
 		for i := start; i < end; i += step {
 			indexes = append(indexes, i)
 		}
-		s.running.Go(func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
+		s.spawn(func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
 	}
 }
 

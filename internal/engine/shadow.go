@@ -72,13 +72,13 @@ func (s *shadowVote) newRecord() *observe.Record {
 
 func (s *shadowVote) run(ctx context.Context) {
 	record := s.newRecord()
-	ctx, span := s.engine.Tracer.StartVote(ctx, s.spec.original.Header)
+	ctx, span := s.engine.tracer.StartVote(ctx, s.spec.original.Header)
 	defer span.End(record)
 	s.finish(record, s.vote(ctx, record))
 }
 
 func (s *shadowVote) vote(ctx context.Context, record *observe.Record) (err error) {
-	guard := panicGuard{logger: s.engine.Logger, voteID: s.spec.id}
+	guard := panicGuard{logger: s.engine.logger, voteID: s.spec.id}
 	defer guard.recoverTo(&err)
 	if s.loaded {
 		err = s.memory.Grow(len(s.body))
@@ -138,5 +138,5 @@ func (s *shadowVote) finish(record *observe.Record, err error) {
 	}
 	record.Vote.Shadow, record.Duration = true, time.Since(record.Start)
 	s.memory.Release()
-	s.engine.Observer.RecordShadow(record)
+	s.engine.observer.RecordShadow(record)
 }

@@ -34,15 +34,15 @@ type voteRun struct {
 
 func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Record) *voteRun {
 	calls := &callRunner{
-		Spec: spec, tracer: e.Tracer, memory: memory,
+		Spec: spec, tracer: e.tracer, memory: memory,
 		spending: spending{budget: spec.access.Reservation(budget.Samples, budget.Tokens, budget.USD)},
-		panics:   panicGuard{logger: e.Logger, voteID: spec.id},
+		panics:   panicGuard{logger: e.logger, voteID: spec.id},
 		queue: queue{
 			caller: spec.access.Caller.Owner, background: spec.plan.Shadow, started: make(chan struct{}),
 			startBy: spec.access.Settings.StartBy(),
 		},
 	}
-	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls}, requestBytes: memory.Held()}
+	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls, workers: e.workers}, requestBytes: memory.Held()}
 	v.limit(spec.access.Caller.MaxSamples)
 	v.sampler.samples = make([]sample, v.plan.Cap())
 	return v
@@ -179,7 +179,7 @@ func (v *voteRun) releaseLosers(returned *call, verdictBytes int) {
 		for _, id := range c.Stored {
 			if !slices.Contains(kept, id) {
 				kept = append(kept, id)
-				v.engine.Deleter.Delete(c.target.Link, id)
+				v.engine.deleter.Delete(c.target.Link, id)
 			}
 		}
 	}

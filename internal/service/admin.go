@@ -34,7 +34,7 @@ func (s *Service) Admin() http.Handler {
 func (s *Service) gauges() observe.Gauges {
 	return observe.Gauges{
 		HeldBytes:     s.memory.Held,
-		VotesInFlight: s.engine.InFlight,
+		VotesInFlight: func() int64 { return s.engine.InFlight() },
 		StoreUp: func(ctx context.Context) error {
 			if ledger := s.Settings().Ledger; ledger != nil {
 				return ledger.Ping(ctx)

@@ -31,7 +31,8 @@ type Service struct {
 	settings atomic.Pointer[config.Settings]
 	draining atomic.Bool
 
-	engine     engine.Engine
+	engine     *engine.Engine
+	review     *observe.ReviewLog // nil unless configured
 	observer   *observe.Observer
 	transport  *upstream.Transport
 	unverified *upstream.UnverifiedKeys
@@ -51,13 +52,10 @@ func New(cfg config.Config, options Options) (*Service, error) {
 	s := &Service{transport: upstream.NewTransport(cfg.Timeouts.Upstream.Duration), unverified: upstream.NewUnverifiedKeys(), quirks: upstream.NewQuirks()}
 	s.limits.store = options.Store
 	s.observer = observe.New(options.Logger, s.gauges())
-	s.engine = engine.Engine{
-		Logger: options.Logger, Tracer: options.Tracer,
-		Observer: s.observer, Deleter: upstream.NewDeleter(s.observer.Deletion),
-	}
 	if cfg.Review.Path != "" {
-		s.engine.Review, err = observe.OpenReviewLog(cfg.Review.Path)
+		s.review, err = observe.OpenReviewLog(cfg.Review.Path)
 	}
+	s.engine = engine.New(options.Logger, s.observer, options.Tracer, s.review)
 	if err == nil {
 		err = s.apply(settings)
 	}
@@ -84,8 +82,8 @@ func (s *Service) Reload(load func() (config.Config, error)) (err error) {
 	if key := needsRestart(s.Settings(), settings); key != "" {
 		return fmt.Errorf("%s: changing it needs a restart", key)
 	}
-	if s.engine.Review != nil {
-		if err := s.engine.Review.Reopen(); err != nil {
+	if s.review != nil {
+		if err := s.review.Reopen(); err != nil {
 			return err
 		}
 	}
@@ -138,8 +136,8 @@ func (s *Service) Close() error {
 	if s.limits.store != nil {
 		storeErr = s.limits.store.Close()
 	}
-	if s.engine.Review != nil {
-		reviewErr = s.engine.Review.Close()
+	if s.review != nil {
+		reviewErr = s.review.Close()
 	}
 	return errors.Join(storeErr, reviewErr)
 }

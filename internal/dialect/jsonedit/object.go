@@ -88,7 +88,7 @@ func Index(source Value) (o Object) {
 
 // index stops one member past the limit.
 func (o *Object) index(source string) {
-	members, end := slices.Grow(o.members[:0], 16), 0
+	members, end := make([]member, 0, 48), 0 // on the stack, so only the copy below is allocated
 	Value(source).each(func(name, raw string) bool {
 		start := end + strings.IndexByte(source[end:], '"')
 		mid := start + len(LeadingString(source[start:]))
@@ -97,7 +97,7 @@ func (o *Object) index(source string) {
 		members = append(members, member{name, start, mid, end})
 		return len(members) <= MaxMembers
 	})
-	o.source, o.members = source, members
+	o.source, o.members = source, append(o.members[:0], members...)
 }
 
 // Get is like [Value.Get].

@@ -71,6 +71,22 @@ func TestThePageSaysWhatVotingChangesAndCosts(t *testing.T) {
 		"$1.60", "leaving out 1,000 unpriced requests")
 }
 
+func TestThePageDrawsNoConclusionFromVotesThatComparedNothing(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{})
+	repeat(600, o.RecordShadow, observe.Record{Status: 200, Vote: observe.Vote{Outcome: "no-answer"}})
+	repeat(400, o.RecordShadow, observe.Record{Status: 200, Vote: observe.Vote{Outcome: "tie", Tie: true, Votes: []int{1, 1}}})
+	o.RecordShadow(&observe.Record{Status: 200, Vote: observe.Vote{Outcome: "judged", Uncounted: true, Asked: 3, Used: 4}})
+	b := openBrowser(t, serve(t, admin.Options{Observer: o}).URL)
+	b.shows("1,000 of these votes were tied or found no answer", "judge=group", "3 + 1 more", "votes 1 : 1")
+	b.lacks("voting pays here")
+}
+
+func TestWithoutUsageTheExtraCostIsInSamples(t *testing.T) {
+	o := observe.New(nil, observe.Gauges{})
+	repeat(10, o.RecordShadow, unanimous())
+	openBrowser(t, serve(t, admin.Options{Observer: o}).URL).shows("It would add 4K samples per 1,000 calls, for 5.0 times the samples")
+}
+
 func TestRareVotesStayFindableAtAnyWidth(t *testing.T) {
 	o, long := observe.New(nil, observe.Gauges{}), strings.Repeat("long", 500)
 	o.Record(&observe.Record{
@@ -106,7 +122,8 @@ func TestErrorsAreShownAndSaveNothing(t *testing.T) {
 	o.Record(&observe.Record{Status: 499, Vote: observe.Vote{ID: "v", Asked: 5, Used: 3}})
 	b := openBrowser(t, serve(t, admin.Options{Observer: o}).URL)
 	b.shows("5 of 6 requests ended in an error", "401 from the upstream", "4 times", "429 from the proxy: budget_exceeded",
-		"failed 4", "abandoned 1", "used 7", "No vote has reached a verdict")
+		"failed 4", "abandoned 1", "used 7", "No vote has reached a verdict", "No answers were counted")
+	b.lacks("No votes in this period")
 	b.lacks("saved")
 }
 

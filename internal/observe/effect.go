@@ -7,12 +7,14 @@ import "math"
 type Effect struct {
 	Votes     int64 `json:"votes"`     // those that reached a verdict
 	Overruled int64 `json:"overruled"` // those among them that changed the answer
+	Unclear   int64 `json:"unclear"`   // those among them that ended in a tie, or with no answer
 	Undecided int64 `json:"undecided"` // the rest: skipped, dropped, failed or abandoned
 
 	// Low and High are the 95% Wilson interval of Overruled/Votes.
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
 
+	Samples ExtraCost `json:"samples"` // always known, where a stream may report no tokens
 	Tokens  ExtraCost `json:"tokens"`
 	Dollars ExtraCost `json:"dollars"`
 }
@@ -34,10 +36,14 @@ func (e *Effect) add(r *Record) {
 	if v.Overruled {
 		e.Overruled++
 	}
+	if v.Outcome == "tie" || v.Outcome == "no-answer" {
+		e.Unclear++
+	}
 	tokens, cost := r.InputTokens+r.OutputTokens, r.Cost
 	if !v.Shadow { // a shadow vote's record already leaves out its first sample
 		tokens, cost = tokens-v.FirstTokens, cost-v.FirstCost
 	}
+	e.Samples.add(1, float64(v.Used-1))
 	e.Tokens.add(float64(v.FirstTokens), float64(tokens))
 	if r.Priced {
 		e.Dollars.add(dollars(v.FirstCost), dollars(cost))

@@ -7,7 +7,7 @@ const margin = { top: 8, right: 4, bottom: 20, left: 38 };
 // stackedBars draws layers, each a name and a value for every period.
 export function stackedBars(svg, series, layers) {
   const tallest = Math.max(...series.periods.map((_, i) => sum(layers.map((layer) => layer.values[i]))));
-  const { x, y, step, time } = frame(svg, series, roundUp(tallest), compact, tallest === 0);
+  const { x, y, step, time } = frame(svg, series, roundUp(tallest), compact, tallest === 0 && "No votes in this period");
   series.periods.forEach((_, i) => {
     let base = 0;
     for (const { name, values } of layers.filter((layer) => layer.values[i] > 0)) {
@@ -21,7 +21,7 @@ export function stackedBars(svg, series, layers) {
 
 // shareLine draws values from 0 to 1, with a gap wherever one is null.
 export function shareLine(svg, series, name, values) {
-  const { x, y, time } = frame(svg, series, 1, percent, values.every((value) => value === null));
+  const { x, y, time } = frame(svg, series, 1, percent, values.every((value) => value === null) && "No answers were counted");
   const line = draw(svg, "path", { "data-series": name });
   let path = "";
   values.forEach((value, i) => {
@@ -33,7 +33,8 @@ export function shareLine(svg, series, name, values) {
   line.setAttribute("d", path);
 }
 
-// frame clears svg, draws its axes and returns their scales.
+// frame clears svg, draws its axes and returns their scales. If there is nothing
+// to show, empty says why.
 function frame(svg, series, top, format, empty) {
   const { width, height } = svg.getBoundingClientRect();
   const count = series.periods.length;
@@ -54,7 +55,7 @@ function frame(svg, series, top, format, empty) {
     }
   }
   if (empty) {
-    draw(svg, "text", { x: x(count / 2), y: height / 2, "text-anchor": "middle", class: "nothing" }, "No votes in this period");
+    draw(svg, "text", { x: x(count / 2), y: height / 2, "text-anchor": "middle", class: "nothing" }, empty);
   }
   return { x, y, step, time: (i) => clock(start(i)) };
 }

@@ -9,15 +9,19 @@ const rareChange = 0.01; // under this, there is little accuracy to gain
 const shadowWords = { title: "Shadow votes", changed: "would have changed", added: "would add" };
 const liveWords = { title: "Live votes", changed: "changed", added: "adds" };
 
+// A cost is given in the first of these units that is known for at least half of the votes.
+const units = [
+  { name: "dollars", amount: dollars, measure: "cost" },
+  { name: "tokens", amount: (n) => `${compact(n)} tokens`, measure: "tokens" },
+  { name: "samples", amount: (n) => `${compact(n)} samples`, measure: "samples" },
+];
+
 function costSentence(effect, words) {
-  // Dollars stand for the traffic only if most of it has a price.
-  const priced = effect.dollars.votes > 0 && effect.dollars.votes >= effect.tokens.votes / 2;
-  const { votes, first, extra } = priced ? effect.dollars : effect.tokens;
-  if (votes === 0) return "The extra cost is unknown, because no first sample reported its usage.";
-  const amount = priced ? dollars : (n) => `${compact(n)} tokens`;
+  const { name, amount, measure } = units.find((unit) => 2 * effect[unit.name].votes >= effect.votes);
+  const { votes, first, extra } = effect[name];
   const perVote = extra / votes;
   // The interval of the rate gives that of the cost per changed answer.
-  let text = `It ${words.added} ${amount(1000 * perVote)} per 1,000 calls, for ${(1 + extra / first).toFixed(1)} times the cost of plain calls.`;
+  let text = `It ${words.added} ${amount(1000 * perVote)} per 1,000 calls, for ${(1 + extra / first).toFixed(1)} times the ${measure} of plain calls.`;
   if (effect.overruled > 0) {
     const perChange = (share) => amount(perVote / share);
     text += ` That is ${perChange(effect.overruled / effect.votes)} per changed answer (${perChange(effect.high)} to ${perChange(effect.low)}).`;
@@ -26,7 +30,12 @@ function costSentence(effect, words) {
   return text;
 }
 
-function advice({ low, high }) {
+function advice({ votes, unclear, low, high }) {
+  // A tie mostly leaves the first sample in place, so a low rate would only show that nothing was compared.
+  if (2 * unclear > votes) {
+    return `${whole(unclear)} of these votes were tied or found no answer, so this rate says little. ` +
+      "Use from= to say where the answer is, or judge=group for prose.";
+  }
   if (high - low > wideInterval) return "That range is still wide. Collect more votes before you decide.";
   const bound = `The gain in accuracy is at most about ${rate(high).replace("%", "")} points`;
   if (high < rareChange) return `${bound}, so voting pays here only if a wrong answer is very costly.`;

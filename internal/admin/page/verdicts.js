@@ -9,6 +9,9 @@ function remarks(v) {
 
 const took = ({ seconds }) => `took ${seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`}`;
 
+// A judge or a tie-break makes more calls than were asked for.
+const samples = ({ used, asked }) => (used > asked ? `${asked} + ${used - asked} more` : `${used} of ${asked}`);
+
 // when adds the date to an old time, since a rare kind of vote stays listed for days.
 function when(time, now) {
   const day = (t) => new Date(t).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
@@ -20,8 +23,8 @@ function when(time, now) {
 const columns = [
   { heading: "Time", value: (v, now) => when(v.time, now), note: took },
   { heading: "Outcome", value: (v) => key("span", v.outcome, v.outcome), note: remarks },
-  { heading: "Agreement", style: "labelled", value: (v) => v.agreement !== null && percent(v.agreement), note: (v) => v.agreement !== null && v.votes.replaceAll(",", " : ") },
-  { heading: "Samples", style: "labelled", value: (v) => v.asked > 0 && `${v.used} of ${v.asked}`, note: (v) => v.mode },
+  { heading: "Agreement", style: "labelled", value: (v) => v.agreement !== null && percent(v.agreement), note: (v) => v.agreement !== null && v.votes && `votes ${v.votes.replaceAll(",", " : ")}` },
+  { heading: "Samples", style: "labelled", value: (v) => v.asked > 0 && samples(v), note: (v) => v.mode },
   { heading: "Cost", style: "labelled", value: (v) => v.dollars !== null && (v.shadow ? "+" : "") + dollars(v.dollars) },
   { heading: "Status", style: "labelled", value: (v) => String(v.status), note: (v) => v.code },
   { heading: "Model", style: "labelled wraps", value: (v) => v.model },

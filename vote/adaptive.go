@@ -123,16 +123,16 @@ func (f fieldCount) contest(samples int) (c contest, freeText bool) {
 	return f.top.contest, samples >= 3 && 2*f.top.votes <= samples && 2*f.distinct > samples
 }
 
-// swapContest sets the commonest way to spread the majority's values over list
-// items against the next way to spread the same values. Counting each field apart
-// cannot see two items that have swapped theirs.
+// swapContest finds samples that hold the same values, but in different list items,
+// such as two items with their quantities swapped. Counting each field apart cannot
+// see that. It returns the commonest arrangement against the next of the same values.
 func swapContest(candidates []candidate) contest {
-	type spread struct{ values, items uint64 }
+	type arrangement struct{ values, items uint64 }
 	facts := countFacts(candidates)
-	counts, top := map[spread]int{}, topTwo[spread]{}
+	counts, top := map[arrangement]int{}, topTwo[arrangement]{}
 	for _, c := range candidates {
 		values, items := c.fields.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(candidates) })
-		s := spread{values: values}
+		s := arrangement{values: values}
 		for _, item := range items {
 			s.items += item
 		}

@@ -17,8 +17,8 @@ func (r Rules) needed(p *progress) int {
 	return need
 }
 
-// A forecast splits the samples still to come into those that go the leader's
-// way and the rest, which may do anything.
+// A forecast assumes that more of the samples still to come vote for the leader.
+// The rest may do anything.
 type forecast struct{ more, rest int }
 
 // wins reports whether the leader is sure to win every one of the contests.

@@ -45,8 +45,8 @@ type node struct {
 	// content is the hash of its path and everything in it. The order of a list
 	// makes no difference.
 	content uint64
-	// Only a value has these two: the hashes of its loose form with its path, and
-	// with its path including list indexes.
+	// Only a value has a fact, which is the hash of its path and its loose form.
+	// placed is the same, with list indexes in the path.
 	fact, placed uint64
 
 	nameStart, nameEnd int32

@@ -21,7 +21,7 @@ func (c count) plus(other count) count {
 // compareCounts orders the larger count first, and of equal ones the earlier.
 func compareCounts(a, b count) int { return cmp.Or(b.n-a.n, a.first-b.first) }
 
-// A contest is the votes for something, and for its strongest rival.
+// A contest is the votes for a kind, an answer or a value, and the most for any other.
 type contest struct{ votes, rival int }
 
 func (c contest) lead() int { return c.votes - c.rival }

@@ -144,7 +144,7 @@ func (c *conn) abort() {
 	c.socket.Close()
 }
 
-// closeIfIdle also reports whether a request is in progress.
+// closeIfIdle closes a connection that is between requests, and reports whether one is in progress.
 func (c *conn) closeIfIdle() (isBusy bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

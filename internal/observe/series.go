@@ -39,9 +39,9 @@ func (t *Tally) add(r *Record) {
 	}
 	if r.decided() {
 		t.Votes++
-		if v.Tie {
-			t.Ties++
-		}
+	}
+	if r.tied() {
+		t.Ties++
 	}
 	if r.counted() {
 		t.Counted++

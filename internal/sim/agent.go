@@ -49,15 +49,15 @@ func orderProblem(rng *rand.Rand, _ int) Problem {
 
 // actOnOrder takes the turn that follows the latest tool result.
 func actOnOrder(a attempt, m []string) Reply {
-	result, slip := gjson.Parse(a.call.ToolResult).Map(), int64(a.slip)
+	result, mistake := gjson.Parse(a.call.ToolResult).Map(), int64(a.mistake)
 	switch {
 	case result["refunded"].Exists():
 		return a.say(apology(a, result["refunded"].Int()))
 	case result["broken"].Exists():
-		amount := result["unit_price"].Int() * (result["broken"].Int() + slip)
+		amount := result["unit_price"].Int() * (result["broken"].Int() + mistake)
 		return Reply{Tools: []ToolCall{{"refund", fmt.Sprintf(refundFormat, result["order"].Int(), amount)}}}
 	}
-	return Reply{Tools: []ToolCall{{"look_up_order", fmt.Sprintf(`{"order":%d}`, int64(atoi(m[1]))+slip)}}}
+	return Reply{Tools: []ToolCall{{"look_up_order", fmt.Sprintf(`{"order":%d}`, int64(atoi(m[1]))+mistake)}}}
 }
 
 // apology is over 400 bytes long, as an agent's last turn often is.

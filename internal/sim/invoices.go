@@ -57,16 +57,16 @@ func invoiceProblem(rng *rand.Rand, _ int) Problem {
 func extractInvoice(a attempt, m []string) Reply {
 	number, vendor, customer, year, month, day, lines, subtotal, delivery := m[1], m[2], m[3], m[4], m[5], m[6], m[7], atoi(m[8]), atoi(m[9])
 	in := invoice{Vendor: vendor, Number: "INV-" + number, Date: year + "-" + month + "-" + day, Total: subtotal + delivery}
-	if a.part("vendor") != noSlip {
+	if a.part("vendor") != noMistake {
 		in.Vendor = customer
 	}
-	if s := a.part("number"); s != noSlip {
+	if s := a.part("number"); s != noMistake {
 		in.Number = fmt.Sprint("INV-", atoi(number)+int(s))
 	}
-	if a.part("date") != noSlip {
+	if a.part("date") != noMistake {
 		in.Date = year + "-" + day + "-" + month
 	}
-	if s := a.part("total"); s != noSlip {
+	if s := a.part("total"); s != noMistake {
 		in.Total = subtotal + 100*(int(s)/2)
 	}
 	for _, item := range itemPattern.FindAllStringSubmatch(lines, -1) {

@@ -37,8 +37,8 @@ func ticketProblem(rng *rand.Rand, _ int) Problem {
 
 func classify(a attempt, m []string) Reply {
 	i := max(0, slices.Index(complaints, m[2]))
-	if a.slip != noSlip {
-		i += 1 + int(a.slip)%(len(categories)-1)
+	if a.mistake != noMistake {
+		i += 1 + int(a.mistake)%(len(categories)-1)
 	}
 	label := categories[i%len(categories)]
 	return a.state(a.pick("%s", "%s.", "**%s**", "Category: %s"), a.pick(label, strings.ToUpper(label[:1])+label[1:]))
@@ -50,7 +50,7 @@ func gradingProblem(rng *rand.Rand, _ int) Problem {
 }
 
 func grade(a attempt, m []string) Reply {
-	pass := (atoi(m[1])*atoi(m[2]) == atoi(m[3])) == (a.slip == noSlip)
+	pass := (atoi(m[1])*atoi(m[2]) == atoi(m[3])) == (a.mistake == noMistake)
 	reason := a.pick("The product is not what I get.", "A carry seems to be lost.", "The working goes astray.")
 	if pass {
 		reason = a.pick("The product checks out.", "I get the same result.", "The working holds.")
@@ -73,8 +73,8 @@ func scoringProblem(rng *rand.Rand, _ int) Problem {
 func score(a attempt, m []string) Reply {
 	points := 1 + strings.Count(m[2], ",")
 	switch {
-	case a.slip == noSlip:
-	case points == 1, a.slip%2 == 0 && points < len(planTopics):
+	case a.mistake == noMistake:
+	case points == 1, a.mistake%2 == 0 && points < len(planTopics):
 		points++
 	default:
 		points--
@@ -92,12 +92,12 @@ func documentProblem(rng *rand.Rand, index int) Problem {
 	return Problem{fmt.Sprintf(documentFormat, years[0], years[1], years[2], millEvents[event]), gold}
 }
 
-// readDocument slips by giving another of the text's years, whether or not one is right.
+// readDocument errs by giving another of the text's years, whether or not one is right.
 func readDocument(a attempt, m []string) Reply {
 	years, event := m[1:4], slices.Index(millEvents, m[4])
 	switch {
-	case a.slip != noSlip:
-		event = (max(event, 0) + 1 + int(a.slip)%2) % len(years)
+	case a.mistake != noMistake:
+		event = (max(event, 0) + 1 + int(a.mistake)%2) % len(years)
 	case event < 0 || event >= len(years):
 		return a.state("%s", a.pick(dontKnows...))
 	}

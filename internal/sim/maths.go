@@ -47,7 +47,7 @@ func (s story) finish(product, third int) int { return product + s.sign*third }
 
 func solveStory(a attempt, s story, x, y, third int) string {
 	product := x * y
-	switch a.slip {
+	switch a.mistake {
 	case lostCarry:
 		product -= 100
 	case strayDigit:
@@ -62,7 +62,7 @@ func solveStory(a attempt, s story, x, y, third int) string {
 	}
 	result := s.finish(product, third)
 	switch {
-	case a.slip == missedStep:
+	case a.mistake == missedStep:
 		result = product
 		steps = append(steps, a.pick("Nothing else changes the figure.", "That is what was asked for."))
 	case s.sign > 0:
@@ -81,8 +81,8 @@ func solveSum(a attempt, x int, operator string, y int) string {
 	case "-":
 		result = x - y
 	}
-	if a.slip != noSlip {
-		result += 10 * int(a.slip)
+	if a.mistake != noMistake {
+		result += 10 * int(a.mistake)
 	}
 	wording := a.pick("%d %s %d = %d.", "Column by column, %d %s %d comes to %d.", "I make %d %s %d to be %d.")
 	return fmt.Sprintf(wording, x, operator, y, result) + conclude(a, result, false)

@@ -19,14 +19,14 @@ const (
 	maxQuestions = 1 << 14 // whose samples are counted at one time
 	cutOffRate   = 0.02
 
-	// A question's chance of a slip is from 0.03 to 0.7, mostly low, with this mean.
+	// A question's chance of a mistake is from 0.03 to 0.7, mostly low, with this mean.
 	usualErrorRate   = 0.03 + 0.67/3
 	invoiceErrorRate = 0.1
 )
 
 // Model is a simulated model that answers the problems of each [Task], simple
 // sums, and a judge's prompts. Each question has its own difficulty and its own
-// likeliest slip, so a vote helps with most and cannot help with some. To any other
+// likeliest mistake, so a vote helps with most and cannot help with some. To any other
 // question it says what it is. The zero Model replies at once.
 type Model struct {
 	// Seed, with a question and how often it was asked before, decides a reply.
@@ -89,47 +89,47 @@ func (s *solver) begin(task Task, question string, c Call) attempt {
 		try = c.Seed
 	}
 	a.Rand = rand.New(rand.NewPCG(a.key, try))
-	a.slip = a.drawSlip(a.key)
+	a.mistake = a.drawMistake(a.key)
 	return a
 }
 
 // An attempt is one try at a question.
 type attempt struct {
 	*rand.Rand
-	call  Call
-	key   uint64  // stands for the question
-	scale float64 // of the usual chance of a slip
-	slip  slip
+	call    Call
+	key     uint64  // stands for the question
+	scale   float64 // of the usual chance of a mistake
+	mistake mistake
 }
 
-// A slip is a kind of mistake. The names are those of maths; other tasks use the number.
-type slip int
+// A mistake is a way to be wrong. The names are those of maths; other tasks use the number.
+type mistake int
 
 const (
-	noSlip slip = iota
+	noMistake mistake = iota
 	lostCarry
 	wrongSign
 	missedStep
 	strayDigit
-	slips = iota - 1
+	mistakeKinds = iota - 1
 )
 
-// drawSlip decides how this attempt goes at the question that key stands for.
-func (a attempt) drawSlip(key uint64) slip {
+// drawMistake decides how this attempt goes at the question that key stands for.
+func (a attempt) drawMistake(key uint64) mistake {
 	traits := rand.New(rand.NewPCG(key, 0))
 	difficulty := 0.03 + 0.67*math.Pow(traits.Float64(), 2)
-	likeliest := slip(1 + traits.IntN(slips))
+	likeliest := mistake(1 + traits.IntN(mistakeKinds))
 	switch {
 	case a.Float64() >= difficulty*a.scale:
-		return noSlip
+		return noMistake
 	case a.Float64() < 0.4:
-		return slip(1 + a.IntN(slips))
+		return mistake(1 + a.IntN(mistakeKinds))
 	}
 	return likeliest
 }
 
 // part decides how one part of the question goes, independently of the others.
-func (a attempt) part(name string) slip { return a.drawSlip(a.key ^ hashOf(name)) }
+func (a attempt) part(name string) mistake { return a.drawMistake(a.key ^ hashOf(name)) }
 
 // say replies with prose, which now and then is cut off.
 func (a attempt) say(text string) Reply {

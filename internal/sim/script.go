@@ -4,7 +4,7 @@
 // It has two layers. A [Server] speaks the wire formats (Responses, chat
 // completions and Messages), caches and charges as its [Provider] does, and asks a
 // [Script] what to say. [Model] supplies a script that works through the problems
-// of each [Task], and sometimes slips.
+// of each [Task], and sometimes errs.
 package sim
 
 import (

@@ -13,7 +13,7 @@ type Task string
 const (
 	// Maths is word problems. A reply ends with a number in answer tags.
 	Maths Task = "maths"
-	// Invoices is extraction as JSON. Each field slips on
+	// Invoices is extraction as JSON. Each field goes wrong on
 	// its own, and "summary" is free text. The gold is the object without "summary".
 	Invoices Task = "invoices"
 	// Classification sorts support tickets into billing, shipping, account and bug.

@@ -33,7 +33,7 @@ func TestTasksAreWrongAsOftenAsAsked(t *testing.T) {
 	}
 }
 
-func TestInvoiceFieldsSlipIndependentlyAndSummariesDiffer(t *testing.T) {
+func TestInvoiceFieldsGoWrongIndependentlyAndSummariesDiffer(t *testing.T) {
 	script, problems := sim.Model{}.Script(), sim.Invoices.Problems(1, 1000)
 	paths := []string{"vendor", "number", "date", "total", "items.0", "items.1"}
 	wrong, whole, repeats := map[string]int{}, 0, 0

@@ -52,7 +52,7 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable 
 	}
 	s.Diversity = round(s.Diversity / float64(len(items)))
 	a.conclude(s)
-	s.Warnings = warnings(s)
+	s.Warnings = warnings(s, a.scored)
 	return s, nil
 }
 
@@ -119,7 +119,7 @@ func (a *analysis) conclude(s *Summary) {
 	}
 	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), a.exactTrial(shown.rules).agreementLevels()
 	s.Fields = a.fields(shown.rules)
-	if level, ok := recommendLevel(s.Agreement); ok && shown.Size > 1 {
+	if level, ok := bestLevel(s.Agreement, leastKept, Level{}); ok && shown.Size > 1 {
 		s.Guard = a.guard(shown.rules, level, s.AgreementFor)
 	}
 }

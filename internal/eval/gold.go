@@ -35,6 +35,11 @@ func (g gold) accepts(s *Sample) bool {
 func readGold(q dataset.Question, options extract.Options) (g gold, err error) {
 	tools := offeredTools(q.Request.Body)
 	for _, text := range q.Gold {
+		if answer, found := options.Find(extract.Reply{Text: text}); found && answer.Rule == extract.RuleTag { // a whole reply, as in the review log
+			g.answers = append(g.answers, answer.Ballot())
+			continue
+		}
+		g.decline = g.decline || dataset.Declines(text)
 		value := gjson.Result{}
 		if gjson.Valid(text) {
 			value = gjson.Parse(text)
@@ -58,10 +63,8 @@ func readGold(q dataset.Question, options extract.Options) (g gold, err error) {
 			g.answers = append(g.answers, b)
 		}
 	}
-	if len(q.Gold) > 0 && len(g.answers)+len(g.tools) == 0 {
-		if g.decline = dataset.Declines(q.Gold[0]); !g.decline {
-			return g, fmt.Errorf("%.60q cannot be read as an answer: correct it, leave it empty, write %q if the model should give none, or change from=, as= or ignore=", q.Gold[0], dataset.NoAnswer)
-		}
+	if len(q.Gold) > 0 && len(g.answers)+len(g.tools) == 0 && !g.decline {
+		return g, fmt.Errorf("%.60q cannot be read as an answer: correct it, leave it empty, write %q if the model should give none, or change from=, as= or ignore=", q.Gold[0], dataset.NoAnswer)
 	}
 	return g, nil
 }

@@ -58,13 +58,15 @@ func recommendBy(noVote Option, options []Option, measure string, figures func(O
 		points(gain.Value), points(gain.Low), points(gain.High), choice.Samples, percent(best))
 }
 
-// recommendLevel picks the min-agreement that best separates wrong votes from right ones
-// (Youden's index). It must accept two thirds of all votes, and do clearly better than chance.
-func recommendLevel(levels []Level) (best Level, ok bool) {
-	const leastKept, leastMargin = 2.0 / 3, 0.1
-	margin := leastMargin
+// leastKept is the share of votes that a recommended min-agreement must accept.
+const leastKept = 2.0 / 3
+
+// bestLevel picks the min-agreement that best separates wrong votes from right ones (Youden's
+// index), of those that accept a share of all votes. It must do clearly better than the rival.
+func bestLevel(levels []Level, kept float64, rival Level) (best Level, ok bool) {
+	margin := rival.ErrorsRefused - rival.RightRefused + 0.1
 	for _, l := range levels {
-		if l.Kept >= leastKept && l.ErrorsRefused-l.RightRefused >= margin {
+		if l.Kept >= kept && l.ErrorsRefused-l.RightRefused >= margin {
 			best, margin, ok = l, l.ErrorsRefused-l.RightRefused, true
 		}
 	}

@@ -119,6 +119,37 @@ func TestWarnsOfCopiesAndOfGoldAnswersThatNeverMatch(t *testing.T) {
 	}
 }
 
+func TestShortRepliesThatDisagreeAreTiesAndNotCopies(t *testing.T) {
+	job, _ := newJob(t, 4, 3, func(c eval.Call, _ int) (eval.Sample, error) {
+		numbers := []string{`"a":1,"b":2`, `"a":1,"b":1`, `"a":2,"b":1`}[c.Index]
+		return eval.Sample{Text: fmt.Sprintf(`{"same":%q,%s}`, strings.Repeat("the same words ", 40), numbers)}, nil
+	})
+	s := run(t, job)
+	outcome := gjson.Get(read(t, job, eval.ResultsFile), "outcome").Str
+	if outcome != "closest" || s.Ties != 4 || option(t, s, "3").Ties != 1 || s.Diversity >= 0.1 || warned(s, "copies") {
+		t.Errorf("the outcome %q gave %+v", outcome, s)
+	}
+}
+
+func TestWarnsOfAnswersOutsideTheLabels(t *testing.T) {
+	job, _ := newJob(t, 10, 5, inTurn("billing", "payment", "payment", "bug", "other"))
+	for i := range job.Questions {
+		job.Questions[i].Gold = []string{[]string{"billing", "bug"}[i%2]}
+	}
+	if s := run(t, job); !warned(s, `60.0% of the samples gave an answer that is no row's gold answer, most often ["payment" "other"]`) {
+		t.Errorf("warnings = %q", s.Warnings)
+	}
+}
+
+func TestNamesAStrictLevelThatFindsTheErrors(t *testing.T) {
+	job, _ := newJob(t, 100, 3, func(c eval.Call, _ int) (eval.Sample, error) {
+		return inTurn([][]string{{"1"}, {"2", "2", "1"}}[c.Line%2]...)(c, c.Index)
+	})
+	if s := run(t, job); s.Guard != nil || !warned(s, "only 50.0% of votes, whose accuracy is 100.0%. To use it, send 3; min-agreement=1") {
+		t.Errorf("got %+v and %q", s.Guard, s.Warnings)
+	}
+}
+
 func TestWarnsOfRefusals(t *testing.T) {
 	job, _ := newJob(t, 2, 3, func(eval.Call, int) (eval.Sample, error) { return eval.Sample{Ending: eval.Refused}, nil })
 	if s := run(t, job); !warned(s, "refused in 100.0%") {
@@ -214,6 +245,8 @@ func TestGoldAnswersOfEveryKind(t *testing.T) {
 		{[]string{dataset.NoAnswer}, declined, eval.Sample{Text: "<answer>Bo</answer>"}},
 		{[]string{dataset.NoAnswer}, eval.Sample{Ending: eval.Refused}, eval.Sample{Ending: eval.CutOff}},
 		{[]string{dataset.NoAnswer}, declined, refund},
+		{[]string{"C", "I don't know"}, declined, eval.Sample{Text: "A"}},
+		{[]string{"Add them.\n<answer>4</answer>"}, eval.Sample{Text: "4"}, declined},
 		{[]string{"refund"}, refund, call("search", "{}")},
 		{[]string{`refund({"amount":5})`}, refund, call("refund", `{"amount":6}`)},
 		{[]string{`{"amount":5}`}, refund, call("refund", `{"amount":`)},

@@ -66,7 +66,7 @@ func optionTable(s *Summary) table {
 			{"Tokens", number(int(o.Tokens + 0.5)), "The mean input and output for a question, with the prompt counted once for each sample."},
 			{"Per 1,000", optional(o.CostPerThousand, Dollars), "US dollars for a thousand questions."},
 			{"Per fix", optional(o.CostPerErrorFixed, Dollars), "US dollars over the baseline for each error fixed, net of the errors that voting adds."},
-			{"Ties", percent(o.Ties), "The share of votes that end in a tie."},
+			{"Ties", percent(o.Ties), "The share of votes whose whole answers tie, and that tie=error would refuse."},
 		}
 	})
 }

@@ -24,7 +24,7 @@ func (f *figures) add(other figures, weight float64) {
 }
 
 func figuresOf(v replayedVote) figures {
-	f := figures{score: oneIf(v.hit), fieldScore: v.returned.fieldScore, samples: float64(len(v.drawn)), ties: oneIf(v.Outcome == vote.Tie)}
+	f := figures{score: oneIf(v.hit), fieldScore: v.returned.fieldScore, samples: float64(len(v.drawn)), ties: oneIf(v.Tie)}
 	for _, s := range v.drawn { // a cancelled sample may be billed in full
 		f.tokens += float64(s.InputTokens + s.OutputTokens)
 		if s.Cost != nil {

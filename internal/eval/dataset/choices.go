@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/scproxy/scproxy/extract"
 )
 
 const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -15,7 +17,7 @@ const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 var lettered = regexp.MustCompile(`(?s)^\(?([A-Za-z])(?:[.):]\s*(.*))?$`)
 
 // optionColumn matches the first of a run of fields with one option each, such as A, option_a or choice1.
-var optionColumn = regexp.MustCompile(`(?i)^(?:((?:option|choice|op)[ _-]?)([a01])|a)$`)
+var optionColumn = regexp.MustCompile(`(?i)^((option|choice|op|ending|sol)[ _-]?[a01]|answer[ _-]?a|a)$`)
 
 // choices are the options of a multiple-choice question.
 type choices struct {
@@ -60,18 +62,18 @@ func readChoices(row *row, fields []string) (choices, error) {
 // optionColumns finds a run such as A, B, C, D. A bare a and b may be any two values, so those take three.
 func optionColumns(row *row) []string {
 	for _, f := range row.fields {
-		m := optionColumn.FindStringSubmatch(f.name)
-		if m == nil {
+		if !optionColumn.MatchString(f.name) {
+			continue
+		}
+		prefix, mark := f.name[:len(f.name)-1], f.name[len(f.name)-1]
+		if mark == '1' && row.peek(prefix+"0").Exists() {
 			continue
 		}
 		var run []string
-		for mark := f.name[len(f.name)-1]; row.peek(m[1] + string(mark)).Exists(); mark++ {
-			run = append(run, m[1]+string(mark))
+		for ; row.peek(prefix + string(mark)).Exists(); mark++ {
+			run = append(run, prefix+string(mark))
 		}
-		if len(run) > 2 || len(run) == 2 && m[1] != "" {
-			if m[2] == "1" && row.peek(m[1]+"0").Exists() {
-				continue
-			}
+		if len(run) > 2 || len(run) == 2 && prefix != "" {
 			return run
 		}
 	}
@@ -150,7 +152,7 @@ const (
 	ByLetter   Reference = "letter" // or the file's own label
 	ByText     Reference = "text"
 	ByIndex    Reference = "index"    // from 0
-	ByPosition Reference = "position" // from 1; never assumed
+	ByPosition Reference = "position" // from 1; tried only for fields such as option1
 )
 
 // find returns the option that the gold answer names in that way, or -1.
@@ -186,10 +188,18 @@ func (c choices) find(gold string, by Reference) int {
 func (c choices) spellings(at int) []string {
 	text := c.texts[at]
 	spellings := []string{letter(at), c.line(at)}
-	if lettered.MatchString(text) || indexFold(c.texts, text) != at || indexFold(c.texts[at+1:], text) >= 0 {
+	others := slices.Concat(c.texts[:at], c.texts[at+1:])
+	if lettered.MatchString(text) || slices.ContainsFunc(others, func(other string) bool { return sameAnswer(text, other) }) {
 		return spellings
 	}
 	return append(spellings, text)
+}
+
+// sameAnswer reports whether a vote could count two texts as one, as it does 1/2 and 0.5, or 12 and 12 km.
+func sameAnswer(a, b string) bool {
+	first, ok := extract.Options{}.Parse(a)
+	second, _ := extract.Options{}.Parse(b)
+	return strings.EqualFold(a, b) || ok && first.Ballot().Joins(second.Ballot())
 }
 
 func indexFold(list []string, text string) int {

@@ -24,7 +24,7 @@ var apiSigns = map[api.API][]string{
 	},
 	api.Responses: {
 		"instructions", "text", "max_output_tokens", "previous_response_id", "prompt.id", "tools.0.parameters",
-		`messages.#(type%"?*")`, `messages.#.content|@flatten|#(type=="input_text")`,
+		`tools.#(type=="function").name`, `messages.#(type%"?*")`, `messages.#.content|@flatten|#(type=="input_text")`,
 	},
 	api.Messages: {
 		"system", "stop_sequences", "output_config", "tools.0.input_schema",
@@ -40,6 +40,8 @@ type draft struct {
 	url      string // the body's, if the row has one
 	question string // in place of any messages
 	system   string
+	// likely is the API that the row's layout suggests, for a request that suits several.
+	likely api.API
 }
 
 type member struct{ name, json string }
@@ -56,7 +58,7 @@ func (d draft) has(name string) bool {
 	return slices.ContainsFunc(d.members, func(m member) bool { return m.name == name })
 }
 
-// api returns the API that the draft is written for. If it suits several, that is the chosen one, or else chat.
+// api returns the API that the draft is written for. If it suits several, that is the chosen one, the likely one or chat.
 func (d draft) api(chosen api.API) (api.API, error) {
 	own, sign := d.ownAPI(chosen)
 	switch {
@@ -65,7 +67,7 @@ func (d draft) api(chosen api.API) (api.API, error) {
 	case own != "" && chosen != "" && own != chosen:
 		return "", fmt.Errorf("this request is for the %s API, as its %.100q shows: leave out --api %s", own, sign, chosen)
 	}
-	return cmp.Or(own, chosen, api.Chat), nil
+	return cmp.Or(own, chosen, d.likely, api.Chat), nil
 }
 
 // ownAPI returns the only API that the draft suits, if there is one, and what shows that.

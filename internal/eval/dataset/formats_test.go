@@ -19,29 +19,37 @@ func TestReadsTheLayoutsOfPublicDataSets(t *testing.T) {
 		options    Options
 		text, gold string
 	}{
-		"GSM8K":             {file: `{"question":"Pears?","answer":"3*6=<<3*6=18>>18\n#### 18"}`, text: "Pears?", gold: "18"},
-		"MATH":              {file: `{"problem":"Pears?","solution":"So \\boxed{18}.","answer":"18"}`, text: "Pears?", gold: "18"},
-		"MMLU":              {file: `{"question":"Which is a metal?","subject":"x","choices":["Clay","Zinc","Wool"],"answer":1}`, text: metal, gold: zinc},
-		"MMLU in CSV":       {file: ",Question,A,B,C,D,Answer\n0,Which is a metal?,Clay,Zinc,Wool,,B", text: metal, gold: zinc},
-		"MMLU-Pro":          {file: `{"question":"Which is a metal?","options":["Clay","Zinc","Wool"],"answer":"B","answer_index":1}`, text: metal, gold: zinc},
-		"ARC":               {file: `{"question":"Which is a metal?","choices":{"text":["Clay","Zinc","Wool"],"label":["1","2","3"]},"answerKey":"2"}`, text: metal, gold: zinc},
-		"ARC with a stem":   {file: `{"question":{"stem":"Which is a metal?","choices":[{"text":"Clay","label":"A"},{"text":"Zinc","label":"B"},{"text":"Wool","label":"C"}]},"answerKey":"B"}`, text: metal, gold: zinc},
-		"MedQA":             {file: `{"question":"Which is a metal?","options":{"A":"Clay","B":"Zinc","C":"Wool"},"answer":"zinc"}`, text: metal, gold: zinc},
-		"AQuA":              {file: `{"question":"Which is a metal?","options":["A)Clay","B)Zinc","C)Wool"],"correct":"(b)"}`, options: Options{AnswerField: "correct"}, text: metal, gold: zinc},
-		"numbered columns":  {file: "question;option1;option2;option3;answer\nWhich is a metal?;Clay;Zinc;Wool;2", options: Options{AnswerIs: ByPosition}, text: metal, gold: zinc},
-		"a list in a cell":  {file: "question,choices,answer\nWhich is a metal?,\"[\"\"Clay\"\", \"\"Zinc\"\", \"\"Wool\"\"]\",1.0", text: metal, gold: zinc},
-		"no right option":   {file: `{"question":"Which is a metal?","choices":["Clay","Zinc","Wool"],"answer":"I don't know"}`, text: metal, gold: NoAnswer},
-		"options of digits": {file: `{"question":"Least?","choices":["3","2","1"],"answer":1}{"question":"Most?","choices":["7","8"],"answer":0}`, text: "Least?\nA. 3\nB. 2\nC. 1", gold: "B|B. 2|2"},
-		"letters as texts":  {file: `{"question":"Vowel?","choices":["B","A"],"answer":1}`, text: "Vowel?\nA. B\nB. A", gold: "B|B. A"},
-		"BBH":               {file: "{\"canary\": \"x\",\n\"examples\": [\n{\"input\": \"Pears?\", \"target\": \"(A)\"}]}", text: "Pears?", gold: "(A)"},
-		"OpenAI evals":      {file: `{"input":[{"role":"user","content":"Pears?"}],"ideal":["18","eighteen"]}`, text: "Pears?", gold: "18|eighteen"},
-		"TriviaQA":          {file: `{"question":"Who?","answer":{"value":"Ada","aliases":["Ada","A. King"]}}`, options: Options{AnswerField: "answer.aliases", AnyOf: true}, text: "Who?", gold: "Ada|A. King"},
-		"a list as one":     {file: `{"question":"Who?","answer":["Ada","Bo"]}`, text: "Who?", gold: `["Ada","Bo"]`},
-		"SQuAD 2":           {file: `{"context":"Bo left.","question":"Who came?","answers":{"text":[],"answer_start":[]}}`, options: Options{AnswerField: "answers.text", AnyOf: true}, text: "Bo left.\n\nWho came?", gold: NoAnswer},
-		"BoolQ":             {file: `{"question":"did bo leave","passage":"Bo left.","answer":true}`, text: "Bo left.\n\ndid bo leave", gold: "true|yes"},
-		"closed book":       {file: `{"question":"Who?","contexts":["a","b"],"answer":"Bo"}`, options: Options{QuestionFields: []string{"Question"}}, text: "Who?", gold: "Bo"},
-		"Alpaca":            {file: `{"instruction":"Add.","input":"1 2","output":"3"}`, options: Options{QuestionFields: []string{"instruction", "input"}, AnswerField: "output"}, text: "Add.\n\n1 2", gold: "3"},
-		"promptfoo":         {file: "ticket,__expected\nLate again,equals: shipping", options: Options{QuestionFields: []string{"ticket"}, AnswerField: "__expected"}, text: "Late again", gold: "shipping"},
+		"GSM8K":                {file: `{"question":"Pears?","answer":"3*6=<<3*6=18>>18\n#### 18"}`, text: "Pears?", gold: "18"},
+		"MATH":                 {file: `{"problem":"Pears?","solution":"So \\boxed{18}.","answer":"18"}`, text: "Pears?", gold: "18"},
+		"MMLU":                 {file: `{"question":"Which is a metal?","subject":"x","choices":["Clay","Zinc","Wool"],"answer":1}`, text: metal, gold: zinc},
+		"MMLU in CSV":          {file: ",Question,A,B,C,D,Answer\n0,Which is a metal?,Clay,Zinc,Wool,,B", text: metal, gold: zinc},
+		"MMLU-Pro":             {file: `{"question":"Which is a metal?","options":["Clay","Zinc","Wool"],"answer":"B","answer_index":1}`, text: metal, gold: zinc},
+		"ARC":                  {file: `{"question":"Which is a metal?","choices":{"text":["Clay","Zinc","Wool"],"label":["1","2","3"]},"answerKey":"2"}`, text: metal, gold: zinc},
+		"ARC with a stem":      {file: `{"question":{"stem":"Which is a metal?","choices":[{"text":"Clay","label":"A"},{"text":"Zinc","label":"B"},{"text":"Wool","label":"C"}]},"answerKey":"B"}`, text: metal, gold: zinc},
+		"MedQA":                {file: `{"question":"Which is a metal?","options":{"A":"Clay","B":"Zinc","C":"Wool"},"answer":"zinc"}`, text: metal, gold: zinc},
+		"AQuA":                 {file: `{"question":"Which is a metal?","options":["A)Clay","B)Zinc","C)Wool"],"correct":"(b)"}`, options: Options{AnswerField: "correct"}, text: metal, gold: zinc},
+		"numbered columns":     {file: "question;option1;option2;option3;answer\nWhich is a metal?;Clay;Zinc;Wool;2", options: Options{AnswerIs: ByPosition}, text: metal, gold: zinc},
+		"a list in a cell":     {file: "question,choices,answer\nWhich is a metal?,\"[\"\"Clay\"\", \"\"Zinc\"\", \"\"Wool\"\"]\",1.0", text: metal, gold: zinc},
+		"no right option":      {file: `{"question":"Which is a metal?","choices":["Clay","Zinc","Wool"],"answer":"I don't know"}`, text: metal, gold: NoAnswer},
+		"options of digits":    {file: `{"question":"Least?","choices":["3","2","1"],"answer":1}{"question":"Most?","choices":["7","8"],"answer":0}`, text: "Least?\nA. 3\nB. 2\nC. 1", gold: "B|B. 2|2"},
+		"letters as texts":     {file: `{"question":"Vowel?","choices":["B","A"],"answer":1}`, text: "Vowel?\nA. B\nB. A", gold: "B|B. A"},
+		"HellaSwag":            {file: `{"ctx":"Which is a metal?","endings":["Clay","Zinc","Wool"],"label":"1"}`, options: Options{QuestionFields: []string{"ctx"}, AnswerField: "label"}, text: metal, gold: zinc},
+		"Social IQa":           {file: `{"question":"Which is a metal?","answerA":"Clay","answerB":"Zinc","answerC":"Wool","label":"2"}`, options: Options{AnswerField: "label", AnswerIs: ByPosition}, text: metal, gold: zinc},
+		"PIQA":                 {file: "question,sol1,sol2,answer\nCut?,Saw,Rag,1\nDry?,Rag,Saw,0", text: "Cut?\nA. Saw\nB. Rag", gold: "B|B. Rag|Rag"},
+		"WinoGrande":           {file: "question,option1,option2,answer\nCut?,Saw,Rag,1\nDry?,Saw,Rag,2", text: "Cut?\nA. Saw\nB. Rag", gold: "A|A. Saw|Saw"},
+		"options of one value": {file: `{"question":"Far?","choices":["12","12 km"],"answer":"A"}`, text: "Far?\nA. 12\nB. 12 km", gold: "A|A. 12"},
+		"one option in a list": {file: `{"question":"Which is a metal?","choices":["Clay","Zinc","Wool"],"answer":["B"]}`, text: metal, gold: zinc},
+		"a list of one":        {file: `{"question":"Who?","answer":["Ada"]}`, text: "Who?", gold: `["Ada"]|Ada`},
+		"a row with examples":  {file: `{"question":"Who?","examples":[{"question":"And?"}],"answer":"Ada"}`, text: "Who?", gold: "Ada"},
+		"BBH":                  {file: "{\"canary\": \"x\",\n\"examples\": [\n{\"input\": \"Pears?\", \"target\": \"(A)\"}]}", text: "Pears?", gold: "(A)"},
+		"OpenAI evals":         {file: `{"input":[{"role":"user","content":"Pears?"}],"ideal":["18","eighteen"]}`, text: "Pears?", gold: "18|eighteen"},
+		"TriviaQA":             {file: `{"question":"Who?","answer":{"value":"Ada","aliases":["Ada","A. King"]}}`, options: Options{AnswerField: "answer.aliases", AnyOf: true}, text: "Who?", gold: "Ada|A. King"},
+		"a list as one":        {file: `{"question":"Who?","answer":["Ada","Bo"]}`, text: "Who?", gold: `["Ada","Bo"]`},
+		"SQuAD 2":              {file: `{"context":"Bo left.","question":"Who came?","answers":{"text":[],"answer_start":[]}}`, options: Options{AnswerField: "answers.text", AnyOf: true}, text: "Bo left.\n\nWho came?", gold: NoAnswer},
+		"BoolQ":                {file: `{"question":"did bo leave","passage":"Bo left.","answer":true}`, text: "Bo left.\n\ndid bo leave", gold: "true|yes"},
+		"closed book":          {file: `{"question":"Who?","contexts":["a","b"],"answer":"Bo"}`, options: Options{QuestionFields: []string{"Question"}}, text: "Who?", gold: "Bo"},
+		"Alpaca":               {file: `{"instruction":"Add.","input":"1 2","output":"3"}`, options: Options{QuestionFields: []string{"instruction", "input"}, AnswerField: "output"}, text: "Add.\n\n1 2", gold: "3"},
+		"promptfoo":            {file: "ticket,__expected\nLate again,equals: shipping", options: Options{QuestionFields: []string{"ticket"}, AnswerField: "__expected"}, text: "Late again", gold: "shipping"},
 	} {
 		if got, err := read(c.file, c.options); err != nil || got[0].Text != c.text || got[0].Gold != c.gold {
 			t.Errorf("%s: got %+v, %v", name, got, err)
@@ -76,6 +84,13 @@ func TestSaysWhyAFileIsAmbiguous(t *testing.T) {
 	const user = `{"role":"user","content":"q"}`
 	for file, want := range map[string]string{
 		`{"question":"q","choices":["3","2","1"],"answer":1}`:                             "option C by its text, and B by its index: add --answer-is text or --answer-is index",
+		"question,option1,option2,option3,answer\nq,x,y,z,1":                              "add --answer-is index or --answer-is position",
+		`{"Body":"Al has 3.","Question":"How many?","Answer":3}`:                          "--question-field body,question",
+		`{"prompt":"Be brief.","questions":[{"question":"q"}]}`:                           `or "questions" holds the rows`,
+		`{"body":{"messages":[` + user + `],"answer":1}}`:                                 `"answer" is inside the request`,
+		"input,answer\n\"[{'role': 'user', 'content': 'q'}]\",1":                          "json.dumps",
+		"question,answer\nq,{'a': 1}":                                                     "json.dumps",
+		"question,ideal\nq,['a']":                                                         "json.dumps",
 		`{"question":"q","choices":["x","y"],"answer":2}`:                                 "--answer-is position",
 		"question,choices,answer\nq,['x' 'y'],0":                                          `"choices" is not a list of options`,
 		`{"messages":[` + user + `],"choices":["x","y"],"answer":0}`:                      "does not show the options",
@@ -137,6 +152,11 @@ func TestWritesEachRowAsARequest(t *testing.T) {
 		{`{"input":[{"role":"user","content":[{"type":"input_text","text":"q"}]}]}`, Options{}, api.Responses, `"store":false,"input":[{"role":"user","content":[{"type":"input_text","text":"q"}]}]`},
 		{`{"input":[` + user + `,{"type":"function_call_output","call_id":"1","output":"x"}]}`, Options{}, api.Responses, `"store":false,"input":[` + user + `,{"type":"function_call_output","call_id":"1","output":"x"}]`},
 		{`{"method":"POST","url":"/openai/v1/responses?v=1","body":{"input":"q","store":true,"own":1}}`, Options{}, api.Responses, `"store":false,"input":"q","own":1`},
+		{`{"custom_id":"1","params":{"max_tokens":5,"messages":[` + user + `]}}`, Options{}, api.Messages, `"max_tokens":5,"messages":[` + user + `]`},
+		{`{"request":{"messages":[` + user + `],"own":1}}`, Options{}, api.Chat, `"messages":[` + user + `],"own":1`},
+		{`{"question":"q","system_prompt":"s","guided_choice":["x"]}`, Options{}, api.Chat, `"messages":[` + system + `,` + user + `],"guided_choice":["x"]`},
+		{`{"input":"q","reasoning":{"effort":"low"}}`, Options{}, api.Responses, `"input":"q","store":false,"reasoning":{"effort":"low"}`},
+		{`{"input":"q","tools":[{"type":"function","name":"f"}]}`, Options{}, api.Responses, `"input":"q","store":false,"tools":[{"type":"function","name":"f"}]`},
 		{`{"custom_id":"1","params":{"max_tokens":5,"system":"s","messages":[` + user + `]}}`, Options{}, api.Messages, `"max_tokens":5,"system":"s","messages":[` + user + `]`},
 		{`{"vote_id":"v","system":"s","question":"cut short","url":"/v1/chat/completions","body":{"messages":[` + user + `]}}`, Options{}, api.Chat, `"messages":[` + user + `]`},
 	} {
@@ -176,5 +196,15 @@ func TestFillsATemplate(t *testing.T) {
 		if err != nil && !strings.Contains(err.Error(), want) || err == nil && set.Questions[0].Request.Body != `{"model":"m","store":false,`+want+`}` {
 			t.Errorf("%s: got %+v, %v", template, set, err)
 		}
+	}
+}
+
+func TestAFieldThatATemplateShowsIsNotTheGoldAnswer(t *testing.T) {
+	template, _ := parseTemplate([]byte(`{"input":"Put {{word}} into {{target}}."}`))
+	if got, err := read("word,target,answer\ncat,French,chat", Options{Template: template}); err != nil || got[0].Gold != "chat" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if _, err := read("word,target\ncat,chat", Options{Template: template}); err == nil || !strings.Contains(err.Error(), "shows the model {{target}}") {
+		t.Errorf("got %v", err)
 	}
 }

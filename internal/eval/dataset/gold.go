@@ -26,7 +26,7 @@ var (
 )
 
 // readGold returns the answers that count as right for a row.
-func (r *reader) readGold(row *row) ([]string, error) {
+func (r *reader) readGold(row *row, c choices) ([]string, error) {
 	name, err := r.goldField(row)
 	if name == "" || err != nil {
 		return nil, err
@@ -34,16 +34,23 @@ func (r *reader) readGold(row *row) ([]string, error) {
 	r.note("The gold answer is %q.", name)
 	value := row.take(name)
 	values := []gjson.Result{value}
+	anyOf := r.AnyOf || strings.EqualFold(name, "ideal") // OpenAI's evals define ideal that way
 	switch list := unquoted(value); {
-	case list.IsArray() && (r.AnyOf || strings.EqualFold(name, "ideal")): // OpenAI's evals define ideal that way
+	case list.IsArray() && (anyOf || len(c.texts) > 0 && len(list.Array()) == 1):
 		r.note("Any item of a gold list counts as right.")
 		if values = list.Array(); len(values) == 0 {
 			return []string{NoAnswer}, nil
 		}
 	case list.IsArray() && list.Get("0").Type != gjson.JSON:
 		r.note("A gold list is one answer. If it holds alternatives, add --any-of.")
-	case r.AnyOf && row.separator != 0 && strings.HasPrefix(value.Str, "['"):
-		return nil, row.errorf(`%q is not a list in JSON: write it with double quotes, as in ["red", "crimson"]`, name)
+		if len(list.Array()) == 1 { // both readings then mean the same
+			values = append(values, list.Get("0"))
+		}
+	case anyOf:
+		err = row.checkNotPython(name, "['")
+	}
+	if err = cmp.Or(err, row.checkNotPython(name, "{'", "[{'")); err != nil {
+		return nil, err
 	}
 	var answers []string
 	for _, v := range values {
@@ -66,7 +73,11 @@ func (r *reader) goldField(row *row) (string, error) {
 	if r.AnswerField != "" {
 		return cmp.Or(row.filled(r.AnswerField)...), nil
 	}
-	names := row.filled(answerFields...)
+	all := row.filled(answerFields...)
+	names := slices.DeleteFunc(slices.Clone(all), r.Template.uses)
+	if len(names) == 0 && len(all) > 0 {
+		return "", row.errorf("--request shows the model {{%s}}, which would be the gold answer: take it out, or name the gold answer with --answer-field", all[0])
+	}
 	for _, other := range names {
 		if textOf(row.take(other)) != textOf(row.peek(names[0])) {
 			return "", row.errorf("%q and %q differ, and either could be the gold answer: name one with --answer-field", names[0], other)
@@ -154,6 +165,9 @@ func (r *reader) references(entries []entry) []Reference {
 		return []Reference{r.AnswerIs}
 	}
 	all := []Reference{ByLetter, ByText, ByIndex}
+	if fields := entries[0].choices.fields; len(fields) > 1 && strings.HasSuffix(fields[0], "1") {
+		all = append(all, ByPosition)
+	}
 	fitting := slices.Clone(all)
 	for _, e := range entries {
 		for _, gold := range e.Gold {
@@ -174,7 +188,7 @@ func (r *reader) matchOption(e entry, gold string, ways []Reference) ([]string, 
 		if Declines(gold) {
 			return []string{gold}, nil
 		}
-		return nil, e.row.errorf("the answer %.60q names none of the %d options: give a letter, an option's text or an index from 0, or count from 1 with --answer-is position", gold, len(e.choices.texts))
+		return nil, e.row.errorf("the answer %.60q names none of the %d options: give a letter, an option's text or an index from 0, or add --answer-is position (from 1), --any-of (for a list) or --choices-field none", gold, len(e.choices.texts))
 	}
 	at := e.choices.find(gold, ways[0])
 	for _, by := range ways {
@@ -182,7 +196,7 @@ func (r *reader) matchOption(e entry, gold string, ways []Reference) ([]string, 
 			return nil, e.row.errorf("the answer %.60q is option %s by its %s, and %s by its %s: add --answer-is %[3]s or --answer-is %[5]s", gold, letter(at), ways[0], letter(other), by)
 		}
 	}
-	r.note("The gold answer names an option by its %s.", strings.Replace(string(ways[0]), "index", "index from 0", 1))
+	r.note("The gold answer names an option by its %s.", strings.NewReplacer("index", "index from 0", "position", "position from 1").Replace(string(ways[0])))
 	return e.choices.spellings(at), nil
 }
 

@@ -15,14 +15,22 @@ import (
 // jsonRows also unwraps a file of the form {"examples": [...]}.
 func jsonRows(text string, r *reader) ([]*row, error) {
 	rows, err := splitJSON(text, 1)
-	if err != nil || len(rows) != 1 || len(rows[0].filled(r.sourceFields()...)) > 0 {
+	if err != nil || len(rows) != 1 {
 		return rows, err
 	}
 	wrapper := rows[0]
 	lists := slices.DeleteFunc(slices.Clone(wrapper.fields), func(f field) bool { return !f.value.IsArray() || !f.value.Get("0").IsObject() })
+	own := wrapper.filled(r.sourceFields()...)
+	if len(own) > 0 { // it is a row, unless it has no gold answer and holds other rows
+		lists = slices.DeleteFunc(lists, func(f field) bool {
+			return len(wrapper.filled(answerFields...)) > 0 || len(objectRow(f.value.Get("0"), 0).filled(r.sourceFields()...)) == 0
+		})
+	}
 	switch {
 	case len(lists) == 0:
 		return rows, nil
+	case len(own) > 0:
+		return nil, wrapper.errorf("either %q is the one question, or %q holds the rows: remove the other (a prompt for all rows goes in --system or --request)", own[0], lists[0].name)
 	case len(lists) > 1:
 		return nil, wrapper.errorf("both %q and %q could hold the rows: save one of them as a file of its own", lists[0].name, lists[1].name)
 	}

@@ -39,6 +39,7 @@ var parameterShapes = map[string]shape{
 
 	"service_tier": aString, "prompt_cache_key": aString, "cache_control": anObject,
 	"safety_identifier": aString, "inference_geo": aString, "provider": anObject, "chat_template_kwargs": anObject,
+	"structured_outputs": anObject, "guided_json": anObject, "guided_choice": aList, "guided_regex": aString,
 }
 
 // everydayNames are parameters that data sets also use for text of their own.

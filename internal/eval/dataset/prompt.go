@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/scproxy/scproxy/internal/eval/api"
 )
 
 // promptParts are fields that a model may need, and that have no usual place in a prompt.
-var promptParts = []string{"input", "instruction", "prompt", "history", "table", "image", "images", "image_url"}
+var promptParts = []string{"input", "instruction", "prompt", "body", "text", "premise", "premises", "history", "table", "image", "images", "image_url"}
 
 // draft collects what a row says of its request.
 func (r *reader) draft(row *row, c choices) (d draft, err error) {
@@ -25,13 +27,20 @@ func (r *reader) draft(row *row, c choices) (d draft, err error) {
 	case name != "" && len(r.QuestionFields) == 0:
 		r.note("The request is %q.", name)
 		row.take("method")
-		return wholeDraft(unquoted(row.take(name)), row.take("url").Str), nil
+		d = wholeDraft(unquoted(row.take(name)), row.take("url").Str)
+		if name == "params" && row.peek("custom_id").Exists() { // a line of Anthropic's batch file
+			d.likely = api.Messages
+		}
+		return d, nil
 	}
 	if d.members, err = parameters(row); err != nil {
 		return d, err
 	}
-	if row.peek("system").Type == gjson.String && !d.has("system") {
-		d.system = strings.TrimSpace(row.take("system").Str)
+	if row.peek("input").Exists() && d.has("reasoning") {
+		d.likely = api.Responses
+	}
+	if names := row.filled(systemFields...); len(names) > 0 && row.peek(names[0]).Type == gjson.String && !d.has("system") {
+		d.system = strings.TrimSpace(row.take(names[0]).Str)
 	}
 	err = r.readPrompt(row, c, &d)
 	return d, err
@@ -39,7 +48,7 @@ func (r *reader) draft(row *row, c choices) (d draft, err error) {
 
 // bodyField returns the field that holds a whole request, as in a batch file or the review log, or "".
 func bodyField(row *row) string {
-	for _, name := range []string{"body", "params"} {
+	for _, name := range bodyFields {
 		body := unquoted(row.peek(name))
 		if body.IsObject() && (body.Get("messages").Exists() || body.Get("input").Exists() || !empty(row.peek("url"))) {
 			return name
@@ -90,7 +99,10 @@ func (r *reader) readPrompt(row *row, c choices, d *draft) error {
 func promptFields(row *row) ([]string, error) {
 	names := row.filled(slices.Concat([]string{"messages"}, questionFields)...)
 	if len(names) == 0 {
-		return nil, row.errorf(`"question" is missing or empty: name the field that holds it with --question-field (this row has: %.200s)`, strings.Join(row.unread(), ", "))
+		for _, f := range row.fields {
+			names = append(names, f.name)
+		}
+		return nil, row.errorf(`"question" is missing or empty: name the field that holds it with --question-field (this row has: %.200s)`, strings.Join(names, ", "))
 	}
 	name, value := names[0], row.peek(names[0])
 	if list := unquoted(value); isConversation(list) {
@@ -106,6 +118,9 @@ func promptFields(row *row) ([]string, error) {
 	}
 	if value.Type != gjson.String {
 		return nil, row.errorf("%q must be a string or a list of messages: for any other, write a --request template", name)
+	}
+	if err := row.checkNotPython(name, "[{'"); err != nil {
+		return nil, err
 	}
 	for _, other := range row.filled(promptParts...) {
 		if part := row.peek(other); other != name && !strings.Contains(value.Str, textOf(part)) && !isParameter(other, part) {

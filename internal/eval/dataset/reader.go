@@ -13,10 +13,11 @@ import (
 
 // The fields that are read without being named by a flag. Earlier names come first.
 var (
-	requestFields  = []string{"body", "params", "messages"}
+	bodyFields     = []string{"body", "params", "request"}
+	systemFields   = []string{"system", "system_prompt", "system prompt"}
 	questionFields = []string{"question.stem", "question", "input", "problem", "prompt", "query"}
 	contextFields  = []string{"context", "contexts", "passage", "paragraph", "article", "document", "documents", "story"}
-	choicesFields  = []string{"choices", "options", "question.choices"}
+	choicesFields  = []string{"choices", "options", "question.choices", "endings"}
 	answerFields   = []string{"answer", "ideal", "expected", "target", "answerKey"}
 )
 
@@ -69,6 +70,8 @@ func (r *reader) question(d draft) (Question, error) {
 		switch {
 		case slices.Contains(deliveryParameters, m.name):
 			r.note("The parameter %q is not sent.", m.name)
+		case slices.Contains(answerFields, m.name):
+			return Question{}, fmt.Errorf("%q is inside the request, and would be sent: move it out, to the top of the row", m.name)
 		case m.name != "model":
 			bare = false
 		case gjson.Parse(m.json).Str != r.Model:
@@ -133,7 +136,7 @@ func (r *reader) readRow(row *row) (e entry, err error) {
 	if len(e.choices.texts) > 0 && !strings.Contains(e.System+e.Text, e.choices.texts[0]) {
 		return e, row.errorf("the request does not show the options in %q: put them in it, or add --choices-field %s", e.choices.fields[0], None)
 	}
-	e.Gold, err = r.readGold(row)
+	e.Gold, err = r.readGold(row, e.choices)
 	return e, err
 }
 
@@ -145,7 +148,7 @@ func (o Options) sourceFields() []string {
 	case len(o.QuestionFields) > 0:
 		return o.QuestionFields
 	}
-	return slices.Concat(requestFields, questionFields)
+	return slices.Concat(bodyFields, []string{"messages"}, questionFields)
 }
 
 func (r *reader) ignoreUnread(row *row) {

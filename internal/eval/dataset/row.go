@@ -104,6 +104,14 @@ func (r *row) unread() (names []string) {
 	return names
 }
 
+// checkNotPython refuses a cell that starts as pandas writes a list or a dict, which would be taken for text.
+func (r *row) checkNotPython(name string, starts ...string) error {
+	if r.separator != 0 && slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(r.peek(name).Str, start) }) {
+		return r.errorf("%q is not a list in JSON, or an object: write it with double quotes, as Python's json.dumps does, or save the file as JSON Lines", name)
+	}
+	return nil
+}
+
 func (r *row) errorf(format string, args ...any) error { return LineError(r.line, format, args...) }
 
 func empty(v gjson.Result) bool {

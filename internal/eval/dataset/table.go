@@ -69,7 +69,7 @@ func (t table) rows() ([]*row, error) {
 // most known fields. One of them must be among the sources of a request.
 func findHeader(text string, o Options) (best table, found bool) {
 	sources, answers := o.sourceFields(), slices.Concat(answerFields, []string{o.AnswerField})
-	known, most := slices.Concat(sources, answers, contextFields, choicesFields, []string{"system"}), 0
+	known, most := slices.Concat(sources, answers, contextFields, choicesFields, systemFields), 0
 	for number := 1; number <= maxTitleRows && text != ""; number++ {
 		var line string
 		line, text, _ = strings.Cut(text, "\n")

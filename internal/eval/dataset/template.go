@@ -45,6 +45,9 @@ func parseTemplate(data []byte) (*Template, error) {
 	return t, nil
 }
 
+// uses reports whether there is a template, and it has a placeholder for the field.
+func (t *Template) uses(field string) bool { return t != nil && indexFold(t.names, field) >= 0 }
+
 // fill returns the request for a row. Its options are written as lettered lines
 // where the template names them, and otherwise after {{question}}.
 func (t *Template) fill(row *row, c choices, note func(string, ...any)) (gjson.Result, error) {

@@ -26,7 +26,7 @@ type Diagnostics struct {
 	InputTokens  int     `json:"input_tokens"`
 	OutputTokens int     `json:"output_tokens"`
 
-	split, rightlyDeclined, baselines, baselinesUnanswered int
+	rightlyDeclined, baselines, baselinesUnanswered int
 }
 
 func (d *Diagnostics) include(r result) {
@@ -34,9 +34,6 @@ func (d *Diagnostics) include(r result) {
 	d.Diversity += r.Diversity
 	if r.Tie {
 		d.Ties++
-	}
-	if len(r.Tally) > 1 {
-		d.split++
 	}
 	if q.neverRight() {
 		d.NeverRight++
@@ -80,8 +77,8 @@ func warnings(s *Summary, items []*item) []string {
 		}
 	}
 	list.addIf(s.Incomplete > 0, "Calls failed for %s, which these figures leave out.", count(s.Incomplete, "question"))
-	// Short replies look alike in any case. Copies also never disagree, even where they are wrong.
-	list.addIf(s.Samples > 1 && s.Diversity < nearCopies && ratio(s.split, s.Questions) < notable && (s.Graded == 0 || s.NeverRight > 0),
+	// Short replies look alike in any case. If there is a guard, their agreement has been seen to find errors.
+	list.addIf(s.Samples > 1 && s.Diversity < nearCopies && s.Guard == nil,
 		"The samples are near copies (diversity %.2f), so their agreement says little, unless the model reasons out of sight. Raise the temperature, have the model reason with instruct, and check for a cache upstream.", s.Diversity)
 	list.addIf(unwanted && noAnswer >= notable, "No answer was found in %s of the samples. Ask for one with instruct, or say where it is with from=.", percent(noAnswer))
 	list.addIf(cutOff >= notable, "%s of the samples were cut off. Raise the model's limit on output tokens.", percent(cutOff))

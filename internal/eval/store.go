@@ -31,7 +31,7 @@ type record struct {
 func readRecords(path string, found func(record)) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil //nolint:nilerr // there is no file yet, or openToAppend will report the cause
+		return nil // there is no file yet, or openToAppend will report the cause
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)

@@ -119,15 +119,25 @@ func TestWarnsOfCopiesAndOfGoldAnswersThatNeverMatch(t *testing.T) {
 	}
 }
 
-func TestShortRepliesThatDisagreeAreTiesAndNotCopies(t *testing.T) {
+func TestTiesIncludeThoseThatFieldsDecide(t *testing.T) {
 	job, _ := newJob(t, 4, 3, func(c eval.Call, _ int) (eval.Sample, error) {
-		numbers := []string{`"a":1,"b":2`, `"a":1,"b":1`, `"a":2,"b":1`}[c.Index]
-		return eval.Sample{Text: fmt.Sprintf(`{"same":%q,%s}`, strings.Repeat("the same words ", 40), numbers)}, nil
+		return eval.Sample{Text: []string{`{"a":1,"b":2}`, `{"a":1,"b":1}`, `{"a":2,"b":1}`}[c.Index]}, nil
 	})
 	s := run(t, job)
-	outcome := gjson.Get(read(t, job, eval.ResultsFile), "outcome").Str
-	if outcome != "closest" || s.Ties != 4 || option(t, s, "3").Ties != 1 || s.Diversity >= 0.1 || warned(s, "copies") {
+	if outcome := gjson.Get(read(t, job, eval.ResultsFile), "outcome").Str; outcome != "closest" || s.Ties != 4 || option(t, s, "3").Ties != 1 {
 		t.Errorf("the outcome %q gave %+v", outcome, s)
+	}
+}
+
+func TestRepliesWhoseAgreementFindsErrorsAreNotCalledCopies(t *testing.T) {
+	job, _ := newJob(t, 100, 3, func(c eval.Call, _ int) (eval.Sample, error) {
+		if c.Line%10 == 0 {
+			return inTurn("2", "2", "1")(c, c.Index)
+		}
+		return inTurn("1")(c, 0)
+	})
+	if s := run(t, job); s.Diversity >= 0.1 || s.Guard == nil || warned(s, "copies") {
+		t.Errorf("got %+v", s)
 	}
 }
 

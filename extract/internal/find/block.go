@@ -27,7 +27,7 @@ func jsonBlock(p passage) (Finding, bool) {
 	for i, tried := 0, 0; tried < maxCandidates && strings.IndexByte(p.text[i:], '"') >= 0; i++ {
 		quote := i + strings.IndexByte(p.text[i:], '"')
 		start := i + len(strings.TrimRight(p.text[i:quote], "{[ \r\n\t"))
-		if start, i = start+strings.IndexAny(p.text[start:quote+1], `{["`), quote; start == quote || scan.Letter(scan.At(p.text, start-1)) || strings.HasSuffix(p.text[:start], " = ") {
+		if start, i = start+strings.IndexAny(p.text[start:quote+1], `{["`), quote; start == quote || scan.Letter(scan.At(p.text, start-1)) || strings.HasSuffix(p.text[:start], " = ") || strings.HasSuffix(p.text[:start], "|>") {
 			continue
 		}
 		tried++
@@ -87,7 +87,7 @@ func codeBlock(p passage) (Finding, bool) {
 			found = append(found, p.read(s.content).at(Code, s.start, s.end))
 		}
 	}
-	f := together(found)
+	f, _ := together(found)
 	if opening, ok := openingValue(p.slice(0, f.start)); ok {
 		f.Detail = opening.Key // "Yes" and "No" may quote the same code.
 	}
@@ -113,8 +113,9 @@ func codeSpans(p passage) (spans []span) {
 		start = s.end + len(parts[i+1])
 	}
 	start := strings.Index(p.text, "SELECT ")
-	if value.IsSQL(p.text) {
-		start = 0
+	// An INSERT or a WITH may start its paragraph.
+	if paragraph := max(0, start) - len(afterLast(p.text[:max(0, start)], "\n\n", ":\n")); value.IsSQL(p.text[paragraph:]) {
+		start = paragraph
 	}
 	if spans == nil && start >= 0 && (start == 0 || strings.ContainsAny(p.text[start-1:start], "\n`")) {
 		query := p.text[start:]

@@ -187,7 +187,7 @@ func namedValue(s sentence) (value.Mention, bool) {
 			rest, _ := s.Language.Cut(strings.TrimLeft(s.text[w.End():], ":：,， "), lexicon.Filler)
 			text := strings.TrimRight(tidied(s.passage, rest), ".。")
 			f, words, start := s.read(text), s.words(text), len(s.text)-len(rest)
-			named := len(s.mentions) == 0 && (len(words) == 1 && words[0].Class&^lexicon.Outcome == 0 || len(words) <= 4 && isName(words) && isCapitalised(text))
+			named := len(s.mentions) == 0 && (len(words) == 1 && (words[0].Class == 0 || words[0].Is(lexicon.Outcome)) || len(words) <= 4 && isName(words) && isCapitalised(text))
 			quoted := value.Unwrap(text) != text && !isProse(s.passage, text)
 			return value.Mention{Value: f.Value, Start: start, End: min(len(s.text), start+len(text))}, f.Kind == value.Choice || w.Is(lexicon.Copula) && f.Key != "" && f.Kind == value.Words && (named || quoted)
 		}

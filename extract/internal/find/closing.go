@@ -16,7 +16,7 @@ func drawnConclusion(p passage) (Finding, bool) {
 	}
 	f, ok := closingSentence(p)
 	// A refusal may end on a helpline's number in bold.
-	return f, ok && f.deliberate && f.start > 0 && (!declines(p, p.text) || p.Language.First(p.text[f.start:]).Is(lexicon.Conclusion))
+	return f, ok && f.deliberate && f.start > 0 && (!f.IsText() && p.Language.First(p.text[f.start:]).Is(lexicon.Conclusion) || !refuses(p))
 }
 
 // closingScore finds a last sentence that gives a score.
@@ -62,8 +62,8 @@ func loneValue(p passage, before, sentence string) (Finding, bool) {
 	}
 	_, previous := lastSentence(p, before)
 	announced := strings.HasSuffix(strings.TrimRight(previous, "*"), ":") || p.words(previous).At(-1).Is(lexicon.Copula)
-	// A last word may be a signature. It needs to be announced, bold, in capitals or a known label.
-	marked := announced || isBold(sentence) && !strings.Contains(sentence, "!") || scan.All(sentence, scan.Upper) || p.Language.Lookup(f.Text).Is(lexicon.Outcome)
+	// A last word may be a signature. It needs to be announced, bold or a known label.
+	marked := announced || isBold(sentence) && !strings.Contains(sentence, "!") || isOutcome(p, f)
 	if f.deliberate = true; strings.HasSuffix(f.Subject, ":") {
 		f.Subject = "" // The working in 6 × 7 = 42.
 	}

@@ -55,7 +55,7 @@ var finders = []struct {
 	yieldsTo []finder
 }{
 	{tagged, []finder{bracketedVerdict, verdictLine, judgement}},
-	{outputFields, nil},
+	{taggedFields, nil},
 	{bracketedVerdict, nil},
 	{jsonBlock, []finder{boxed, answerLine}},
 	{record, nil},
@@ -77,18 +77,19 @@ var finders = []struct {
 
 // Answer finds the answer in a reply that has no reasoning left in it.
 func Answer(reply string, r value.Reader) Finding {
-	p := passage{Reader: r}.with(withoutGreeting(r.Language, reply))
+	p := passage{Reader: r}.with(withoutGreeting(r.Language, strings.ReplaceAll(reply, "~~~", fence)))
 	for _, step := range finders {
 		f, ok := step.find(p)
 		if !ok || isRetracted(p, f) {
 			continue
 		}
-		for _, find := range step.yieldsTo {
-			if rest := p.slice(f.end, len(p.text)); p.Language.First(rest.text).Text == "" {
-				break
-			} else if later, ok := find(rest); ok && !isRetracted(rest, later) && overrules(p, later, f) {
-				return later
+		if rest := p.slice(f.end, len(p.text)); p.Language.First(rest.text).Text != "" {
+			for _, find := range step.yieldsTo {
+				if later, ok := find(rest); ok && !isRetracted(rest, later) && overrules(p, later, f) {
+					return later
+				}
 			}
+			f.Detail += laterFields(rest)
 		}
 		return withParts(p, f, step.find)
 	}

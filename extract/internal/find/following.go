@@ -43,6 +43,18 @@ func following(p passage, k keyword) Finding {
 	return f.at(Phrase, k.start, start+f.end)
 }
 
+// beforeHeading returns the lines of s up to the next heading.
+func beforeHeading(p passage, s string) string {
+	end := 0
+	for line := range strings.Lines(head(s, 4*value.MaxParsed)) {
+		if end > 0 && isHeading(p, line) {
+			return s[:end]
+		}
+		end += len(line)
+	}
+	return s
+}
+
 // readProse reads the section after a keyword, given its first sentence. It may lead to a
 // value. If it does not, all of it is the answer, or essays would agree on how they start.
 func readProse(section passage, k keyword, first Finding) Finding {

@@ -23,7 +23,7 @@ func cutOpening(p passage) (first, rest string) {
 
 // explains reports whether a heading or a sentence follows the opening, and not a formula or more of a list.
 func explains(p passage, first, rest string) bool {
-	if item, listed := value.CutBullet(first); listed && (item != "" || strings.Contains(rest, "\n2")) {
+	if item, listed := value.CutBullet(strings.Trim(first, "*")); listed && (item != "" || strings.Contains(rest, "\n2") || strings.Contains(rest, "\n**2")) {
 		return false
 	}
 	next := firstSentence(p, rest)
@@ -49,8 +49,12 @@ func openingValue(p passage) (Finding, bool) {
 		// "No one", "Yes, I can help" and "No, I don't know" answer nothing. "Yes, but…" does, as text.
 		_, pause := scan.CutWord(trimPadding(first[w.End():], "* ")+".", ",", ".", "!", ": ", ";", "- ", "—", "，", "。", "、", "！")
 		offers := rest != "" && len(words) > 2 && (words[1].Is(lexicon.Courtesy) || words.At(-1).Is(lexicon.Courtesy)) || p.Language.First(rest).Is(lexicon.Decline)
-		if pause = pause || f.Kind == value.Choice; p.Language.Lookup(f.Text).Is(lexicon.Outcome) {
+		if pause = pause || f.Kind == value.Choice; isOutcome(p, f) {
 			f.Kind = value.Choice
+		}
+		// "Yes, of course!" may only greet, and "Positive" may head the first of two sections.
+		if words.At(1).Is(lexicon.Courtesy|lexicon.Filler) || w.Is(lexicon.Outcome) && slices.ContainsFunc(strings.SplitN(rest, "\n", maxParts), func(line string) bool { return p.Language.Lookup(fieldOf(line).name).Is(lexicon.Outcome) }) {
+			f.Detail += p.text
 		}
 		if w.Is(lexicon.Truth) || f.Kind == value.Choice {
 			return f, pause && !offers && !words.Has(lexicon.Decline) && (first != p.text || w.Is(lexicon.Truth) || len(words) > 1)
@@ -101,5 +105,5 @@ func openingSentence(p passage) (Finding, bool) {
 	if f.Kind == value.Number {
 		f.Detail += numbers
 	}
-	return f.at(Opening, 0, len(first)), ok && !dangles(p, rest) && !p.Language.First(first).Is(lexicon.Courtesy) && (!f.IsText() || isCapitalised(f.Source))
+	return f.at(Opening, 0, len(first)), ok && !dangles(p, rest) && !p.Language.First(first).Is(lexicon.Courtesy) && (!f.IsText() || isCapitalised(f.Source) || isOutcome(p, f))
 }

@@ -32,7 +32,8 @@ func withParts(p passage, last Finding, find finder) Finding {
 		}
 		// A second mark in the last part alone answers the whole question.
 		if n := len(answers); n > 1 && n == len(starts) && (marksTwice[0] || !marksTwice[n-1]) {
-			return together(answers)
+			last, _ = together(answers)
+			break
 		}
 	}
 	return last
@@ -62,7 +63,10 @@ func partStarts(p passage) (starts [3][]int) {
 }
 
 // together joins answers in order. If they are all one, they were only different ways to reach it.
-func together(answers []Finding) Finding {
+func together(answers []Finding) (Finding, bool) {
+	if answers == nil {
+		return Finding{}, false
+	}
 	one, alike := answers[0], true
 	var keys, texts []string
 	for _, f := range answers {
@@ -74,5 +78,5 @@ func together(answers []Finding) Finding {
 	if text := strings.Join(texts, ", "); !alike {
 		one = Finding{Value: value.Value{Key: "parts:" + value.Join(keys), Text: text, Kind: one.Kind}, Source: text}
 	}
-	return one.at(answers[0].Rule, answers[0].start, answers[len(answers)-1].end)
+	return one.at(answers[0].Rule, answers[0].start, answers[len(answers)-1].end), true
 }

@@ -117,7 +117,7 @@ func withoutSignOff(p passage, text string) string {
 // isProse reports text that is too long for a name, or has a verb.
 func isProse(p passage, text string) bool {
 	words := p.words(head(text, maxShortBytes))
-	return len(words) > maxNameWords || len(words) > 1 && slices.ContainsFunc(words, func(w lexicon.Word) bool {
+	return len(words) > maxNameWords || (len(words) > 1 || strings.Contains(text, " ")) && slices.ContainsFunc(words, func(w lexicon.Word) bool {
 		isVerb := w.Is(lexicon.Copula|lexicon.Verb) || w.Is(lexicon.Judgement) && strings.Contains(w.Text, " ")
 		return isVerb && (w.Start == 0 || !isCapitalised(w.Text))
 	})

@@ -2,6 +2,7 @@ package find
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
@@ -74,10 +75,15 @@ func declines(p passage, s string) bool {
 	return w.Is(lexicon.Decline)
 }
 
+// refuses reports a reply that says "I can't" near its start.
+func refuses(p passage) bool {
+	return slices.Collect(p.Language.Find(head(p.text, maxShortBytes), lexicon.Decline)) != nil
+}
+
 // abstention finds a reply that opens or closes by saying that it cannot answer.
 func abstention(p passage) (Finding, bool) {
 	outer := outerSentences(p)
 	last, first := p.words(outer[0]), p.words(outer[1])
 	isOption := len(first) <= 3 && first.At(0).Is(lexicon.Missing) && outer[1] == p.text // "Not enough information"
-	return Finding{}, !isOption && append(first, last...).Has(lexicon.Decline|lexicon.Missing)
+	return Finding{}, !isOption && append(first, last...).Has(lexicon.Decline|lexicon.Missing) || refuses(p)
 }

@@ -90,7 +90,7 @@ func InTag(text, name string, r value.Reader) Finding {
 }
 
 // otherTags are the marks that some models and prompts have in place of <answer>.
-var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]", "[/ANSWER]"}, {"[RESULT]", "\n"}, {": Finish[", "]"}}
+var otherTags = [][2]string{{"<|begin_of_box|>", "<|end_of_box|>"}, {"[ANSWER]", "[/ANSWER]"}, {"[RESULT]", "\n"}, {": Finish[", "]\n"}}
 
 // tagged finds <answer>, or a last tag such as <verdict> that any language names an answer or a verdict.
 func tagged(p passage) (Finding, bool) {
@@ -108,8 +108,8 @@ func tagged(p passage) (Finding, bool) {
 	for _, pair := range otherTags {
 		if strings.Contains(p.text, pair[0]) {
 			start := strings.LastIndex(p.text, pair[0])
-			if content, after, _ := strings.Cut(p.text[start+len(pair[0]):], pair[1]); !mentioned.MatchString(head(content, maxContext)) {
-				return lastListed(p, Tag, []span{{start, len(p.text) - len(after), content}})
+			if content, after, _ := strings.Cut(p.text[start+len(pair[0]):]+"\n", pair[1]); !mentioned.MatchString(head(content, maxContext)) {
+				return lastListed(p, Tag, []span{{start, len(p.text) - max(0, len(after)-1), content}})
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package find
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,19 +11,23 @@ import (
 )
 
 // bracketedVerdict finds a judge's [[A>B]] or [[7]], but not a matrix, an index or a link.
+// Several on one line count together.
 func bracketedVerdict(p passage) (Finding, bool) {
-	text := p.text
-	for tried := 0; tried < maxCandidates && strings.Contains(text, "[["); tried++ {
+	var found []Finding
+	for text, tried := p.text, 0; tried < maxCandidates && strings.Contains(text, "[["); tried++ {
 		start := strings.LastIndex(text, "[[")
 		text = text[:start]
 		content, after, closed := strings.Cut(head(p.text[start+2:], maxContext), "]]")
 		isCode := scan.Letter(scan.At(text, start-1)) || strings.HasSuffix(text, "= ") || strings.ContainsAny(content, "[],#'\"\n") || p.inCode(start)
 		isLink := strings.HasPrefix(after, "(") || len(content) > len("A>>B") && scan.Lower(scan.At(strings.TrimLeft(after, " "), 0))
 		if f := readScore(p, p.read(content)); closed && !isCode && !isLink && f.Key != "" {
-			return f.at(Verdict, start, start+len(content)+4), true
+			found = slices.Insert(found, 0, f.at(Verdict, start, start+len(content)+4))
+			if line := lastLine(text); !strings.Contains(line, "]]") || p.words(afterLast(line, "]]")).Has(revises) {
+				break
+			}
 		}
 	}
-	return Finding{}, false
+	return together(found)
 }
 
 // verdictLine finds "Verdict:", "Score:" and their like. If one label stands several
@@ -52,18 +55,13 @@ func verdictLine(p passage) (Finding, bool) {
 			break
 		}
 	}
-	if verdicts == nil {
-		return Finding{}, false
-	}
-	return together(verdicts), true
+	return together(verdicts)
 }
 
 // judgement finds a last or first sentence that calls a candidate's answer correct or incorrect,
-// or a last line such as "Status: failed" or "PASS".
+// or a last line such as "PASS".
 func judgement(p passage) (Finding, bool) {
-	last := fieldOf(lastLine(p.text))
-	if word := value.Unwrap(cmp.Or(last.text, last.name)); p.Language.Lookup(word).Is(lexicon.Outcome) &&
-		(last.found && !isHeading(p, last.name) || scan.All(word, scan.Upper)) && strings.Contains(p.text, "\n") {
+	if word := value.Unwrap(lastLine(p.text)); scan.All(word, scan.Upper) && p.Language.Lookup(word).Is(lexicon.Outcome) && strings.Contains(p.text, "\n") {
 		return p.read(word).at(Verdict, 0, len(p.text)), true
 	}
 	for _, sentence := range outerSentences(p) {
@@ -86,6 +84,9 @@ func judgement(p passage) (Finding, bool) {
 	}
 	return Finding{}, false
 }
+
+// isOutcome reports a known label, such as "pass" or "spam".
+func isOutcome(p passage, f Finding) bool { return p.Language.Lookup(f.Text).Is(lexicon.Outcome) }
 
 var score = regexp.MustCompile(`^[^\pL\d.-]*([\d.,]+) ?(/|\D+?) ?(\d+)\D*$`)
 

@@ -18,6 +18,7 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"github.com/scproxy/scproxy/extract/internal/canon"
 	"github.com/scproxy/scproxy/extract/internal/find"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
@@ -166,7 +167,7 @@ func (o Options) search(r Reply) (v value.Value, rule Rule, ok bool) {
 	text, calls := "", r.Calls
 	if len(calls) == 0 {
 		text = Visible(r.Text)
-		if object, found := wholeJSON(text); found {
+		if object, found := canon.Document(text); found {
 			v, ok = o.json().structured(object)
 			return v, RuleJSON, ok
 		}
@@ -191,7 +192,7 @@ func (o Options) stated(text string) (value.Value, bool) {
 // compareFinding reduces a finding to a value, as the options ask.
 func (o Options) compareFinding(f find.Finding, reader value.Reader) (value.Value, bool) {
 	if f.JSON && o.As != AsExact {
-		object, _ := wholeJSON(f.Source)
+		object, _ := canon.Document(f.Source)
 		return o.json().structured(object)
 	}
 	if f.Key == "" || o.As == AsAuto {

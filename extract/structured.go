@@ -21,16 +21,6 @@ func isAnswerField(m canon.Member) bool {
 	return name == "answer" || name == "finalanswer"
 }
 
-// wholeJSON reads text that is one JSON object or array, fenced or not.
-func wholeJSON(text string) (gjson.Result, bool) {
-	text, _, _ = scan.Unfence(text)
-	text = strings.TrimSpace(text)
-	if c := scan.At(text, 0); c != '{' && c != '[' {
-		return gjson.Result{}, false
-	}
-	return canon.Parse(text)
-}
-
 // jsonComparer compares JSON replies as its options ask.
 type jsonComparer struct{ Options }
 
@@ -105,7 +95,7 @@ func (c jsonComparer) field(v gjson.Result) (value.Value, bool) {
 	case gjson.Null:
 		return value.Value{}, false
 	case gjson.String:
-		if _, nested := wholeJSON(v.Str); nested {
+		if _, nested := canon.Document(v.Str); nested {
 			return c.compare(v.Str)
 		}
 		return c.stated(v.Str)
@@ -151,7 +141,7 @@ func scalarText(v gjson.Result) string {
 
 // fields reads the answer for from=json:PATH.
 func (c jsonComparer) fields(text string) (value.Value, bool) {
-	object, ok := wholeJSON(text)
+	object, ok := canon.Document(text)
 	if !ok {
 		if object, ok = embeddedJSON(text); !ok {
 			return value.Value{}, false
@@ -168,7 +158,7 @@ func (c jsonComparer) fields(text string) (value.Value, bool) {
 
 // embeddedJSON reads an object that has prose around it.
 func embeddedJSON(text string) (gjson.Result, bool) {
-	if v, ok := wholeJSON(lastFence(text)); ok {
+	if v, ok := canon.Document(lastFence(text)); ok {
 		return v, true
 	}
 	start, end := strings.IndexByte(text, '{'), strings.LastIndexByte(text, '}')
@@ -246,7 +236,7 @@ func (c jsonComparer) expectedFields(text string) (value.Value, bool) {
 // expectedValues reads one value for each path: from a whole object, or from
 // the values themselves with commas between them.
 func (c jsonComparer) expectedValues(text string) ([]gjson.Result, bool) {
-	if object, ok := wholeJSON(text); ok {
+	if object, ok := canon.Document(text); ok {
 		object, _ = c.Ignore.apply(object)
 		if values := c.From.choose(object); slices.ContainsFunc(values, gjson.Result.Exists) {
 			return values, true

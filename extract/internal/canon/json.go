@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
 // MaxDepth bounds recursion, and how often gjson reads the same bytes.
@@ -21,6 +23,15 @@ func Parse(s string) (gjson.Result, bool) {
 		return gjson.Result{}, false
 	}
 	return gjson.Parse(strings.TrimSpace(s)), true
+}
+
+// Document reads text that is one JSON object or array, fenced or not.
+func Document(text string) (gjson.Result, bool) {
+	text, _, _ = scan.Unfence(text)
+	if c := scan.At(strings.TrimSpace(text), 0); c != '{' && c != '[' {
+		return gjson.Result{}, false
+	}
+	return Parse(strings.TrimSpace(text))
 }
 
 // Member is one member of an object. It is small, because a reply can have

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scproxy/scproxy/extract/internal/canon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
 
 // isJSON reports text that is one JSON object or array, fenced or not.
 func isJSON(text string) bool {
-	text, _, _ = scan.Unfence(text)
-	text = strings.TrimSpace(text)
-	return strings.ContainsAny(head(text, 1), "{[") && json.Valid([]byte(text))
+	_, ok := canon.Document(text)
+	return ok
 }
 
 // jsonBlock finds the last JSON object or array among prose, with any that are listed

@@ -100,7 +100,7 @@ func (l Language) Find(s string, class Class) iter.Seq[Word] {
 }
 
 func (l Language) next(s string, from int) Word {
-	start := nextWord(s, from)
+	start := skip(s, from, isGap)
 	if w := l.phraseAt(s, start, Any); w.Text != "" || start == len(s) {
 		return w
 	}
@@ -152,15 +152,17 @@ func (n *node) walk(r rune) *node {
 	return n
 }
 
-// nextWord returns the offset of the first letter or digit at or after i.
-func nextWord(s string, i int) int {
+// skip returns the offset of the first character at or after i that fails the test.
+func skip(s string, i int, test func(rune) bool) int {
 	for j, r := range s[i:] {
-		if isUnspaced(r) || unicode.IsLetter(r) || '0' <= r && r <= '9' {
+		if !test(r) {
 			return i + j
 		}
 	}
 	return len(s)
 }
+
+func isGap(r rune) bool { return !isUnspaced(r) && !unicode.IsLetter(r) && (r < '0' || r > '9') }
 
 // wordEnd returns the end of the digits, the word or the one ideograph at i.
 func wordEnd(s string, i int) int {
@@ -178,18 +180,10 @@ func lettersEnd(s string, i int) int {
 	if i += scan.Run(s[i:], scan.Letter); scan.At(s, i) < utf8.RuneSelf {
 		return i
 	}
-	for j, r := range s[i:] {
-		if !isSpacedLetter(r) {
-			return i + j
-		}
-	}
-	return len(s)
+	return skip(s, i, isSpacedLetter)
 }
 
 func isSpacedLetter(r rune) bool {
-	if r < utf8.RuneSelf {
-		return scan.Letter(byte(r))
-	}
 	return !isUnspaced(r) && (unicode.IsLetter(r) || unicode.IsMark(r))
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
 // MaxDepth bounds recursion, and how often gjson reads the same bytes.

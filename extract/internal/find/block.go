@@ -88,7 +88,7 @@ func codeBlock(p passage) (Finding, bool) {
 		}
 	}
 	f, _ := together(found)
-	if opening, ok := openingValue(p.slice(0, f.start)); ok {
+	if opening, ok := openingWord(p.slice(0, f.start)); ok {
 		f.Detail = opening.Key // "Yes" and "No" may quote the same code.
 	}
 	line, labelled := answerLine(p)

@@ -21,11 +21,8 @@ func drawnConclusion(p passage) (Finding, bool) {
 
 // closingScore finds a last sentence that gives a score.
 func closingScore(p passage) (Finding, bool) {
-	if !slices.ContainsFunc(p.words(outerSentences(p)[0]), namesScore) {
-		return Finding{}, false
-	}
 	f, ok := closingSentence(p)
-	return f, ok && f.Kind == value.Number
+	return f, ok && f.Kind == value.Number && slices.ContainsFunc(p.words(p.text[f.start:]), namesScore)
 }
 
 // closingSentence finds any last sentence that states one value, but not the last item of a list or a record.

@@ -27,8 +27,8 @@ func fieldOf(line string) field {
 
 // isHeading reports a line that starts another section, as "Explanation:" and "Score:" do.
 func isHeading(p passage, line string) bool {
-	words := p.words(head(fieldOf(line).name, maxContext))
-	return len(words) <= 2 && words.Has(lexicon.Heading|keywordClasses)
+	name := head(fieldOf(line).name, maxContext)
+	return p.has(name, lexicon.Heading|keywordClasses) && len(p.words(name)) <= 2
 }
 
 // onlyExplains reports a name such as "Reason" or "Confidence score".

@@ -63,6 +63,7 @@ var finders = []struct {
 	{boxed, []finder{answerLine, judgement, answerPhrase}},
 	{codeBlock, nil},
 	{answerLine, []finder{judgement, answerPhrase}},
+	{openingWord, []finder{answerPhrase}},
 	{openingValue, []finder{answerPhrase}},
 	{judgement, nil},
 	{answerPhrase, []finder{closingScore}},

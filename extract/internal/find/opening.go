@@ -33,39 +33,45 @@ func explains(p passage, first, rest string) bool {
 
 var optionB = regexp.MustCompile(`(?m)^[*( ]*B[).:]`)
 
-// openingValue finds a yes, a no or a value that a reply starts with and then explains.
-func openingValue(p passage) (Finding, bool) {
-	// Most replies start with a word that no value starts with.
-	if w := p.Language.First(p.text); len(w.Text) > 1 && w.Is(sentenceStarts|lexicon.Preposition) && !w.Is(lexicon.Truth|lexicon.Option) {
+// openingWord finds a yes, a no or a known label that a reply starts with.
+func openingWord(p passage) (Finding, bool) {
+	w := p.Language.First(p.text)
+	if !w.Is(lexicon.Truth|lexicon.Outcome) || strings.Trim(p.text[:w.Start], "*# ¡") != "" || !w.Is(lexicon.Truth) && len(p.text) <= w.End()+len("**.") {
 		return Finding{}, false
 	}
 	first, rest := cutOpening(p)
-	words := p.words(first)
-	if rest == "" && !words.At(0).Is(lexicon.Truth|lexicon.Outcome) {
+	f, words := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest)), p.words(first)
+	// "No one", "Yes, I can help" and "No, I don't know" answer nothing. "Yes, but…" does, as text.
+	_, pause := scan.CutWord(trimPadding(first[min(len(first), words.At(0).End()):], "* ")+".", ",", ".", "!", ": ", ";", "- ", "—", "，", "。", "、", "！")
+	offers := rest != "" && len(words) > 2 && (words[1].Is(lexicon.Courtesy) || words.At(-1).Is(lexicon.Courtesy))
+	if pause = pause || f.Kind == value.Choice; isOutcome(p, f) {
+		f.Kind = value.Choice
+	}
+	// "Yes, of course!" may only greet, and "Positive" may head the first of two sections.
+	headsSection := func(line string) bool { return p.Language.Lookup(fieldOf(line).name).Is(lexicon.Outcome) }
+	if words.At(1).Is(lexicon.Courtesy|lexicon.Filler) && rest != "" || w.Is(lexicon.Outcome) && slices.ContainsFunc(strings.SplitN(rest, "\n", maxParts), headsSection) {
+		f.Detail += p.text
+	}
+	return f, pause && !offers && (w.Is(lexicon.Truth) || f.Kind == value.Choice) && !words.Has(lexicon.Decline) && !p.Language.First(rest).Is(lexicon.Decline)
+}
+
+// openingValue finds a value that a reply starts with and then explains.
+func openingValue(p passage) (Finding, bool) {
+	// Most replies start with a word that no value starts with.
+	if w := p.Language.First(p.text); w.Is(lexicon.Truth) || len(w.Text) > 1 && w.Is(sentenceStarts|lexicon.Preposition) && !w.Is(lexicon.Option) {
+		return Finding{}, false
+	}
+	first, rest := cutOpening(p)
+	if rest == "" {
 		return Finding{}, false
 	}
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))
-	if w := words.At(0); w.Is(lexicon.Truth|lexicon.Outcome) && w.Start <= len("**") {
-		// "No one", "Yes, I can help" and "No, I don't know" answer nothing. "Yes, but…" does, as text.
-		_, pause := scan.CutWord(trimPadding(first[w.End():], "* ")+".", ",", ".", "!", ": ", ";", "- ", "—", "，", "。", "、", "！")
-		offers := rest != "" && len(words) > 2 && (words[1].Is(lexicon.Courtesy) || words.At(-1).Is(lexicon.Courtesy)) || p.Language.First(rest).Is(lexicon.Decline)
-		if pause = pause || f.Kind == value.Choice; isOutcome(p, f) {
-			f.Kind = value.Choice
-		}
-		// "Yes, of course!" may only greet, and "Positive" may head the first of two sections.
-		if words.At(1).Is(lexicon.Courtesy|lexicon.Filler) || w.Is(lexicon.Outcome) && slices.ContainsFunc(strings.SplitN(rest, "\n", maxParts), func(line string) bool { return p.Language.Lookup(fieldOf(line).name).Is(lexicon.Outcome) }) {
-			f.Detail += p.text
-		}
-		if w.Is(lexicon.Truth) || f.Kind == value.Choice {
-			return f, pause && !offers && !words.Has(lexicon.Decline) && (first != p.text || w.Is(lexicon.Truth) || len(words) > 1)
-		}
-	}
 	// Only a "because" may follow a value in its sentence, unless it is in bold.
 	comment := p.Language.First(first[min(len(first), len(f.Source)):])
 	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != upTo(first, ":")
 	// A reply that weighs the options starts with A and goes on to B.
-	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(words) > 4 && strings.Contains(rest, "B"))
-	return f, alone && !f.IsText() && explains(p, first, rest) && !listsOptions
+	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(p.words(first)) > 4 && strings.Contains(rest, "B"))
+	return f, alone && !f.IsText() && !listsOptions && explains(p, first, rest)
 }
 
 // openingName finds a few words, or a sentence with a bold value, that a brief explanation follows.

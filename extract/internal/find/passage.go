@@ -1,6 +1,7 @@
 package find
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,6 +48,11 @@ func (p passage) keywords() (found []keyword) {
 
 // words returns the words of a sentence, or of the start of a longer text.
 func (p passage) words(s string) lexicon.Words { return p.Language.Words(head(s, value.MaxSentence)) }
+
+// has reports whether a sentence has a word of the class, and skips the others quickly.
+func (p passage) has(s string, class lexicon.Class) bool {
+	return slices.Collect(p.Language.Find(head(s, value.MaxSentence), class)) != nil
+}
 
 func (p passage) lineBefore(i int) string { return lastLine(p.text[max(0, i-maxContext):i]) }
 

@@ -76,14 +76,11 @@ func declines(p passage, s string) bool {
 }
 
 // refuses reports a reply that says "I can't" near its start.
-func refuses(p passage) bool {
-	return slices.Collect(p.Language.Find(head(p.text, maxShortBytes), lexicon.Decline)) != nil
-}
+func refuses(p passage) bool { return p.has(head(p.text, maxShortBytes), lexicon.Decline) }
 
 // abstention finds a reply that opens or closes by saying that it cannot answer.
 func abstention(p passage) (Finding, bool) {
 	outer := outerSentences(p)
-	last, first := p.words(outer[0]), p.words(outer[1])
-	isOption := len(first) <= 3 && first.At(0).Is(lexicon.Missing) && outer[1] == p.text // "Not enough information"
-	return Finding{}, !isOption && append(first, last...).Has(lexicon.Decline|lexicon.Missing) || refuses(p)
+	isOption := outer[1] == p.text && p.Language.First(p.text).Is(lexicon.Missing) && len(p.words(p.text)) <= 3 // "Not enough information"
+	return Finding{}, refuses(p) || !isOption && slices.ContainsFunc(outer[:], func(s string) bool { return p.has(s, lexicon.Decline|lexicon.Missing) })
 }

@@ -65,10 +65,10 @@ func judgement(p passage) (Finding, bool) {
 		return p.read(word).at(Verdict, 0, len(p.text)), true
 	}
 	for _, sentence := range outerSentences(p) {
-		var words lexicon.Words
-		for range p.Language.Find(head(sentence, value.MaxSentence), lexicon.Graded) {
-			words = p.words(sentence)
+		if !p.has(sentence, lexicon.Graded) {
+			continue
 		}
+		words := p.words(sentence)
 		for i, w := range words {
 			verdict, next := p.Language.Meaning(w, lexicon.Judgement), words.At(i+1)
 			// "The correct answer" and "partially correct" are no verdict.

@@ -10,8 +10,8 @@ var (
 	// endTokens are end-of-turn markers that some servers leak into the text.
 	endTokens = strings.Fields("<|im_end|> <|eot_id|> <|endoftext|> <|end_of_text|> <|end|> <|return|> <end_of_turn> <eos> </s> <｜end▁of▁sentence｜>")
 	// channels start a reply with reasoning, and then end it: gpt-oss with and without its special tokens, and Magistral.
-	channels   = regexp.MustCompile(`^(?:<\|channel\|>analysis|analysis[A-Z]\w* |\[THINK\])`)
-	channelEnd = []string{"<|channel|>final<|message|>", "assistantfinal", "[/THINK]"}
+	channels    = regexp.MustCompile(`^(?:<\|channel\|>analysis|analysis[A-Z]\w* |\[THINK\])`)
+	channelEnds = []string{"<|channel|>final<|message|>", "[/THINK]"}
 )
 
 // Visible returns text without its reasoning.
@@ -21,7 +21,10 @@ func Visible(text string) string {
 		text = strings.TrimSuffix(text, token)
 	}
 	visible := text
-	for _, end := range channelEnd {
+	if strings.HasPrefix(text, "analysis") {
+		visible = afterLast(text, "assistantfinal")
+	}
+	for _, end := range channelEnds {
 		if _, final, found := strings.Cut(visible, end); found {
 			visible = final
 		}

@@ -42,8 +42,8 @@ func qualified(s sentence, m value.Mention) value.Value {
 			v.Subject += topic(lead, v.IsText() || s.Language.Decimal() == lexicon.Foreign)
 		}
 	}
-	if after := s.words(s.text[m.End:]); v.Kind == value.Number && v.Detail == "" && after.At(0).Start == 1 && after[0].Class&^contentWords == 0 {
-		v.Detail = topic(after[:min(len(after), 2)], true) // "5 students passed", "5% empty"
+	if after := s.words(s.text[m.End:]); v.Kind == value.Number && after.At(0).Start == 1 && after[0].Class&^contentWords == 0 {
+		v.Subject += topic(after[:min(len(after), 2)], true) // "5 students passed", "5% empty"
 	}
 	if v.Bare() && lead.Has(lexicon.Verb) {
 		v.Subject = "has" // With no unit either, nothing else would part "she has 5" from "she spent 5".

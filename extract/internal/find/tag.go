@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
@@ -26,10 +25,6 @@ func tags(text string, names ...string) iter.Seq[tag] {
 	return func(yield func(tag) bool) {
 		for rest, found := text, true; found; {
 			_, rest, found = strings.Cut(rest, "<")
-			initial := scan.At(rest, scan.Run(head(rest, 3), func(c byte) bool { return c == ' ' || c == '/' }))
-			if !slices.ContainsFunc(names, func(s string) bool { return s[0]|0x20 == initial|0x20 || initial >= utf8.RuneSelf }) {
-				continue
-			}
 			n := scan.Run(head(rest, maxTag), func(c byte) bool { return c != '<' && c != '>' })
 			if scan.At(rest, n) != '>' {
 				continue

@@ -141,11 +141,9 @@ func scalarText(v gjson.Result) string {
 
 // fields reads the answer for from=json:PATH.
 func (c jsonComparer) fields(text string) (value.Value, bool) {
-	object, ok := canon.Document(text)
+	object, ok := embeddedJSON(text)
 	if !ok {
-		if object, ok = embeddedJSON(text); !ok {
-			return value.Value{}, false
-		}
+		return value.Value{}, false
 	}
 	if object, ok = c.Ignore.apply(object); !ok {
 		return value.Value{}, false
@@ -156,10 +154,12 @@ func (c jsonComparer) fields(text string) (value.Value, bool) {
 	return v, ok
 }
 
-// embeddedJSON reads an object that has prose around it.
+// embeddedJSON reads JSON that may have prose around it.
 func embeddedJSON(text string) (gjson.Result, bool) {
-	if v, ok := canon.Document(lastFence(text)); ok {
-		return v, true
+	for _, part := range []string{text, lastFence(text)} {
+		if v, ok := canon.Document(part); ok {
+			return v, true
+		}
 	}
 	start, end := strings.IndexByte(text, '{'), strings.LastIndexByte(text, '}')
 	if start < 0 || end < start {

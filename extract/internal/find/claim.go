@@ -54,9 +54,6 @@ func claim(working passage, text string, cued bool) (Finding, bool) {
 	for _, pick := range pickers {
 		if m, ok := pick(s); ok {
 			f := Finding{Value: qualified(s, m), Source: strings.Trim(text[m.Start:m.End], "*")}
-			if slices.ContainsFunc(s.all, namesScore) {
-				f = readScore(s.passage, f)
-			}
 			f.deliberate = s.cued || strings.Contains(text, "=") || bold && !f.IsText()
 			return f, f.Source != ""
 		}

@@ -91,8 +91,8 @@ func upTo(s string, marks ...string) string {
 // afterLast returns what comes after the last of the marks.
 func afterLast(s string, marks ...string) string {
 	for _, mark := range marks {
-		if i := strings.LastIndex(s, mark); i >= 0 {
-			s = s[i+len(mark):]
+		for strings.Contains(s, mark) {
+			_, s, _ = strings.Cut(s, mark)
 		}
 	}
 	return s

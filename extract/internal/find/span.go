@@ -50,15 +50,15 @@ func lastListed(p passage, rule Rule, spans []span) (Finding, bool) {
 		return Finding{}, false
 	}
 	all := spans[len(spans)-1]
-	last, list := all.content, variableBefore(p.lineBefore(all.start))+all.content
+	last, list := all, ""
 	for _, s := range slices.Backward(spans[:len(spans)-1]) {
 		joint := jointBetween(p, rule, s, all)
 		if joint == "" {
 			break
 		}
-		if all.start = s.start; all.content != last || p.read(s.content).Whole() != p.read(last).Whole() {
+		if all.start = s.start; list != "" || p.read(s.content).Whole() != p.read(last.content).Whole() {
 			list = variableBefore(p.lineBefore(s.start)) + s.content + joint + list
-			all.content = list
+			all.content = list + variableBefore(p.lineBefore(last.start)) + last.content
 		}
 	}
 	all.content = strings.TrimSpace(all.content)
@@ -69,9 +69,6 @@ var variable = regexp.MustCompile(`(?:^|[^-+/^\d\s] |[$(*,])([a-zA-Z]) ?=[ $*(\\
 
 // variableBefore returns the "x=" that ends a text, unless it is the end of a word or of a sum.
 func variableBefore(s string) string {
-	if !strings.Contains(s, "=") {
-		return ""
-	}
 	if m := variable.FindStringSubmatch(s); m != nil {
 		return m[1] + "="
 	}

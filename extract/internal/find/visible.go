@@ -24,12 +24,7 @@ func Visible(text string) string {
 	if strings.HasPrefix(text, "analysis") {
 		visible = afterLast(text, "assistantfinal")
 	}
-	for _, end := range channelEnds {
-		if _, final, found := strings.Cut(visible, end); found {
-			visible = final
-		}
-	}
-	if channels.MatchString(head(visible, maxContext)) {
+	if visible = afterLast(visible, channelEnds...); channels.MatchString(head(visible, maxContext)) {
 		return ""
 	}
 	if visible = withoutReasoningTags(visible); len(visible) < len(text) && isJSON(text) {

@@ -137,8 +137,8 @@ func isLinked(s sentence, m value.Mention) bool {
 // opens a reply nothing marks it, so the unknown words after it count too: "5 mg daily" is not "5 mg weekly".
 func onlyValue(s sentence) (value.Mention, bool) {
 	mentions := slices.DeleteFunc(slices.Clone(s.mentions), func(m value.Mention) bool { return setsScene(s, m) })
-	if i := strings.LastIndexByte(s.working, '='); i >= 0 && (!s.cued || len(mentions) != 1) && !s.all.Has(lexicon.And|lexicon.Or|lexicon.Condition) {
-		result := append(s.Mentions(head(s.working[i+1:], maxContext/2)), value.Mention{})[0]
+	if (!s.cued || len(mentions) != 1) && strings.Contains(s.working, "=") && !s.all.Has(lexicon.And|lexicon.Or|lexicon.Condition) {
+		result := append(s.Mentions(head(afterLast(s.working, "="), maxContext/2)), value.Mention{})[0]
 		return only(s, slices.DeleteFunc(slices.Clone(s.mentions), func(m value.Mention) bool { return m.Key != result.Key }))
 	}
 	m, ok := only(s, mentions)

@@ -5,6 +5,7 @@ package find
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
@@ -119,7 +120,12 @@ func overrules(p passage, later, f Finding) bool {
 func Stated(text string, r value.Reader) Finding {
 	p := passage{Reader: r}
 	f := p.read(text)
-	if f.Key == "" || f.JSON || !f.IsText() || f.Renamed || len(text) > value.MaxParsed || strings.Contains(text, fence) || value.IsProgram(text) || isWord(f.Text) {
+	if f.Key == "" || f.JSON || !f.IsText() || f.Renamed || len(text) > value.MaxParsed || strings.Contains(text, fence) || value.IsProgram(text) {
+		return f
+	}
+	// Bare words, such as a name, hold no value unless one of these leads to it.
+	const leads = keywordClasses | lexicon.Copula | lexicon.Conclusion | lexicon.Approval | lexicon.Cardinal
+	if !strings.ContainsFunc(value.Unwrap(text), func(c rune) bool { return c != ' ' && !unicode.IsLetter(c) }) && !p.has(text, leads) {
 		return f
 	}
 	p = p.with(f.Source)

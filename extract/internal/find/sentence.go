@@ -135,11 +135,6 @@ func isWordy(p passage, s string) bool {
 	return strings.Contains(s, " ") && (strings.Contains(s, "=") || strings.Contains(s+" ", ": ") || !isName(p.words(s)))
 }
 
-// isWord reports one word, in a script that puts spaces between them.
-func isWord(s string) bool {
-	return !lexicon.Unspaced(s) && !strings.ContainsFunc(s, func(c rune) bool { return !unicode.IsLetter(c) })
-}
-
 func isCapitalised(s string) bool {
 	first, _ := utf8.DecodeRuneInString(s)
 	return unicode.IsUpper(first)

@@ -134,15 +134,21 @@ func (l *lexicon) addPhrases(className, meaning, phrases string) error {
 }
 
 // startKey hashes the first three letters of a word. It is 0 unless they are ASCII.
-func startKey(s string) (key int) {
-	for i := 0; i < min(len(s), 3) && (scan.Letter(s[i]) || s[i] >= utf8.RuneSelf); i++ {
-		if s[i] >= utf8.RuneSelf {
-			return 0
-		}
-		key = key*27 + int(s[i]%32)
+func startKey(s string) uint {
+	a, b, c := scan.At(s, 0), scan.At(s, 1), scan.At(s, 2)
+	if a|b|c >= utf8.RuneSelf {
+		return 0
 	}
-	return key % startKeys
+	return (alphabet[a]*27*27 + alphabet[b]*27 + alphabet[c]*min(1, alphabet[b])) % startKeys
 }
+
+// alphabet numbers the ASCII letters from 1.
+var alphabet = func() (place [utf8.RuneSelf]uint) {
+	for i := range uint(26) {
+		place['a'+i], place['A'+i] = i+1, i+1
+	}
+	return place
+}()
 
 func (n *node) child(c byte) *node {
 	if i := strings.IndexByte(n.edges, c); i >= 0 {

@@ -117,8 +117,11 @@ func record(p passage) (Finding, bool) {
 
 // readFields reads one field as a stated answer, and several as a JSON object.
 func readFields(p passage, fields []field) Finding {
-	if len(fields) < 2 {
-		return Stated(append(fields, field{})[0].text, p.Reader)
+	switch len(fields) {
+	case 0:
+		return Finding{}
+	case 1:
+		return Stated(fields[0].text, p.Reader)
 	}
 	members := make([]string, len(fields))
 	for i, f := range fields {

@@ -84,3 +84,11 @@ func TestAGoCallerCanGiveAKeyAsAValue(t *testing.T) {
 	same(t, "credentials", []string{chat.Get("Authorization"), messages.Get("X-Api-Key"), messages.Get("Authorization"), messages.Get("Anthropic-Workspace-Id")},
 		[]string{"Bearer held", "held", "", ""})
 }
+
+func TestAReportedCostIsCountedWithoutAnyPrices(t *testing.T) {
+	r, _ := startBefore(t, always(http.StatusOK, `{"usage":{"prompt_tokens":1,"cost":0.25}}`), "")
+	for range 3 {
+		r.Call("POST", chatPath, chatBody).mustSucceed(t)
+	}
+	wantMetrics(t, r, `scproxy_cost_usd_total{voted="false"} 0.75`)
+}

@@ -19,11 +19,20 @@ const (
 	maxBackgroundTokens = 128_000
 )
 
+// needsMeter reports whether anything depends on the response's usage: a limit,
+// a shadow vote, or the count of money.
+func (c *call) needsMeter() bool {
+	e := c.link.Endpoint
+	return c.Route.UsesTokens && e.Rates.TokensPerMinute > 0 ||
+		c.Route.Generates && (c.budget != nil || c.Record.Vote.ID != "" || c.Settings.PriceBook != nil || !e.OmitsCost.Load())
+}
+
 // account charges the call. Only then does it free the call's place under the
 // rate limits, so that the next call sees the charge.
 func (c *call) account(billable bool) {
 	used, reported := c.meter.usage()
 	if reported {
+		c.link.Endpoint.OmitsCost.Store(!used.Reported)
 		c.Record.InputTokens, c.Record.OutputTokens = used.Input, used.Output
 	} else if billable {
 		used.Input = int64(c.promptTokens())

@@ -80,7 +80,7 @@ func Forward(x *exchange.Exchange) (*http.Response, error) {
 		c.end(nil) // what follows is no longer HTTP
 		return resp, nil
 	}
-	if resp.StatusCode/100 == 2 && (c.Route.Generates || c.Route.UsesTokens && c.ticket != nil) {
+	if resp.StatusCode/100 == 2 && c.needsMeter() {
 		c.meter = &meter{encoding: resp.Header.Get("Content-Encoding"), claim: x.Memory}
 	}
 	if resp.Body = c; hideUsage != nil {

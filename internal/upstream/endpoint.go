@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/match"
 
@@ -38,6 +39,8 @@ type Endpoint struct {
 	PromptCache *bool
 	Rates       ratelimit.Rates
 	Limiter     *ratelimit.Limiter
+	// OmitsCost is set while the endpoint's usage reports are known to have no cost in them.
+	OmitsCost atomic.Bool
 }
 
 // CatchAll reports whether the endpoint takes every model.

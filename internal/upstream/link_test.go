@@ -71,20 +71,20 @@ func TestRouteTakesTheFirstMatch(t *testing.T) {
 
 func TestCredentialsGoOnlyWhereTheyMay(t *testing.T) {
 	for name, c := range map[string]struct {
-		endpoint Endpoint
+		endpoint *Endpoint
 		to       Destination
 		want     string
 	}{
-		"forwarded":        {Endpoint{ForwardKey: true}, Destination{}, "Api-Key: own; Authorization: Bearer own; Openai-Project: own; key=own&x=1"},
-		"another provider": {Endpoint{}, Destination{}, "x=1"},
-		"the proxy's own":  {Endpoint{ForwardKey: true}, Destination{Private: true}, "x=1"},
-		"held":             {Endpoint{ForwardKey: true, Key: "held"}, Destination{}, "Authorization: Bearer held; x=1"},
-		"held for Azure":   {Endpoint{Key: "held", KeyHeader: "api-key"}, Destination{}, "Api-Key: held; x=1"},
-		"the tenant's":     {Endpoint{Key: "held"}, Destination{Key: "theirs"}, "Authorization: Bearer theirs; x=1"},
+		"forwarded":        {&Endpoint{ForwardKey: true}, Destination{}, "Api-Key: own; Authorization: Bearer own; Openai-Project: own; key=own&x=1"},
+		"another provider": {&Endpoint{}, Destination{}, "x=1"},
+		"the proxy's own":  {&Endpoint{ForwardKey: true}, Destination{Private: true}, "x=1"},
+		"held":             {&Endpoint{ForwardKey: true, Key: "held"}, Destination{}, "Authorization: Bearer held; x=1"},
+		"held for Azure":   {&Endpoint{Key: "held", KeyHeader: "api-key"}, Destination{}, "Api-Key: held; x=1"},
+		"the tenant's":     {&Endpoint{Key: "held"}, Destination{Key: "theirs"}, "Authorization: Bearer theirs; x=1"},
 	} {
 		c.endpoint.URL = &url.URL{Scheme: "http", Host: "h"}
 		req := request("/v1/responses?key=own&x=1", http.Header{"Authorization": {"Bearer own"}, "Api-Key": {"own"}, "Openai-Project": {"own"}})
-		c.to.Endpoint = &c.endpoint
+		c.to.Endpoint = c.endpoint
 		c.to.Link(req, nil)
 		var sent strings.Builder
 		if err := req.Header.Write(&sent); err != nil {

@@ -24,8 +24,11 @@ var readBuffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
 
 // attempt makes the job's call once.
 func (j *Job) attempt(ctx context.Context) Attempt {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	hangUp := func() {}
+	if j.Request.Stream {
+		ctx, hangUp = context.WithCancel(ctx)
+		defer hangUp()
+	}
 	var sent atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
 	link := j.Model.Link
@@ -43,7 +46,7 @@ func (j *Job) attempt(ctx context.Context) Attempt {
 		return a
 	}
 	reader := j.Request.NewReader(j.Claim)
-	a.Err = j.readReply(resp, reader, cancel)
+	a.Err = j.readReply(resp, reader, hangUp)
 	a.Reply = reader.Finish()
 	a.Tokens = a.Reply.Usage.Tokens()
 	if a.Reply.Ended && !errors.Is(a.Err, payload.ErrNoMemory) {

@@ -68,7 +68,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.ContentLength < 0 && resp.ProtoMajor == 1 && resp.Header.Get("Server") == "llama.cpp" {
 		t.oneShotHosts.Store(req.URL.Host, true)
 	}
-	if resp.StatusCode != http.StatusSwitchingProtocols && resp.Body != http.NoBody {
+	deadline, limited := req.Context().Deadline()
+	endsSooner := limited && time.Until(deadline) < t.stallTimeout
+	if resp.StatusCode != http.StatusSwitchingProtocols && resp.Body != http.NoBody && !endsSooner {
 		resp.Body = &readTimeoutBody{ReadCloser: resp.Body, timeout: t.stallTimeout}
 	}
 	return resp, nil

@@ -42,19 +42,10 @@ const startKeys = 1 << 12
 
 type lexicon struct {
 	// files starts with the fallback language.
-	files []file
-	root  node
+	files   []file
+	phrases trie
 	// starts has the classes of the phrases with each startKey, to rule out most words at a glance.
 	starts [startKeys]Class
-}
-
-// node is a trie of the bytes of phrases in lower case.
-type node struct {
-	edges    string
-	children []*node
-	// below has the classes of the phrases that pass through here.
-	below  Class
-	senses []sense
 }
 
 // sense is one role of a phrase in one language.
@@ -69,19 +60,20 @@ type sense struct {
 // Load reads languages/*.toml. Call For on the result to read a reply with them.
 func Load(fsys fs.FS) (Language, error) {
 	names, _ := fs.Glob(fsys, "languages/*.toml") // The pattern is valid.
-	l := &lexicon{}
+	l, phrases := &lexicon{}, map[string][]sense{}
 	for i, name := range append([]string{fallback}, names...) {
 		if i > 0 && name == fallback {
 			continue
 		}
-		if err := l.addFile(fsys, name); err != nil {
+		if err := l.addFile(fsys, name, phrases); err != nil {
 			return Language{}, fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	l.phrases = newTrie(phrases)
 	return Language{lexicon: l}, nil
 }
 
-func (l *lexicon) addFile(fsys fs.FS, name string) error {
+func (l *lexicon) addFile(fsys fs.FS, name string, into map[string][]sense) error {
 	data, err := fs.ReadFile(fsys, name)
 	if err != nil {
 		return err
@@ -94,13 +86,13 @@ func (l *lexicon) addFile(fsys fs.FS, name string) error {
 		return fmt.Errorf(`decimal is %q: use "." or ","`, f.Decimal)
 	}
 	for class, phrases := range f.Words {
-		if err := l.addPhrases(class, "", phrases); err != nil {
+		if err := l.addPhrases(class, "", phrases, into); err != nil {
 			return err
 		}
 	}
 	for class, meanings := range f.Meanings {
 		for meaning, phrases := range meanings {
-			if err := l.addPhrases(class, meaning, phrases); err != nil {
+			if err := l.addPhrases(class, meaning, phrases, into); err != nil {
 				return err
 			}
 		}
@@ -109,7 +101,7 @@ func (l *lexicon) addFile(fsys fs.FS, name string) error {
 	return nil
 }
 
-func (l *lexicon) addPhrases(className, meaning, phrases string) error {
+func (l *lexicon) addPhrases(className, meaning, phrases string, into map[string][]sense) error {
 	class, known := classNames[className]
 	if !known || (class >= Truth) != (meaning != "") {
 		return fmt.Errorf("%q is not a class of words, or is in the wrong table", className)
@@ -120,15 +112,7 @@ func (l *lexicon) addPhrases(className, meaning, phrases string) error {
 			return fmt.Errorf("%s has an empty phrase", className)
 		}
 		l.starts[startKey(phrase)] |= class
-		n := &l.root
-		for i := range len(phrase) {
-			if n.child(phrase[i]) == nil {
-				n.edges, n.children = n.edges+phrase[i:i+1], append(n.children, &node{})
-			}
-			n = n.child(phrase[i])
-			n.below |= class
-		}
-		n.senses = append(n.senses, sense{len(l.files), class, meaning, stem})
+		into[phrase] = append(into[phrase], sense{len(l.files), class, meaning, stem})
 	}
 	return nil
 }
@@ -149,10 +133,3 @@ var alphabet = func() (place [utf8.RuneSelf]uint) {
 	}
 	return place
 }()
-
-func (n *node) child(c byte) *node {
-	if i := strings.IndexByte(n.edges, c); i >= 0 {
-		return n.children[i]
-	}
-	return nil
-}

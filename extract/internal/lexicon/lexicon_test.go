@@ -13,10 +13,8 @@ func TestEveryLanguageHasTheWordsThatFindersNeed(t *testing.T) {
 		t.Fatal(err)
 	}
 	classes := make([]Class, len(l.lexicon.files))
-	for nodes := []*node{&l.lexicon.root}; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].children...) {
-		for _, s := range nodes[0].senses {
-			classes[s.language] |= s.class
-		}
+	for _, s := range l.lexicon.phrases.senses {
+		classes[s.language] |= s.class
 	}
 	const needed = Common | Copula | Answer | Verdict | Truth | Decline | Negation | Scale | Bound | Conclusion
 	if len(classes) < 10 || slices.ContainsFunc(classes, func(c Class) bool { return c&needed != needed }) {

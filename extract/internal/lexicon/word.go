@@ -114,42 +114,26 @@ func (l Language) next(s string, from int) Word {
 
 // phraseAt returns the longest phrase of the class that starts at s[start].
 func (l Language) phraseAt(s string, start int, class Class) (longest Word) {
-	n := &l.words().root
+	t := &l.words().phrases
+	n := t.root()
 	for i := start; i < len(s); {
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if n = n.walk(r); n == nil || n.below&class == 0 {
+		if n = t.walk(n, r); n == nil || n.below&class == 0 {
 			break
 		}
-		if i += size; n.senses == nil {
+		senses := t.sensesOf(n)
+		if i += size; len(senses) == 0 {
 			continue
 		}
 		end := i
 		if isSpacedLetter(r) {
 			end = lettersEnd(s, i)
 		}
-		if found := l.classOf(n.senses, end > i); found&class != 0 {
-			longest = Word{s[start:end], start, found, n.senses}
+		if found := l.classOf(senses, end > i); found&class != 0 {
+			longest = Word{s[start:end], start, found, senses}
 		}
 	}
 	return longest
-}
-
-// walk follows the edges that spell r in lower case.
-func (n *node) walk(r rune) *node {
-	if r < utf8.RuneSelf && scan.Letter(byte(r)) {
-		return n.child(byte(r) | 0x20)
-	}
-	if r == '’' {
-		r = '\''
-	} else if !isUnspaced(r) {
-		r = unicode.ToLower(r)
-	}
-	for _, c := range utf8.AppendRune(make([]byte, 0, utf8.UTFMax), r) {
-		if n = n.child(c); n == nil {
-			break
-		}
-	}
-	return n
 }
 
 // skip returns the offset of the first character at or after i that fails the test.

@@ -33,16 +33,17 @@ func Diversity(texts []string) float64 {
 // Each shingle counts up or down by its hash, so that collisions cancel out
 // rather than make long texts look alike.
 func addSketch(sum *[1 << sketchBits]float64, text string) {
-	var counts [1 << sketchBits]int32
+	var hits [2 << sketchBits]int32
 	var shingle uint64
 	for i := range len(text) {
 		shingle = shingle<<8 | uint64(text[i])
-		hash := (shingle ^ shingle>>29) * 0x9E3779B97F4A7C15
-		counts[hash>>(64-sketchBits)] += int32(hash>>(62-sketchBits)&2) - 1
+		hits[shingle*0x9E3779B97F4A7C15>>(63-sketchBits)]++
 	}
+	counts, down := hits[:len(sum)], hits[len(sum):]
 	var squared int64
-	for _, c := range counts {
-		squared += int64(c) * int64(c)
+	for i := range counts {
+		counts[i] -= down[i]
+		squared += int64(counts[i]) * int64(counts[i])
 	}
 	if squared == 0 {
 		sum[0]++

@@ -30,14 +30,16 @@ type Engine struct {
 
 	inFlight atomic.Int64
 	shadows  backgroundTasks
-	workers  *workerPool
+	// Finding an answer takes a deep stack. With a pool of its own, the many
+	// goroutines that wait for upstreams keep small ones.
+	callers, readers *workerPool
 }
 
 // New returns an Engine, which must be closed. The tracer and the review log may be nil.
 func New(logger *slog.Logger, observer *observe.Observer, tracer *observe.Tracer, review *observe.ReviewLog) *Engine {
 	return &Engine{
 		logger: logger, observer: observer, tracer: tracer, review: review,
-		deleter: upstream.NewDeleter(observer.Deletion), workers: newWorkerPool(),
+		deleter: upstream.NewDeleter(observer.Deletion), callers: newWorkerPool(), readers: newWorkerPool(),
 	}
 }
 
@@ -74,6 +76,7 @@ func (e *Engine) DropShadows() { e.shadows.cancel() }
 func (e *Engine) Close() {
 	e.shadows.cancel()
 	e.shadows.wait()
-	e.workers.close()
+	e.callers.close()
+	e.readers.close()
 	e.deleter.Close()
 }

@@ -15,7 +15,8 @@ type sampler struct {
 	calls   *callRunner
 	samples []sample // each is written by its own goroutine, and read once running is done
 	copies  copyFinder
-	workers *workerPool
+	callers *workerPool
+	readers *workerPool
 	running sync.WaitGroup
 	// given is 1 if the first sample came before the vote, as a probe or a shadowed call.
 	given int
@@ -47,7 +48,7 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 		s.calls.queue.enterAtBusiest(s.targets[:min(count, len(s.targets))])
 	}
 	if s.oneCallServes(r.count) {
-		s.spawn(func() { s.drawTogether(ctx, r) })
+		s.spawn(s.callers, func() { s.drawTogether(ctx, r) })
 	} else {
 		s.startEach(ctx, r)
 	}
@@ -63,9 +64,9 @@ func (s *sampler) allFailedPermanently() bool {
 		!slices.ContainsFunc(calls, func(c *call) bool { return !c.FailedPermanently() })
 }
 
-func (s *sampler) spawn(task func()) {
+func (s *sampler) spawn(pool *workerPool, task func()) {
 	s.running.Add(1)
-	s.workers.run(func() {
+	pool.run(func() {
 		defer s.running.Done()
 		task()
 	})
@@ -79,7 +80,7 @@ func (s *sampler) startEach(ctx context.Context, r round) {
 		for i := start; i < end; i += step {
 			indexes = append(indexes, i)
 		}
-		s.spawn(func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
+		s.spawn(s.callers, func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
 	}
 }
 

@@ -42,7 +42,10 @@ func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Re
 			startBy: spec.access.Settings.StartBy(),
 		},
 	}
-	v := &voteRun{Spec: spec, engine: e, record: record, calls: calls, sampler: &sampler{Spec: spec, calls: calls, workers: e.workers}, requestBytes: memory.Held()}
+	v := &voteRun{
+		Spec: spec, engine: e, record: record, calls: calls, requestBytes: memory.Held(),
+		sampler: &sampler{Spec: spec, calls: calls, callers: e.callers, readers: e.readers},
+	}
 	v.limit(spec.access.Caller.MaxSamples)
 	v.sampler.samples = make([]sample, v.plan.Cap())
 	return v

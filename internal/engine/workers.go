@@ -1,24 +1,24 @@
 package engine
 
 import (
-	"sync"
+	"context"
 	"time"
 )
 
-// workerIdleTime is how long a worker waits for another task.
-const workerIdleTime = 5 * time.Second
+// workerLifetime is how long a worker takes new tasks.
+const workerLifetime = 5 * time.Second
 
-// A workerPool runs each task at once, on an idle goroutine if it has one. Reading
-// a reply needs a deep stack, and growing a new one for each sample would take an
-// eighth of a vote's CPU.
+// A workerPool runs each task at once, on an idle goroutine if it has one. Growing
+// a new stack for each sample would take an eighth of a vote's CPU.
 type workerPool struct {
-	tasks  chan func()
-	closed chan struct{}
-	once   sync.Once
+	tasks chan func()
+	open  context.Context
+	close context.CancelFunc
 }
 
 func newWorkerPool() *workerPool {
-	return &workerPool{tasks: make(chan func()), closed: make(chan struct{})}
+	open, cancel := context.WithCancel(context.Background())
+	return &workerPool{tasks: make(chan func()), open: open, close: cancel}
 }
 
 func (p *workerPool) run(task func()) {
@@ -30,19 +30,14 @@ func (p *workerPool) run(task func()) {
 }
 
 func (p *workerPool) work(task func()) {
-	idle := time.NewTimer(workerIdleTime)
-	defer idle.Stop()
+	alive, cancel := context.WithTimeout(p.open, workerLifetime)
+	defer cancel()
 	for {
 		task()
-		idle.Reset(workerIdleTime)
 		select {
 		case task = <-p.tasks:
-		case <-idle.C:
-			return
-		case <-p.closed:
+		case <-alive.Done():
 			return
 		}
 	}
 }
-
-func (p *workerPool) close() { p.once.Do(func() { close(p.closed) }) }

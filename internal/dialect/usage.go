@@ -51,6 +51,9 @@ func (u Usage) Tokens() Tokens {
 // dollar, and whether it reported one.
 func (u Usage) Cost() (nanodollars int64, ok bool) {
 	const mostDollars = 1e6 // keeps sums far from overflow
+	if !strings.Contains(string(u), "cost") {
+		return 0, false
+	}
 	usage := jsonedit.Value(u)
 	cost := usage.Get("cost")
 	dollars, ok := cmp.Or(cost.Get("total_cost"), cost).Number()    // Perplexity, OpenRouter

@@ -37,7 +37,7 @@ func NewTransport(stallTimeout time.Duration) *Transport {
 			if err != nil {
 				return nil, err
 			}
-			return writeTimeoutConn{conn, stallTimeout}, nil
+			return &writeTimeoutConn{Conn: conn, timeout: stallTimeout}, nil
 		},
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second, PingTimeout: 15 * time.Second},
@@ -83,11 +83,17 @@ func (t *Transport) CloseIdleConnections() { t.pooled.CloseIdleConnections() }
 type writeTimeoutConn struct {
 	net.Conn
 	timeout time.Duration
+	// deadline is set a little late, so that most writes need not move it.
+	// net/http writes to a connection from one goroutine at a time.
+	deadline time.Time
 }
 
-func (c writeTimeoutConn) Write(p []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
+func (c *writeTimeoutConn) Write(p []byte) (int, error) {
+	if time.Until(c.deadline) < c.timeout {
+		c.deadline = time.Now().Add(c.timeout + c.timeout/64)
+		if err := c.SetWriteDeadline(c.deadline); err != nil {
+			return 0, err
+		}
 	}
 	n, err := c.Conn.Write(p)
 	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {

@@ -26,7 +26,7 @@ func (m inMemory) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.Result(), nil
 }
 
-func (b *bench) allocations(ctx context.Context) error {
+func measureAllocations(ctx context.Context, b *bench) error {
 	const server = "http://model.invalid" // never dialled
 	p, err := proxy.New(localConfig(server))
 	if err != nil {
@@ -66,7 +66,7 @@ func (b *bench) allocations(ctx context.Context) error {
 	} {
 		cells := []string{form.name}
 		for i, call := range form.calls {
-			cost, err := b.repeat(ctx, form.name+", "+[]string{"without it", "unvoted", "vote of 5"}[i], call)
+			cost, err := repeat(ctx, b, form.name+", "+[]string{"without it", "unvoted", "vote of 5"}[i], call)
 			if err != nil {
 				return fmt.Errorf("%s: %w", form.name, err)
 			}
@@ -78,7 +78,7 @@ func (b *bench) allocations(ctx context.Context) error {
 }
 
 // repeat returns a call's mean time and allocations.
-func (b *bench) repeat(ctx context.Context, name string, call func() error) (string, error) {
+func repeat(ctx context.Context, b *bench, name string, call func() error) (string, error) {
 	if !b.rows.MatchString(name) {
 		return missing, nil
 	}

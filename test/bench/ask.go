@@ -10,13 +10,13 @@ import (
 	"github.com/scproxy/scproxy/internal/sim"
 )
 
-func (b *bench) ask(ctx context.Context) error {
-	if err := b.measureHop(ctx); err != nil {
+func measureAsk(ctx context.Context, b *bench) error {
+	if err := measureHop(ctx, b); err != nil {
 		return err
 	}
 	heading("Command line", "From start to exit, with an HTTP/2 upstream over TLS that answers at once: the median of repeated runs. "+
 		"`ask` always votes and never streams, so one sample stands for an unvoted call.", "Command", "Time", "CPU", "Hops")
-	if err := b.timeCommand("`scproxy version`", func() *exec.Cmd { return b.scproxy(ctx, "version", "version") }); err != nil {
+	if err := timeCommand(b, "`scproxy version`", func() *exec.Cmd { return b.scproxy(ctx, "version", "version") }); err != nil {
 		return err
 	}
 	calls := onEachAPI(namedCall{"one sample", call{Samples: 1}}, namedCall{"vote of 5", call{Samples: 5}})
@@ -26,14 +26,14 @@ func (b *bench) ask(ctx context.Context) error {
 		}
 	}
 	for _, c := range calls {
-		if err := ignoreSkipped(b.timeAsk(ctx, c)); err != nil {
+		if err := ignoreSkipped(timeAsk(ctx, b, c)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) timeAsk(ctx context.Context, c namedCall) error {
+func timeAsk(ctx context.Context, b *bench, c namedCall) error {
 	if !b.rows.MatchString(c.name) {
 		return errSkipped
 	}
@@ -43,7 +43,7 @@ func (b *bench) timeAsk(ctx context.Context, c namedCall) error {
 	if err != nil {
 		return err
 	}
-	return b.timeCommand("`ask`: "+c.name, func() *exec.Cmd {
+	return timeCommand(b, "`ask`: "+c.name, func() *exec.Cmd {
 		cmd := b.scproxy(ctx, c.name, "ask", "--upstream", u.URL+"/v1", "--model", sim.ModelName,
 			"--api", strings.ToLower(c.API.String()), "--vote", fmt.Sprint(c.Samples))
 		cmd.Env, cmd.Stdin = append(cmd.Env, trust), strings.NewReader(question)
@@ -52,7 +52,7 @@ func (b *bench) timeAsk(ctx context.Context, c namedCall) error {
 }
 
 // timeCommand runs a command again and again, and prints its row.
-func (b *bench) timeCommand(name string, newCommand func() *exec.Cmd) error {
+func timeCommand(b *bench, name string, newCommand func() *exec.Cmd) error {
 	var took, cpu []time.Duration
 	for end := time.Now().Add(b.perRow / 2); len(took) < sized(b, 3, 1) || time.Now().Before(end); {
 		cmd, began := newCommand(), time.Now()
@@ -61,7 +61,7 @@ func (b *bench) timeCommand(name string, newCommand func() *exec.Cmd) error {
 		}
 		took, cpu = append(took, time.Since(began)), append(cpu, cpuUsed(cmd))
 	}
-	row(name, brief(median(took)), brief(median(cpu)), b.hops(median(cpu)))
+	row(name, brief(median(took)), brief(median(cpu)), inHops(b, median(cpu)))
 	return nil
 }
 

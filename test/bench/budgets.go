@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-func (b *bench) budgets(ctx context.Context) error {
+func measureBudgets(ctx context.Context, b *bench) error {
 	const budget = "[[model]]\nmatch = '*'\nprice = { input = 0.15, output = 0.6 }\n" +
 		"[[budget]]\nsamples = 1_000_000_000\ntokens = 1_000_000_000_000\nusd = 1_000_000\nper = 'month'\n[store]\n"
 	vote := call{Samples: 5}
@@ -16,7 +16,7 @@ func (b *bench) budgets(ctx context.Context) error {
 		{namedCall: namedCall{"Embedded", vote}, config: budget + "path = 'budgets.db'"},
 	}
 	shared := &trial{namedCall: namedCall{"Redis", vote}}
-	store, err := b.startRedis(ctx)
+	store, err := startRedis(ctx, b)
 	if err == nil {
 		defer store.stop()
 		shared.config = budget + "url = 'redis://" + store.address + "'"
@@ -24,7 +24,7 @@ func (b *bench) budgets(ctx context.Context) error {
 	} else if !errors.Is(err, errSkipped) {
 		return err
 	}
-	if err := b.measure(ctx, 3*b.perRow, trials); err != nil { // longer, since the differences are small
+	if err := runTrials(ctx, b, 3*b.perRow, trials); err != nil { // longer, since the differences are small
 		return err
 	}
 	heading("Budgets", "A vote of 5 over plain HTTP, under a budget in samples, tokens and dollars. Redis's own CPU time is not counted.",

@@ -40,24 +40,24 @@ type bench struct {
 
 type section struct {
 	name, about string
-	print       func(*bench, context.Context) error
+	print       func(context.Context, *bench) error
 }
 
 func sections() []section {
 	return []section{
-		{"calls", "the server's CPU per request on each API, with a TLS upstream", (*bench).callsOverTLS},
-		{"calls-http", "the same with a plain HTTP upstream", (*bench).callsOverHTTP},
-		{"inputs", "the same for large JSON, many tool calls, long streams and large prompts", (*bench).inputs},
-		{"middleware", "the CPU that the middleware adds to a Go client", (*bench).middleware},
-		{"allocations", "time and allocations of each form of the middleware, in memory", (*bench).allocations},
-		{"ask", "the command line, from start to exit", (*bench).ask},
-		{"budgets", "the CPU that each budget store adds", (*bench).budgets},
-		{"shadow", "a shadowed call's time to first byte", (*bench).shadow},
-		{"ratelimit", "calls a second under rate limits that are shared through a distant Redis", (*bench).rateLimit},
-		{"memory", "the memory of 2,000 short votes in flight", (*bench).memory},
-		{"overload", "500 streamed votes at once, at 16,000 tokens a sample", (*bench).overload},
-		{"price", "accuracy, cost and wait on the fitted model, on a fake clock", (*bench).price},
-		{"modes", "the same for each mode", (*bench).modes},
+		{"calls", "the server's CPU per request on each API, with a TLS upstream", measureCallsOverTLS},
+		{"calls-http", "the same with a plain HTTP upstream", measureCallsOverHTTP},
+		{"inputs", "the same for large JSON, many tool calls, long streams and large prompts", measureInputs},
+		{"middleware", "the CPU that the middleware adds to a Go client", measureMiddleware},
+		{"allocations", "time and allocations of each form of the middleware, in memory", measureAllocations},
+		{"ask", "the command line, from start to exit", measureAsk},
+		{"budgets", "the CPU that each budget store adds", measureBudgets},
+		{"shadow", "a shadowed call's time to first byte", measureShadow},
+		{"ratelimit", "calls a second under rate limits that are shared through a distant Redis", measureRateLimit},
+		{"memory", "the memory of 2,000 short votes in flight", measureMemory},
+		{"overload", "500 streamed votes at once, at 16,000 tokens a sample", measureOverload},
+		{"price", "accuracy, cost and wait on the fitted model, on a fake clock", measurePrice},
+		{"modes", "the same for each mode", measureModes},
 	}
 }
 
@@ -94,7 +94,7 @@ func run(ctx context.Context) error {
 	for _, s := range chosen {
 		b.section = s.name
 		began := time.Now()
-		if err := s.print(b, ctx); err != nil {
+		if err := s.print(ctx, b); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 		fmt.Fprintf(os.Stderr, "\n(%s took %v)\n", s.name, time.Since(began).Round(time.Second))

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-func (b *bench) memory(ctx context.Context) error {
+func measureMemory(ctx context.Context, b *bench) error {
 	votes := sized(b, 2000, 100)
 	heading("Votes in flight", fmt.Sprintf("%d votes of 5, each with a 1 KB prompt. The upstream holds all the samples, and then answers them at once.", votes),
 		"Upstream", "Peak while held", "Peak by the end")
@@ -18,19 +18,19 @@ func (b *bench) memory(ctx context.Context) error {
 		{namedCall: namedCall{"HTTP/1.1", call{Samples: 5}}},
 		{namedCall: namedCall{"HTTP/2 over TLS", call{Samples: 5}}, secure: true},
 	} {
-		if err := ignoreSkipped(b.holdVotes(ctx, t, votes)); err != nil {
+		if err := ignoreSkipped(holdVotes(ctx, b, t, votes)); err != nil {
 			return fmt.Errorf("%w (this needs a limit of over 12,000 open files: see ulimit -Hn)", err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) holdVotes(ctx context.Context, t *trial, votes int) error {
+func holdVotes(ctx context.Context, b *bench, t *trial, votes int) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	var arrived atomic.Int64
 	answer, release := t.canned(), make(chan struct{})
-	stop, err := b.startTrial(ctx, t, func() http.Handler {
+	stop, err := startTrial(ctx, b, t, func() http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			arrived.Add(1)
 			select {

@@ -28,15 +28,15 @@ type clientJob struct {
 	Length     time.Duration
 }
 
-func (b *bench) middleware(ctx context.Context) error {
-	if err := b.measureHop(ctx); err != nil {
+func measureMiddleware(ctx context.Context, b *bench) error {
+	if err := measureHop(ctx, b); err != nil {
 		return err
 	}
 	heading("Middleware", fmt.Sprintf("The CPU time per request of a Go program that calls an HTTP/2 upstream over TLS, alone and through `Transport`. "+
 		"It makes %d calls at once, or one if they are large. Hops are for what the middleware adds, and so include a vote's four further calls.", busyClients),
 		"Call", "Without it", "Unvoted", "Hops added", "Vote of 5", "Hops added")
 	for _, c := range ordinaryCalls() {
-		if err := ignoreSkipped(b.compareClients(ctx, c, busyClients)); err != nil {
+		if err := ignoreSkipped(compareClients(ctx, b, c, busyClients)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
@@ -44,39 +44,39 @@ func (b *bench) middleware(ctx context.Context) error {
 		if c.API != chat { // the server's table shows how the APIs differ
 			continue
 		}
-		if err := ignoreSkipped(b.compareClients(ctx, c, 1)); err != nil {
+		if err := ignoreSkipped(compareClients(ctx, b, c, 1)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) compareClients(ctx context.Context, c namedCall, clients int) error {
+func compareClients(ctx context.Context, b *bench, c namedCall, clients int) error {
 	if !b.rows.MatchString(c.unvoted().name) && !b.rows.MatchString(c.voted().name) {
 		return errSkipped
 	}
 	u := startUpstream(c.canned(), true)
 	defer u.Close()
 	job := clientJob{Call: c.call, Upstream: u.URL, Clients: clients, Length: b.perRow * 2 / 3}
-	alone, err := b.clientCPU(ctx, c.name+", without it", u, job)
+	alone, err := clientCPU(ctx, b, c.name+", without it", u, job)
 	if err != nil {
 		return err
 	}
 	cells := []string{c.name, brief(alone)}
 	for _, through := range []namedCall{c.unvoted(), c.voted()} {
 		job.Call, job.Middleware = through.call, true
-		cpu, err := b.clientCPU(ctx, through.name, u, job)
+		cpu, err := clientCPU(ctx, b, through.name, u, job)
 		if err != nil {
 			return err
 		}
-		cells = append(cells, brief(cpu), b.hops(cpu-alone))
+		cells = append(cells, brief(cpu), inHops(b, cpu-alone))
 	}
 	row(cells...)
 	return nil
 }
 
 // clientCPU runs a job in another process, and returns its CPU time per request.
-func (b *bench) clientCPU(ctx context.Context, name string, u upstream, job clientJob) (time.Duration, error) {
+func clientCPU(ctx context.Context, b *bench, name string, u upstream, job clientJob) (time.Duration, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return 0, err

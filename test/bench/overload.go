@@ -27,7 +27,7 @@ const (
 	voteHeader  = "X-Vote" // tells the upstream which vote a sample is for
 )
 
-func (b *bench) overload(ctx context.Context) error {
+func measureOverload(ctx context.Context, b *bench) error {
 	votes := sized(b, 500, 10)
 	heading("Long streamed votes, all at once", fmt.Sprintf("%d streamed votes of 5 from one key, under the default memory bound, over plain HTTP. A sample reasons for %d tokens, "+
 		"one an event, and is right. In every fifth vote, two samples are short wrong guesses instead. No long sample ends until all have been sent, which is the worst case for memory. "+
@@ -39,16 +39,16 @@ func (b *bench) overload(ctx context.Context) error {
 		padded bool
 	}{{"Responses, padded", responses, true}, {"Chat, padded", chat, true}, {"Messages", messages, false}} {
 		t := &trial{namedCall: namedCall{s.name, call{API: s.api, Samples: 5, Deltas: longTokens}}}
-		if err := ignoreSkipped(b.runLongVotes(ctx, t, votes, s.padded)); err != nil {
+		if err := ignoreSkipped(runLongVotes(ctx, b, t, votes, s.padded)); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) runLongVotes(ctx context.Context, t *trial, votes int, padded bool) error {
+func runLongVotes(ctx context.Context, b *bench, t *trial, votes int, padded bool) error {
 	var model *longModel
-	stop, err := b.startTrial(ctx, t, func() http.Handler {
+	stop, err := startTrial(ctx, b, t, func() http.Handler {
 		model = newLongModel(t.call, votes, padded)
 		return model
 	})

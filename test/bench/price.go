@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-func (b *bench) price(ctx context.Context) error { return b.printFittedTable(ctx, "TestPrice") }
+func measurePrice(ctx context.Context, b *bench) error { return printFittedTable(ctx, b, "TestPrice") }
 
-func (b *bench) modes(ctx context.Context) error { return b.printFittedTable(ctx, "TestModes") }
+func measureModes(ctx context.Context, b *bench) error { return printFittedTable(ctx, b, "TestModes") }
 
 // printFittedTable runs a test of package fitted, since only a test can have a fake clock.
-func (b *bench) printFittedTable(ctx context.Context, test string) error {
+func printFittedTable(ctx context.Context, b *bench, test string) error {
 	dir, err := packageDir(ctx, "github.com/scproxy/scproxy/test/bench/fitted")
 	if err != nil {
 		return err

@@ -7,13 +7,13 @@ import (
 	"time"
 )
 
-func (b *bench) rateLimit(ctx context.Context) error {
+func measureRateLimit(ctx context.Context, b *bench) error {
 	const (
 		distance = 20 * time.Millisecond
 		clients  = 256
 		rates    = "[[upstream]]\nrequests_per_minute = 6_000_000\ntokens_per_minute = 2_000_000_000\n"
 	)
-	store, err := b.startRedis(ctx)
+	store, err := startRedis(ctx, b)
 	if err != nil {
 		return ignoreSkipped(err)
 	}
@@ -35,15 +35,15 @@ func (b *bench) rateLimit(ctx context.Context) error {
 		{namedCall: namedCall{"Votes of 5", call{Samples: 5}}, config: rates + shared},
 	} {
 		t.clients = clients
-		if err := ignoreSkipped(b.throughput(ctx, t, store)); err != nil {
+		if err := ignoreSkipped(throughput(ctx, b, t, store)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *bench) throughput(ctx context.Context, t *trial, store *process) error {
-	stop, err := b.startTrial(ctx, t, t.canned)
+func throughput(ctx context.Context, b *bench, t *trial, store *process) error {
+	stop, err := startTrial(ctx, b, t, t.canned)
 	if err != nil {
 		return err
 	}

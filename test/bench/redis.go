@@ -10,7 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-func (b *bench) startRedis(ctx context.Context) (*process, error) {
+func startRedis(ctx context.Context, b *bench) (*process, error) {
 	addresses, addressErr := freeAddresses()
 	folder, err := b.prepare(nil)
 	if err := errors.Join(addressErr, err); err != nil {

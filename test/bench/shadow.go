@@ -10,22 +10,22 @@ import (
 	"github.com/scproxy/scproxy/proxy"
 )
 
-func (b *bench) shadow(ctx context.Context) error {
+func measureShadow(ctx context.Context, b *bench) error {
 	pairs := sized(b, 300, 20)
 	heading("Shadow votes", fmt.Sprintf("The median time to the first byte of the body, over %d pairs of calls to one server, with an HTTP/2 upstream over TLS. "+
 		"Calls go one at a time, and each waits for the last shadow vote to end.", pairs), "Call", "Unvoted", "`5; shadow`", "Difference")
 	for _, c := range append(ordinaryCalls(), namedCall{"Responses, prompt of 100 KB", call{Prompt: 100_000}}) {
-		if err := ignoreSkipped(b.compareShadow(ctx, &trial{namedCall: c, secure: true}, pairs)); err != nil {
+		if err := ignoreSkipped(compareShadow(ctx, b, &trial{namedCall: c, secure: true}, pairs)); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) compareShadow(ctx context.Context, t *trial, pairs int) error {
+func compareShadow(ctx context.Context, b *bench, t *trial, pairs int) error {
 	const samples = 5
 	model, answered := t.canned(), make(chan struct{}, samples)
-	stop, err := b.startTrial(ctx, t, func() http.Handler {
+	stop, err := startTrial(ctx, b, t, func() http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			model.ServeHTTP(w, req)
 			answered <- struct{}{}

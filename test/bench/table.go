@@ -32,8 +32,8 @@ func brief(d time.Duration) string {
 	return fmt.Sprintf("%.1f s", d.Seconds())
 }
 
-// hops writes CPU time as a number of plain, unstreamed requests through nginx.
-func (b *bench) hops(cpu time.Duration) string {
+// inHops writes CPU time as a number of plain, unstreamed requests through nginx.
+func inHops(b *bench, cpu time.Duration) string {
 	if b.hop == 0 {
 		return missing
 	}

@@ -33,12 +33,12 @@ type trial struct {
 	memory    string
 }
 
-// measure keeps each trial under load for so long, and finds its CPU time and peak memory.
+// runTrials keeps each trial under load for so long, and finds its CPU time and peak memory.
 // It leaves out those that -row does not match or that this machine cannot run.
-func (b *bench) measure(ctx context.Context, length time.Duration, trials []*trial) error {
+func runTrials(ctx context.Context, b *bench, length time.Duration, trials []*trial) error {
 	var running []*trial
 	for _, t := range trials {
-		stop, err := b.startTrial(ctx, t, t.canned)
+		stop, err := startTrial(ctx, b, t, t.canned)
 		if errors.Is(err, errSkipped) {
 			continue
 		} else if err != nil {
@@ -51,7 +51,7 @@ func (b *bench) measure(ctx context.Context, length time.Duration, trials []*tri
 }
 
 // startTrial starts a trial's upstream and server.
-func (b *bench) startTrial(ctx context.Context, t *trial, newModel func() http.Handler) (stop func(), err error) {
+func startTrial(ctx context.Context, b *bench, t *trial, newModel func() http.Handler) (stop func(), err error) {
 	if !t.baseline && !b.rows.MatchString(t.name) {
 		return nil, errSkipped
 	}

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -43,11 +44,21 @@ type block struct {
 
 func newBlock(events []byte) block { return block{events: encode(events), size: len(events)} }
 
+// unpacking has a place for each core. An unpacked block takes megabytes that no
+// vote has claimed, so streams wait for their turn before they unpack one.
+var unpacking = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+func awaitUnpacking() (done func()) {
+	unpacking <- struct{}{}
+	return func() { <-unpacking }
+}
+
 // mergeBuffers hold the events of blocks that are being merged.
 var mergeBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // mergeBlocks compresses blocks, and the events that follow them, as one.
 func mergeBlocks(blocks []block, more []byte) block {
+	defer awaitUnpacking()()
 	buffer := mergeBuffers.Get().(*[]byte)
 	defer mergeBuffers.Put(buffer)
 	events := (*buffer)[:0]

@@ -158,6 +158,9 @@ func (c Content) String() string {
 // rewrite returns the content with everything from an offset on passed through
 // edit. It gives edit one run of whole events at a time, with the run's offset.
 func (c Content) rewrite(from int, edit func(part string, offset int) Body) Content {
+	if len(c.blocks) > 0 {
+		defer awaitUnpacking()()
+	}
 	offset := 0
 	rewritePart := func(part string) Body {
 		skip := min(max(from-offset, 0), len(part))
@@ -189,9 +192,14 @@ func (r *blockReader) Read(p []byte) (int, error) {
 		if len(r.blocks) == 0 {
 			return 0, io.EOF
 		}
-		r.plain, r.blocks, r.read = r.blocks[0].appendTo(r.plain[:0]), r.blocks[1:], 0
+		r.unpackNext()
 	}
 	n := copy(p, r.plain[r.read:])
 	r.read += n
 	return n, nil
+}
+
+func (r *blockReader) unpackNext() {
+	defer awaitUnpacking()()
+	r.plain, r.blocks, r.read = r.blocks[0].appendTo(r.plain[:0]), r.blocks[1:], 0
 }

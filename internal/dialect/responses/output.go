@@ -30,8 +30,20 @@ type identifiedCall struct {
 }
 
 func (o *output) read(item jsonedit.Value) {
-	members := jsonedit.ObjectOrEmpty(item)
-	kind, content, callID := members.Get("type").Text(), members.Get("content"), strings.Clone(members.Get("call_id").Text())
+	var kind, callID, phase string
+	var content jsonedit.Value
+	for name, v := range item.Members() {
+		switch name {
+		case "type":
+			kind = v.Text()
+		case "call_id":
+			callID = strings.Clone(v.Text())
+		case "phase":
+			phase = v.Text()
+		case "content":
+			content = v
+		}
+	}
 	switch {
 	case kind == "reasoning":
 		for _, parts := range []jsonedit.Value{item.Get("summary"), content} {
@@ -39,7 +51,7 @@ func (o *output) read(item jsonedit.Value) {
 				dialect.AddParagraph(&o.reasoning, part.Get("text").Text())
 			}
 		}
-	case kind == "message" && members.Get("phase").Text() == "commentary":
+	case kind == "message" && phase == "commentary":
 		dialect.AddParagraph(&o.reasoning, o.readContent(content))
 	case kind == "message":
 		dialect.AddParagraph(&o.text, o.readContent(content))
@@ -62,11 +74,21 @@ func (o *output) readContent(content jsonedit.Value) string {
 	}
 	var pieces []string
 	for _, part := range content.Elements() {
-		members := jsonedit.ObjectOrEmpty(part)
-		if members.Get("type").Text() == "refusal" {
+		var kind, refusal, text string
+		for name, v := range part.Members() {
+			switch name {
+			case "type":
+				kind = v.Text()
+			case "refusal":
+				refusal = v.Text()
+			case "text":
+				text = v.Text()
+			}
+		}
+		if kind == "refusal" {
 			o.ending = dialect.Refused
 		}
-		pieces = append(pieces, cmp.Or(members.Get("refusal").Text(), members.Get("text").Text()))
+		pieces = append(pieces, cmp.Or(refusal, text))
 	}
 	return strings.Join(pieces, "")
 }

@@ -20,8 +20,9 @@ var errStalled = fmt.Errorf("the upstream stopped sending: %w", os.ErrDeadlineEx
 // A Transport makes HTTP calls without changing them, and gives up on an
 // upstream that makes no progress.
 type Transport struct {
-	pooled, oneShot *http.Transport
-	stallTimeout    time.Duration
+	// untimed is for calls whose own deadline comes before any stall timeout could.
+	pooled, untimed, oneShot *http.Transport
+	stallTimeout             time.Duration
 	// oneShotHosts need a new connection for each call. Only configured hosts are called, so there are few.
 	oneShotHosts sync.Map
 }
@@ -48,16 +49,20 @@ func NewTransport(stallTimeout time.Duration) *Transport {
 		ResponseHeaderTimeout:  stallTimeout,
 		MaxResponseHeaderBytes: 256 << 10,
 	}
-	oneShot := pooled.Clone()
-	oneShot.DisableKeepAlives = true
-	return &Transport{pooled: pooled, oneShot: oneShot, stallTimeout: stallTimeout}
+	untimed, oneShot := pooled.Clone(), pooled.Clone()
+	untimed.ResponseHeaderTimeout, oneShot.DisableKeepAlives = 0, true
+	return &Transport{pooled: pooled, untimed: untimed, oneShot: oneShot, stallTimeout: stallTimeout}
 }
 
 // RoundTrip makes one call.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	deadline, limited := req.Context().Deadline()
+	endsSooner := limited && time.Until(deadline) < t.stallTimeout
 	transport := t.pooled
 	if _, oneShot := t.oneShotHosts.Load(req.URL.Host); oneShot {
 		transport = t.oneShot
+	} else if endsSooner {
+		transport = t.untimed
 	}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
@@ -68,8 +73,6 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if resp.ContentLength < 0 && resp.ProtoMajor == 1 && resp.Header.Get("Server") == "llama.cpp" {
 		t.oneShotHosts.Store(req.URL.Host, true)
 	}
-	deadline, limited := req.Context().Deadline()
-	endsSooner := limited && time.Until(deadline) < t.stallTimeout
 	if resp.StatusCode != http.StatusSwitchingProtocols && resp.Body != http.NoBody && !endsSooner {
 		resp.Body = &readTimeoutBody{ReadCloser: resp.Body, timeout: t.stallTimeout}
 	}
@@ -77,7 +80,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // CloseIdleConnections closes the connections that no call is using.
-func (t *Transport) CloseIdleConnections() { t.pooled.CloseIdleConnections() }
+func (t *Transport) CloseIdleConnections() {
+	t.pooled.CloseIdleConnections()
+	t.untimed.CloseIdleConnections()
+}
 
 // A writeTimeoutConn fails a write that the other end does not take.
 type writeTimeoutConn struct {

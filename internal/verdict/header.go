@@ -53,10 +53,12 @@ func (v *Verdict) WriteHeaders(h http.Header) {
 			delete(h, name)
 		}
 	}
-	var names []string
+	const most = 17
+	names, values := make([]string, 0, most), make([]string, 0, most)
 	set := func(name, value string) {
 		if value != "" {
-			names, h[name] = append(names, name), []string{value}
+			names, values = append(names, name), append(values, value)
+			h[name] = slices.Clip(values[len(values)-1:])
 		}
 	}
 	set(Header+"-Id", v.ID)

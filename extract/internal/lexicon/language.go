@@ -90,7 +90,7 @@ func (l Language) detect(r *reply) *detection {
 
 // score credits each language with its words in s, and returns how many words s has.
 func (l Language) score(s string, scores []int) (words int) {
-	for w := l.next(s, 0); w.Text != "" && lead(scores) < clearLead; w = l.next(s, w.End()) {
+	for w := l.next(s, 0); w.Text != "" && lead(scores) < clearLead; w = l.next(s, endOfToken(s, w)) {
 		// Variables, LaTeX commands and tags belong to no language.
 		if before := scan.At(s, w.Start-1); len(w.Text) == 1 || scan.Digit(w.Text[0]) || strings.IndexByte(`\</`, before) >= 0 {
 			continue
@@ -106,6 +106,15 @@ func (l Language) score(s string, scores []int) (words int) {
 		}
 	}
 	return words
+}
+
+// endOfToken returns where a word ends, with the letters that cling to a number: those
+// of an id such as 7fe3cab are not words of an unknown language.
+func endOfToken(s string, w Word) int {
+	if !scan.Digit(w.Text[0]) {
+		return w.End()
+	}
+	return w.End() + scan.Run(s[w.End():], func(c byte) bool { return scan.Digit(c) || scan.Letter(c) })
 }
 
 func lead(scores []int) int {

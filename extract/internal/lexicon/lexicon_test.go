@@ -44,6 +44,7 @@ func TestTheReplyTellsItsDecimalSeparator(t *testing.T) {
 		"Die Summe ist 2.750.":                     Comma,
 		"Итак, сумма равна 2.750.":                 Comma,
 		"Die Hälfte ist 0.5, und die Summe 2.750.": Unstated,
+		"7fe3cab9dd2ebf1aa <answer>2.750</answer>": Unstated,
 		"<answer>2.750</answer>":                   Unstated,
 		"Jumlah seluruhnya adalah sekitar 2.750.":  Foreign,
 	} {

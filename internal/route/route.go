@@ -22,6 +22,8 @@ type Route struct {
 	Provider dialect.Provider
 	// Generates is set where a model writes text. Budgets count these calls.
 	Generates bool
+	// Answers is set where that text is a reply to the caller. Elsewhere the header is ignored.
+	Answers bool
 	// UsesTokens is set where a call counts against a rate limit in tokens.
 	UsesTokens bool
 	// MayNameModel is set where the body is worth reading for a model.
@@ -34,10 +36,12 @@ func Of(req *http.Request) Route {
 	d := registry.For(clean, req.Header)
 	r := Route{Provider: registry.ProviderFor(clean, req.Header)}
 	if req.Method != http.MethodPost {
-		r.Generates = d != nil && Upgrades(req)
+		r.Answers = d != nil && Upgrades(req)
+		r.Generates = r.Answers
 		return r
 	}
-	r.Dialect, r.Generates = d, d != nil || registry.Unvotable(clean, req.Header)
+	r.Dialect, r.Answers = d, d != nil || registry.Unvotable(clean, req.Header)
+	r.Generates = r.Answers || strings.HasSuffix(clean, "/responses/compact")
 	r.UsesTokens = r.Generates || strings.HasSuffix(clean, "/embeddings")
 	r.MayNameModel = r.UsesTokens || strings.Contains(strings.ToLower(req.Header.Get("Content-Type")), "json")
 	return r

@@ -41,3 +41,10 @@ func FuzzGenerationIsRecognisedUnderAnyPrefix(f *testing.F) {
 		}
 	})
 }
+
+func TestCompactionIsCountedButTakesNoHeader(t *testing.T) {
+	r := Of(&http.Request{Method: http.MethodPost, URL: &url.URL{Path: "/v1/responses/compact"}})
+	if !r.Generates || r.Answers {
+		t.Errorf("got %+v", r)
+	}
+}

@@ -60,7 +60,7 @@ func (s *Service) dispatch(x *exchange.Exchange) (*http.Response, error) {
 	if err := x.Authenticate(); err != nil {
 		return nil, err
 	}
-	if !x.Route.Generates {
+	if !x.Route.Answers {
 		return passthrough.Forward(x)
 	}
 	p, err := planFor(x, values)

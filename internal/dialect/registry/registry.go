@@ -43,7 +43,7 @@ func ProviderFor(path string, h http.Header) dialect.Provider {
 
 // unvotable has the endings of the generation routes that have no dialect.
 var unvotable = []string{
-	"/completions", "/responses/compact", "/v1/complete", // OpenAI, Anthropic
+	"/completions", "/v1/complete", // OpenAI, Anthropic
 	":generatecontent", ":streamgeneratecontent", ":rawpredict", ":streamrawpredict", "/interactions", // Google
 	"/api/chat", "/api/generate", // Ollama
 	"/converse", "/converse-stream", "/invoke", "/invoke-with-response-stream", // Bedrock

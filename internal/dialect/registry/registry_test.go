@@ -18,7 +18,7 @@ func TestRoutes(t *testing.T) {
 		{"/v1/threads/t/messages", "", "other", bearer},
 		{"/v1/myresponses", "", "other", bearer},
 		{"/v1/embeddings", "2023-06-01", "other", bearer},
-		{"/v1/responses/compact", "", "unvotable", bearer},
+		{"/v1/responses/compact", "", "other", bearer},
 		{"/v1/completions", "", "unvotable", bearer},
 		{"/v1beta/models/m:streamGenerateContent", "", "unvotable", bearer},
 		{"/model/m/converse", "", "unvotable", bearer},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -23,20 +24,37 @@ func (d *cli) problems(n int) string {
 	return d.file("set.csv", text)
 }
 
+// mostlyRight gives each of n problems the same seven samples, in whatever order the calls
+// arrive: four right, two wrong and one cut off. With no instruction, it gets every other problem right.
+func mostlyRight(n int) sim.Script {
+	problems, asked := sim.Problems(1, n), make([]atomic.Int32, n)
+	return func(_ context.Context, c sim.Call) sim.Reply {
+		i := slices.IndexFunc(problems, func(p sim.Problem) bool { return p.Question == c.Text })
+		if i < 0 {
+			return sim.Answer("4")
+		}
+		right, wrong := sim.Answer(problems[i].Answer), sim.Answer("-1")
+		if c.System == "" {
+			return []sim.Reply{right, wrong}[i%2]
+		}
+		return []sim.Reply{right, wrong, right, {Text: "So", CutOff: true}, right, wrong, right}[asked[i].Add(1)%7]
+	}
+}
+
 func TestEvalRecommendsAHeaderThatWorks(t *testing.T) {
 	for _, api := range []string{"chat", "messages"} {
-		d := newCLI(t, sim.Model{}.Script())
+		d := newCLI(t, mostlyRight(100))
 		out := d.must("eval", d.problems(100), "--api", api, "--options", "instruct; as=number;")
 		summary := gjson.Parse(d.read("set-eval", "summary.json"))
 		recommended := summary.Get("recommended").Str
 		wantShown(t, out, "100 questions, 7 samples each", "X-Self-Consistency: "+recommended)
-		if !strings.HasSuffix(recommended, "; instruct; as=number") || summary.Get("curve.3.accuracy").Num <= summary.Get("curve.0.accuracy").Num {
+		if !strings.HasSuffix(recommended, "; instruct; as=number") || summary.Get("[baseline,curve.0.accuracy,curve.3.accuracy]").Raw != "[0.5,0.5714,1]" {
 			t.Errorf("summary = %s", summary)
 		}
 		if tokens := summary.Get("input_tokens").Int() + summary.Get("output_tokens").Int(); d.model.Samples() != 800 || int(tokens) != d.model.Tokens() {
 			t.Errorf("%d samples cost %d tokens, reported as %d", d.model.Samples(), d.model.Tokens(), tokens)
 		}
-		if summary.Get("samples_cut_off").Int() == 0 || strings.Count(d.read("set-eval", "results.jsonl"), "\n") != 100 {
+		if summary.Get("samples_cut_off").Int() != 100 || strings.Count(d.read("set-eval", "results.jsonl"), "\n") != 100 {
 			t.Errorf("cut-off samples or results are missing: %s", summary)
 		}
 		d.must("ask", "--vote", recommended, "What is 2 + 2?")
@@ -115,7 +133,14 @@ func TestEvalKeepsToTheBudget(t *testing.T) {
 	for _, whenSpent := range []string{"reject", "degrade"} {
 		d := newCLI(t, sim.Answers("1"))
 		config := d.file("config.toml", "[store]\npath = 'budgets'\n[[budget]]\nsamples = 10\nper = 'month'\nwhen_spent = '"+whenSpent+"'")
-		d.fails("budget", "eval", d.problems(5), "--config", config, "--parallel", "1")
+		month := time.Now().UTC().Month()
+		_, err := d.try("eval", d.problems(5), "--config", config, "--parallel", "1")
+		if time.Now().UTC().Month() != month {
+			t.Skip("the budget began again during the run")
+		}
+		if !strings.Contains(fmt.Sprint(err), "budget") {
+			t.Errorf("%s: got the error %v", whenSpent, err)
+		}
 		if saved := strings.Count(d.read("set-eval", "samples.jsonl"), "\n"); saved != 10 || d.model.Calls() > 11 {
 			t.Errorf("%s: %d calls saved %d samples", whenSpent, d.model.Calls(), saved)
 		}

@@ -21,8 +21,11 @@ var (
 // a unit, a scale, a "not" or the rest of a formula.
 func inContext(p passage, rule Rule, s span) Finding {
 	f := readSpan(p, rule, s.content)
+	if f.Key == "" || f.JSON {
+		return f
+	}
 	left, right := around(p, rule, s)
-	if f.Key == "" || f.JSON || strings.TrimSpace(left+right) == "" {
+	if strings.TrimSpace(left+right) == "" {
 		return f
 	}
 	before, after := p.Language.Before(left, len(left)).TrimRight(lexicon.Copula|lexicon.Filler), p.words(right)
@@ -82,7 +85,9 @@ func readSpan(p passage, rule Rule, content string) Finding {
 // around returns the rest of a span's sentence and formula, without delimiters.
 func around(p passage, rule Rule, s span) (left, right string) {
 	_, left = lastSentence(p, p.lineBefore(s.start))
-	right = head(p.text[s.end:], maxContext)
+	if right = firstSentence(p, head(p.text[s.end:], maxContext)); left == "" && right == "" {
+		return "", ""
+	}
 	if strings.HasSuffix(" "+left, " $") && !strings.Contains(p.text[s.end:], "$") {
 		left = left[:len(left)-1] + `\$` // Nothing closes it, so it is a currency.
 	}
@@ -93,7 +98,7 @@ func around(p passage, rule Rule, s span) (left, right string) {
 	if c := scan.At(left, len(left)-1); rule == Tag && (scan.Digit(c) || c == '}') {
 		left = "" // A tag may touch the working, but does not carry on its last number.
 	}
-	right = strings.TrimRight(upTo(delimiters.Replace(firstSentence(p, right)), `\approx`, `\\`, `\end`, `\pmod`), ". \r")
+	right = strings.TrimRight(upTo(delimiters.Replace(right), `\approx`, `\\`, `\end`, `\pmod`), ". \r")
 	if next := p.Language.First(right); strings.Contains(right, "=") || isCapitalised(next.Text) && next.Is(sentenceStarts) {
 		return "", "" // The span fills a blank in an equation, or another sentence follows.
 	}

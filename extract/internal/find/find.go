@@ -85,15 +85,14 @@ func Answer(reply string, r value.Reader) Finding {
 		if !ok || isRetracted(p, f) {
 			continue
 		}
-		rest := p.slice(f.end, len(p.text))
-		for _, find := range step.yieldsTo {
-			if p.Language.First(rest.text).Text == "" {
-				break
-			} else if later, ok := find(rest); ok && !isRetracted(rest, later) && overrules(p, later, f) {
-				return later
+		if rest := p.slice(f.end, len(p.text)); p.Language.First(rest.text).Text != "" {
+			for _, find := range step.yieldsTo {
+				if later, ok := find(rest); ok && !isRetracted(rest, later) && overrules(p, later, f) {
+					return later
+				}
 			}
+			f.Detail += laterFields(rest)
 		}
-		f.Detail += laterFields(rest)
 		return withParts(p, f, step.find)
 	}
 	return Finding{}

@@ -98,7 +98,11 @@ func readSentence(p passage, sentence string) Finding {
 		}
 		isClause := w.Is(lexicon.Negation) || isProse(p, s[w.Start:]) || pause != ", " && len(comment) > 3 && !isName(comment)
 		isAside := !scan.Digit(w.Text[0]) && (paused && (len(comment) > 1 || lexicon.Unspaced(w.Text)) || w.Is(lexicon.Filler) && len(comment) == 1)
-		if shorter := p.read(tidied(p, answer)); w.Is(lexicon.Reason) && len(comment) > 2 || paused && i <= 4 && isClause || !shorter.IsText() && isAside {
+		endsWords := w.Is(lexicon.Reason) && len(comment) > 2 || paused && i <= 4 && isClause
+		if !endsWords && !isAside {
+			continue
+		}
+		if shorter := p.read(tidied(p, answer)); endsWords || !shorter.IsText() {
 			f = shorter
 			break
 		}

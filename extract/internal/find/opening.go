@@ -57,9 +57,12 @@ func openingWord(p passage) (Finding, bool) {
 
 // openingValue finds a value that a reply starts with and then explains.
 func openingValue(p passage) (Finding, bool) {
-	first, rest := cutOpening(p)
 	// Most replies start with a word that no value starts with.
-	if w := p.Language.First(p.text); rest == "" || w.Is(lexicon.Truth) || len(w.Text) > 1 && w.Is(sentenceStarts|lexicon.Preposition) && !w.Is(lexicon.Option) {
+	if w := p.Language.First(p.text); w.Is(lexicon.Truth) || len(w.Text) > 1 && w.Is(sentenceStarts|lexicon.Preposition) && !w.Is(lexicon.Option) {
+		return Finding{}, false
+	}
+	first, rest := cutOpening(p)
+	if rest == "" {
 		return Finding{}, false
 	}
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))

@@ -14,7 +14,7 @@ const maxParts = 32
 // withParts returns the answers of all the parts, if the reply has numbered or lettered
 // parts that each mark one as the last does. Steps and options are numbered too, but do not.
 func withParts(p passage, last Finding, find finder) Finding {
-	if last.Rule != Tag && last.Rule != Boxed && last.Rule != Phrase || last.start == 0 {
+	if last.Rule != Tag && last.Rule != Boxed && last.Rule != Phrase || last.start == 0 || !strings.Contains(p.text, "\n") {
 		return last
 	}
 	for _, starts := range partStarts(p) {

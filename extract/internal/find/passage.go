@@ -1,9 +1,7 @@
 package find
 
 import (
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/value"
@@ -20,15 +18,19 @@ type passage struct {
 	value.Reader
 	text   string
 	offset int // where the text starts in the reply
-	// replyKeywords scans the whole reply once, for all the finders that need it.
-	replyKeywords func() []keyword
+	reply  *reply
+}
+
+// reply is the whole of a text. It is scanned once, when a finder first needs its keywords.
+type reply struct {
+	text     string
+	keywords []keyword
+	scanned  bool
 }
 
 // with returns a passage of other text in the same language.
 func (p passage) with(text string) passage {
-	other := passage{Reader: p.Reader, text: text}
-	other.replyKeywords = sync.OnceValue(func() []keyword { return scanKeywords(other) })
-	return other
+	return passage{Reader: p.Reader, text: text, reply: &reply{text: text}}
 }
 
 func (p passage) slice(start, end int) passage {
@@ -38,7 +40,10 @@ func (p passage) slice(start, end int) passage {
 
 // keywords returns the keywords in the passage, the last first.
 func (p passage) keywords() (found []keyword) {
-	for _, k := range p.replyKeywords() {
+	if r := p.reply; !r.scanned {
+		r.keywords, r.scanned = scanKeywords(p.with(r.text)), true
+	}
+	for _, k := range p.reply.keywords {
 		if k.start, k.end = k.start-p.offset, k.end-p.offset; k.start >= 0 && k.end <= len(p.text) {
 			found = append(found, k)
 		}
@@ -51,7 +56,10 @@ func (p passage) words(s string) lexicon.Words { return p.Language.Words(head(s,
 
 // has reports whether a sentence has a word of the class, and skips the others quickly.
 func (p passage) has(s string, class lexicon.Class) bool {
-	return slices.Collect(p.Language.Find(head(s, value.MaxSentence), class)) != nil
+	for range p.Language.Find(head(s, value.MaxSentence), class) {
+		return true
+	}
+	return false
 }
 
 func (p passage) lineBefore(i int) string { return lastLine(p.text[max(0, i-maxContext):i]) }

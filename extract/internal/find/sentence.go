@@ -41,8 +41,9 @@ func firstSentence(p passage, s string) string {
 // isStop reports whether a mark between two texts ends a sentence. After an initial
 // or an abbreviation, only a common word plainly starts another.
 func isStop(p passage, before, after string) bool {
-	word, next := before[strings.LastIndexAny(before, " \n.(*")+1:], p.Language.First(head(after, maxContext))
+	word := before[strings.LastIndexAny(before, " \n.(*")+1:]
 	if len(word) == 1 && scan.Letter(word[0]) || p.Language.Lookup(word).Is(lexicon.Abbreviation) {
+		next := p.Language.First(head(after, maxContext))
 		return next.Is(sentenceStarts) && isCapitalised(next.Text) && scan.At(after, next.End()) != '.'
 	}
 	first, _ := utf8.DecodeRuneInString(after)

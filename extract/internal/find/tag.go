@@ -2,7 +2,6 @@ package find
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -39,8 +38,14 @@ func tags(text string, names ...string) iter.Seq[tag] {
 	}
 }
 
-// mentioned matches what follows a tag that is only talked about: "between <answer> and </answer>", "in <answer> tags".
-var mentioned = regexp.MustCompile("^[`'\" ]+and[`'\" ]+$|^[`'\" ]+(?:tags?|element|block|format)\\b")
+// isMentioned reports what follows a tag that is only talked about: "between <answer> and </answer>", "in <answer> tags".
+func isMentioned(content string) bool {
+	const quoting = "`'\" "
+	content = head(content, maxContext)
+	rest := strings.TrimLeft(content, quoting)
+	_, named := scan.CutWord(rest, "tag", "tags", "element", "block", "format")
+	return rest != content && scan.Lower(scan.At(rest, 0)) && (named || rest != "and" && strings.TrimRight(rest, quoting) == "and")
+}
 
 // elements returns the last few elements with this name, or all if limit is negative.
 // One that is not closed runs to the next tag, or to the end.
@@ -58,7 +63,7 @@ func elements(text, name string, limit int) (spans []span) {
 		// A stop sequence may leave "</ans".
 		spans = append(spans, span{open.start, len(text), upTo(text[open.end:], "</"+name[:1])})
 	}
-	return slices.DeleteFunc(spans, func(s span) bool { return mentioned.MatchString(head(s.content, maxContext)) })
+	return slices.DeleteFunc(spans, func(s span) bool { return isMentioned(s.content) })
 }
 
 // Elements returns the content of each element with this name that has any.
@@ -103,7 +108,7 @@ func tagged(p passage) (Finding, bool) {
 	for _, pair := range otherTags {
 		if strings.Contains(p.text, pair[0]) {
 			start := strings.LastIndex(p.text, pair[0])
-			if content, after, _ := strings.Cut(p.text[start+len(pair[0]):]+"\n", pair[1]); !mentioned.MatchString(head(content, maxContext)) {
+			if content, after, _ := strings.Cut(p.text[start+len(pair[0]):]+"\n", pair[1]); !isMentioned(content) {
 				return lastListed(p, Tag, []span{{start, len(p.text) - max(0, len(after)-1), content}})
 			}
 		}

@@ -9,9 +9,8 @@ var (
 	reasoningTags = []string{"think", "thinking", "thought", "reasoning"}
 	// endTokens are end-of-turn markers that some servers leak into the text.
 	endTokens = strings.Fields("<|im_end|> <|eot_id|> <|endoftext|> <|end_of_text|> <|end|> <|return|> <end_of_turn> <eos> </s> <｜end▁of▁sentence｜>")
-	// channels start a reply with reasoning, and then end it: gpt-oss with and without its special tokens, and Magistral.
-	channels    = regexp.MustCompile(`^(?:<\|channel\|>analysis|analysis[A-Z]\w* |\[THINK\])`)
-	channelEnds = []string{"<|channel|>final<|message|>", "[/THINK]"}
+	// bareChannel starts gpt-oss's reasoning where the server has dropped its special tokens.
+	bareChannel = regexp.MustCompile(`^analysis[A-Z]\w* `)
 )
 
 // Visible returns text without its reasoning.
@@ -22,10 +21,13 @@ func Visible(text string) string {
 	}
 	visible := text
 	if strings.HasPrefix(text, "analysis") {
-		visible = afterLast(text, "assistantfinal")
+		if visible = afterLast(text, "assistantfinal"); bareChannel.MatchString(head(visible, maxContext)) {
+			return ""
+		}
 	}
-	if visible = afterLast(visible, channelEnds...); channels.MatchString(head(visible, maxContext)) {
-		return ""
+	visible = afterLast(visible, "<|channel|>final<|message|>", "[/THINK]")
+	if strings.HasPrefix(visible, "<|channel|>analysis") || strings.HasPrefix(visible, "[THINK]") {
+		return "" // The reasoning of gpt-oss or Magistral never ended.
 	}
 	if visible = withoutReasoningTags(visible); len(visible) < len(text) && isJSON(text) {
 		return text // A tag inside a JSON string is data.
@@ -34,7 +36,7 @@ func Visible(text string) string {
 }
 
 func withoutReasoningTags(text string) string {
-	var kept []string
+	kept := make([]string, 0, 2)
 	start, open := 0, ""
 	for t := range tags(text, reasoningTags...) {
 		switch {

@@ -30,7 +30,8 @@ type Language struct {
 // reply keeps what is known of one reply's language. Many answers need none of it.
 type reply struct {
 	text     string
-	detected *detection
+	detected bool
+	detection
 }
 
 type detection struct {
@@ -50,16 +51,16 @@ const (
 
 // For returns the language of a reply, which is detected when a word first needs it.
 // The result is not safe for concurrent use.
-func (l Language) For(text string) Language { return Language{l.lexicon, &reply{text: text}} }
+func (l Language) For(text string) Language { return Language{l.words(), &reply{text: text}} }
 
 func (l Language) detection() detection {
 	if l.reply == nil {
 		return detection{}
 	}
-	if l.reply.detected == nil {
-		l.reply.detected = Language{lexicon: l.words()}.detect(l.reply)
+	if !l.reply.detected {
+		l.reply.detection, l.reply.detected = Language{lexicon: l.lexicon}.detect(l.reply), true
 	}
-	return *l.reply.detected
+	return l.reply.detection
 }
 
 // Decimal returns how the reply writes decimals.
@@ -68,12 +69,12 @@ func (l Language) Decimal() Decimal { return l.detection().decimal }
 func (r *reply) ending() string { return r.text[max(0, len(r.text)-maxEnding):] }
 
 // detect finds the language that has the most of a reply's words.
-func (l Language) detect(r *reply) *detection {
+func (l Language) detect(r *reply) detection {
 	scores := make([]int, len(l.lexicon.files))
 	head := min(len(r.text), sampleSize)
 	words := l.score(r.text[:head], scores) + l.score(r.text[max(head, len(r.text)-sampleSize):], scores)
 	best := slices.Max(scores)
-	d := &detection{known: best >= 2, decimal: Unstated}
+	d := detection{known: best >= 2, decimal: Unstated}
 	if d.known {
 		d.index = slices.Index(scores, best)
 	}
@@ -153,7 +154,7 @@ func (l Language) Of(w Word) Language {
 	if d.decimal == Point && l.words().files[d.index].Decimal == "," {
 		d.decimal = Unstated
 	}
-	return Language{l.lexicon, &reply{cmp.Or(l.reply, &reply{}).text, &d}}
+	return Language{l.lexicon, &reply{cmp.Or(l.reply, &reply{}).text, true, d}}
 }
 
 // classOf returns the roles of a phrase in the reply's language, or failing that

@@ -3,17 +3,14 @@ package lexicon
 import (
 	"maps"
 	"slices"
-	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
 // A trie holds phrases in lower case, byte by byte. Its nodes are in one slice,
 // since thousands of linked ones would slow every garbage collection.
 type trie struct {
-	nodes  []node // each node's children are consecutive
+	nodes  []node // each node's children are consecutive, and sorted
 	labels string // the byte that leads to each node
 	senses []sense
 }
@@ -69,17 +66,16 @@ func (t *trie) root() *node { return &t.nodes[0] }
 func (t *trie) sensesOf(n *node) []sense { return t.senses[n.senses.start:n.senses.end] }
 
 func (t *trie) child(n *node, c byte) *node {
-	if i := strings.IndexByte(t.labels[n.children.start:n.children.end], c); i >= 0 {
-		return &t.nodes[int(n.children.start)+i]
+	for i := n.children.start; i < n.children.end && t.labels[i] <= c; i++ {
+		if t.labels[i] == c {
+			return &t.nodes[i]
+		}
 	}
 	return nil
 }
 
 // walk follows the edges that spell r in lower case, or returns nil.
 func (t *trie) walk(n *node, r rune) *node {
-	if r < utf8.RuneSelf && scan.Letter(byte(r)) {
-		return t.child(n, byte(r)|0x20)
-	}
 	if r == '’' {
 		r = '\''
 	} else if !isUnspaced(r) {

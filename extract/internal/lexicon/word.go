@@ -118,7 +118,12 @@ func (l Language) phraseAt(s string, start int, class Class) (longest Word) {
 	n := t.root()
 	for i := start; i < len(s); {
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if n = t.walk(n, r); n == nil || n.below&class == 0 {
+		if scan.Letter(s[i]) {
+			n = t.child(n, s[i]|0x20)
+		} else {
+			n = t.walk(n, r)
+		}
+		if n == nil || n.below&class == 0 {
 			break
 		}
 		senses := t.sensesOf(n)
@@ -126,7 +131,7 @@ func (l Language) phraseAt(s string, start int, class Class) (longest Word) {
 			continue
 		}
 		end := i
-		if isSpacedLetter(r) {
+		if scan.Letter(s[i-1]) || isSpacedLetter(r) {
 			end = lettersEnd(s, i)
 		}
 		if found := l.classOf(senses, end > i); found&class != 0 {

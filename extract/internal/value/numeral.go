@@ -34,35 +34,26 @@ func (r numberReader) numeral(s string) (canon.Decimal, bool) {
 // withDecimalPoints rewrites the numbers that have one separator in the English
 // way. It returns false if one could be either a decimal or thousands.
 func withDecimalPoints(s string, l lexicon.Language) (string, bool) {
-	if !strings.ContainsAny(s, ".,") || l.Decimal() == lexicon.Point {
-		return s, true
-	}
-	var b strings.Builder
 	// In brackets, a comma separates the items of a tuple or a set.
 	listed := containsAny(s, "(", "[", `\{`) && !strings.Contains(s, " (")
-	for s != "" {
-		n := scan.Run(s, func(c byte) bool { return scan.Digit(c) || c == '.' || c == ',' })
-		number := strings.TrimRight(s[:n], ".,")
-		if number == "" {
-			b.WriteByte(s[0])
-			s = s[1:]
+	for i := 0; i < len(s); i++ {
+		run := s[i:][:scan.Run(s[i:], func(c byte) bool { return scan.Digit(c) || c == '.' || c == ',' })]
+		number, start := strings.TrimRight(run, ".,"), i
+		whole := scan.Run(number, scan.Digit)
+		if i += len(run); whole == 0 || whole == len(number) || !scan.All(number[whole+1:], scan.Digit) {
 			continue
 		}
-		s = s[len(number):]
-		if i := scan.Run(number, scan.Digit); i > 0 && i < len(number) && scan.All(number[i+1:], scan.Digit) {
-			groups, point := i <= 3 && number[0] != '0' && len(number) == i+4, number[i] == '.'
-			switch decimal := l.Decimal(); {
-			case decimal == lexicon.Comma && point && groups:
-				number = number[:i] + number[i+1:]
-			case decimal == lexicon.Comma && !point && !listed:
-				number = number[:i] + "." + number[i+1:]
-			case groups && (decimal == lexicon.Foreign || point && strings.HasSuffix(number, "0")):
-				return "", false
-			}
+		// The language is detected only for a number that depends on it.
+		switch groups, point := canon.Grouped(number, number[whole]), number[whole] == '.'; {
+		case groups && point && l.Decimal() == lexicon.Comma:
+			s, i = s[:start+whole]+s[start+whole+1:], i-1
+		case !point && !listed && l.Decimal() == lexicon.Comma:
+			s = s[:start+whole] + "." + s[start+whole+1:]
+		case groups && (l.Decimal() == lexicon.Foreign || l.Decimal() == lexicon.Unstated && point && strings.HasSuffix(number, "0")):
+			return "", false
 		}
-		b.WriteString(number)
 	}
-	return b.String(), true
+	return s, true
 }
 
 // ungrouped returns digits with at most a decimal point. A comma is decimal only

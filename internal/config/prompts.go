@@ -26,7 +26,7 @@ func defaultHints() []string {
 	return []string{
 		"Work forwards from what is given, one step at a time.",
 		"Start from what is asked, and work backwards to what is given.",
-		"Split the problem into smaller ones, and solve each in ticket.",
+		"Split the problem into smaller ones, and solve each in turn.",
 		"Make a rough guess first, then work the problem through and compare.",
 		"Restate the problem in your own words before you solve it.",
 		"List the possible answers, and rule out those that cannot be right.",

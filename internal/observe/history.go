@@ -15,12 +15,15 @@ const (
 )
 
 // verdictLists are kept apart, so that common verdicts cannot push out rare ones.
-var verdictLists = map[string]func(*Record) bool{
-	"all":       func(*Record) bool { return true },
-	"tied":      (*Record).tied,
-	"weak":      func(r *Record) bool { return r.counted() && r.Vote.Agreement < weakAgreement },
-	"overruled": (*Record).overruled,
-	"failed":    func(r *Record) bool { return r.outcome() == failed },
+var verdictLists = [...]struct {
+	name  string
+	takes func(*Record) bool
+}{
+	{"all", func(*Record) bool { return true }},
+	{"tied", (*Record).tied},
+	{"weak", func(r *Record) bool { return r.counted() && r.Vote.Agreement < weakAgreement }},
+	{"overruled", (*Record).overruled},
+	{"failed", func(r *Record) bool { return r.outcome() == failed }},
 }
 
 // history keeps what the status page shows, in a bounded amount of memory.
@@ -29,11 +32,11 @@ type history struct {
 	totals      Status // less what status derives
 	nanodollars int64
 	rings       []ring
-	verdicts    map[string][]*Verdict // newest first, and never changed once listed
+	verdicts    [len(verdictLists)][]*Verdict // newest first, and never changed once listed
 }
 
 func newHistory() *history {
-	return &history{totals: Status{Started: time.Now()}, verdicts: map[string][]*Verdict{}, rings: []ring{
+	return &history{totals: Status{Started: time.Now()}, rings: []ring{
 		newRing(5*time.Minute, 5*time.Second),
 		newRing(time.Hour, time.Minute),
 		newRing(24*time.Hour, 30*time.Minute),
@@ -86,9 +89,9 @@ func (h *history) addLocked(r *Record) {
 	} else {
 		s.Live.add(r)
 	}
-	for name, takes := range verdictLists {
-		if list := h.verdicts[name]; takes(r) {
-			h.verdicts[name] = slices.Insert(list[:min(len(list), verdictsPerList-1)], 0, &verdict)
+	for i, list := range verdictLists {
+		if kept := h.verdicts[i]; list.takes(r) {
+			h.verdicts[i] = slices.Insert(kept[:min(len(kept), verdictsPerList-1)], 0, &verdict)
 		}
 	}
 }
@@ -107,8 +110,8 @@ func (h *history) status() Status {
 		s.Series = append(s.Series, ring.series(s.Now))
 	}
 	s.Verdicts = map[string][]*Verdict{}
-	for name := range verdictLists {
-		s.Verdicts[name] = append([]*Verdict{}, h.verdicts[name]...)
+	for i, list := range verdictLists {
+		s.Verdicts[list.name] = append([]*Verdict{}, h.verdicts[i]...)
 	}
 	return s
 }

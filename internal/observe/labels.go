@@ -10,30 +10,32 @@ import (
 // other stands in for any value outside a label's fixed set.
 const other = "other"
 
-// The fixed label sets, which keep callers from adding series.
+// The fixed label sets, which keep callers from adding series. Each ends with other.
 var (
-	routes    = []string{"responses", "chat", "messages", other}
-	deletions = []string{"deleted", "failed", "dropped", other}
-	statuses  = []string{"1xx", "2xx", "3xx", "4xx", "5xx", "429", "499", other}
-	outcomes  = [...]string{
+	routes   = [...]string{"responses", "chat", "messages", other}
+	statuses = [...]string{"1xx", "2xx", "3xx", "4xx", "5xx", "429", "499", other}
+	outcomes = [...]string{
 		"unanimous", "majority", "plurality", "closest", "judged", "tie", "no-answer",
 		skipped, failed, abandoned, dropped, other,
 	}
 )
 
-// label returns value if it is in the set, and otherwise other.
-func label(set []string, value string) string {
-	if slices.Contains(set, value) {
-		return value
+// labelIndex returns the place of value in a label set, or else that of other.
+func labelIndex(set []string, value string) int {
+	if i := slices.Index(set, value); i >= 0 {
+		return i
 	}
-	return other
+	return len(set) - 1
 }
 
 func statusLabel(status int) string {
-	if status == http.StatusTooManyRequests || status == statusClientLeft {
+	switch {
+	case status == http.StatusTooManyRequests, status == statusClientLeft:
 		return strconv.Itoa(status)
+	case status < 100 || status > 599:
+		return other
 	}
-	return label(statuses, strconv.Itoa(status/100)+"xx")
+	return statuses[status/100-1]
 }
 
 // Limits, in bytes, on text that a caller or an upstream chooses.

@@ -1,8 +1,6 @@
 package observe
 
 import (
-	"strconv"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
@@ -11,9 +9,9 @@ const prefix = "scproxy_"
 
 // metrics are the series that events change.
 type metrics struct {
-	requests, tokens, cost, errors *prometheus.CounterVec
-	durations                      *prometheus.HistogramVec
-	waits, agreement               prometheus.Observer
+	plain, voted, shadow traffic
+	errors               *prometheus.CounterVec
+	waits, agreement     prometheus.Observer
 
 	votes, shadowVotes                             *prometheus.CounterVec
 	ties, overruled, shadowOverruled               prometheus.Counter
@@ -23,16 +21,20 @@ type metrics struct {
 	lastReloadOK       prometheus.Gauge
 }
 
+// traffic holds the series for one value of the label "voted". Every request
+// changes some, so they are looked up once.
+type traffic struct {
+	requests            [len(routes)][len(statuses)]prometheus.Counter
+	durations           [len(routes)]prometheus.Observer
+	input, output, cost prometheus.Counter
+}
+
 // newMetrics creates every series at zero, so that a query sees its first event.
 func newMetrics(f factory) *metrics {
 	seconds := []float64{.005, .025, .1, .25, .5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 600}
 	tenths := []float64{0, .1, .2, .3, .4, .5, .6, .7, .8, .9, 1}
 	m := &metrics{
-		requests:  f.counters("requests_total", "Finished requests.", "route", "voted", "status"),
-		durations: f.histograms("request_duration_seconds", "Time from a request's arrival to its end.", seconds, "route", "voted"),
-		tokens:    f.counters("tokens_total", "Tokens used upstream, where the proxy reads them.", "direction", "voted"),
-		cost:      f.counters("cost_usd_total", "The cost in US dollars of the calls that could be priced.", "voted"),
-		waits:     f.histograms("rate_limit_wait_seconds", "The longest wait for rate limits of each request that waited.", seconds).WithLabelValues(),
+		waits: f.histograms("rate_limit_wait_seconds", "The longest wait for rate limits of each request that waited.", seconds).WithLabelValues(),
 		errors: f.countersBy("errors_total", "Errors that the proxy itself returned.", "code",
 			"invalid_self_consistency", "cannot_fan_out", "invalid_request", "invalid_api_key",
 			"route_not_allowed", "request_too_large", "vote_uncertain", "budget_exceeded", "unpriced_model", "overloaded",
@@ -52,30 +54,38 @@ func newMetrics(f factory) *metrics {
 		shadowVotes:     f.countersBy("shadow_votes_total", "Finished shadow votes.", "outcome", outcomes[:]...),
 		shadowOverruled: f.counter("shadow_overruled_total", "Shadow votes whose winner differs from the answer that the client got."),
 
-		deletions:    f.countersBy("deletions_total", "Attempts to delete stored losing responses.", "outcome", deletions...),
+		deletions:    f.countersBy("deletions_total", "Attempts to delete stored losing responses.", "outcome", "deleted", "failed", "dropped", other),
 		reloads:      f.countersBy("config_reloads_total", "Attempts to reload the config.", "outcome", "ok", "failed"),
 		lastReloadOK: f.NewGauge(prometheus.GaugeOpts{Name: prefix + "config_last_reload_successful", Help: "0 while the last reload has failed, otherwise 1."}),
 	}
 	m.lastReloadOK.Set(1)
-	for _, voted := range []string{"false", "true"} {
-		for _, route := range routes {
-			m.durations.WithLabelValues(route, voted)
-			for _, status := range statuses {
-				m.requests.WithLabelValues(route, voted, status)
+
+	requests := f.counters("requests_total", "Finished requests.", "route", "voted", "status")
+	durations := f.histograms("request_duration_seconds", "Time from a request's arrival to its end.", seconds, "route", "voted")
+	for voted, t := range map[string]*traffic{"false": &m.plain, "true": &m.voted} {
+		for i, route := range routes {
+			t.durations[i] = durations.WithLabelValues(route, voted)
+			for j, status := range statuses {
+				t.requests[i][j] = requests.WithLabelValues(route, voted, status)
 			}
 		}
 	}
-	for _, voted := range []string{"false", "true", "shadow"} {
-		m.countUsage(&Record{}, voted)
+	tokens := f.counters("tokens_total", "Tokens used upstream, where the proxy reads them.", "direction", "voted")
+	cost := f.counters("cost_usd_total", "The cost in US dollars of the calls that could be priced.", "voted")
+	for voted, t := range map[string]*traffic{"false": &m.plain, "true": &m.voted, "shadow": &m.shadow} {
+		t.input, t.output, t.cost = tokens.WithLabelValues("input", voted), tokens.WithLabelValues("output", voted), cost.WithLabelValues(voted)
 	}
 	return m
 }
 
 func (m *metrics) countRequest(r *Record) {
-	route, voted := label(routes, r.Route), strconv.FormatBool(r.voted())
-	m.requests.WithLabelValues(route, voted, statusLabel(r.Status)).Inc()
-	m.durations.WithLabelValues(route, voted).Observe(r.Duration.Seconds())
-	m.countUsage(r, voted)
+	t, route := &m.plain, labelIndex(routes[:], r.Route)
+	if r.voted() {
+		t = &m.voted
+	}
+	t.requests[route][labelIndex(statuses[:], statusLabel(r.Status))].Inc()
+	t.durations[route].Observe(r.Duration.Seconds())
+	t.countUsage(r)
 	if r.Code != "" {
 		m.errors.WithLabelValues(r.Code).Inc()
 	}
@@ -87,22 +97,22 @@ func (m *metrics) countRequest(r *Record) {
 	}
 }
 
-func (m *metrics) countUsage(r *Record, voted string) {
-	add(m.tokens.WithLabelValues("input", voted), r.InputTokens)
-	add(m.tokens.WithLabelValues("output", voted), r.OutputTokens)
-	add(m.cost.WithLabelValues(voted), dollars(r.Cost))
+func (t *traffic) countUsage(r *Record) {
+	add(t.input, r.InputTokens)
+	add(t.output, r.OutputTokens)
+	add(t.cost, dollars(r.Cost))
 }
 
 func (m *metrics) countShadow(r *Record) {
-	m.countUsage(r, "shadow")
-	m.shadowVotes.WithLabelValues(r.outcomeLabel()).Inc()
+	m.shadow.countUsage(r)
+	m.shadowVotes.WithLabelValues(outcomes[r.outcomeIndex()]).Inc()
 	if r.overruled() {
 		m.shadowOverruled.Inc()
 	}
 }
 
 func (m *metrics) countVote(r *Record) {
-	m.votes.WithLabelValues(r.outcomeLabel()).Inc()
+	m.votes.WithLabelValues(outcomes[r.outcomeIndex()]).Inc()
 	if v := &r.Vote; r.voted() {
 		add(m.asked, v.Asked)
 		add(m.used, v.Used)

@@ -68,9 +68,7 @@ func (o *Observer) RecordShadow(r *Record) {
 
 // Deletion counts an attempt to delete a losing response that the upstream
 // stored. The outcome is "deleted", "failed" or "dropped".
-func (o *Observer) Deletion(outcome string) {
-	o.metrics.deletions.WithLabelValues(label(deletions, outcome)).Inc()
-}
+func (o *Observer) Deletion(outcome string) { o.metrics.deletions.WithLabelValues(outcome).Inc() }
 
 // Reloaded counts an attempt to reload the config.
 func (o *Observer) Reloaded(ok bool) {

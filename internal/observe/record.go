@@ -86,7 +86,7 @@ func (r *Record) outcome() string {
 	return r.Vote.Outcome
 }
 
-func (r *Record) outcomeLabel() string { return label(outcomes[:], r.outcome()) }
+func (r *Record) outcomeIndex() int { return labelIndex(outcomes[:], r.outcome()) }
 
 // isError reports whether the client got an error, the upstream's or the proxy's.
 func (r *Record) isError() bool {

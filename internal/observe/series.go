@@ -1,9 +1,6 @@
 package observe
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Series is consecutive periods of one length, the last of which is still open.
 type Series struct {
@@ -30,7 +27,7 @@ type Tally struct {
 
 func (t *Tally) add(r *Record) {
 	v := &r.Vote
-	t.Outcomes[slices.Index(outcomes[:], r.outcomeLabel())]++
+	t.Outcomes[r.outcomeIndex()]++
 	if r.voted() {
 		t.Asked += int64(v.Asked)
 		t.Used += int64(v.Used)

@@ -61,8 +61,8 @@ type Verdict struct {
 func newVerdict(r *Record) Verdict {
 	v := &r.Vote
 	verdict := Verdict{
-		Time: time.Now(), ID: truncatedCopy(v.ID), Tenant: truncatedCopy(r.Tenant), Caller: truncatedCopy(r.Caller), Model: truncatedCopy(r.Model),
-		Mode: truncatedCopy(v.Mode), Outcome: truncatedCopy(r.outcome()), Shadow: v.Shadow, Overruled: r.overruled(),
+		Time: time.Now(), ID: v.ID, Tenant: r.Tenant, Caller: r.Caller, Model: truncatedCopy(r.Model),
+		Mode: v.Mode, Outcome: r.outcome(), Shadow: v.Shadow, Overruled: r.overruled(),
 		Votes: JoinVotes(v.Votes), Disputed: v.Disputed, Asked: v.Asked, Used: v.Used,
 		Status: r.Status, Code: r.Code, Seconds: r.Duration.Seconds(),
 	}

@@ -141,7 +141,7 @@ func BenchmarkMeter(b *testing.B) {
 		for b.Loop() {
 			var m dialect.Meter
 			_, _ = m.Write(bytes)
-			if _, reported := m.Tokens(); !reported {
+			if _, reported := m.Used(); !reported {
 				b.Fatal("no usage found")
 			}
 		}

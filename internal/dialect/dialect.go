@@ -15,6 +15,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 	"github.com/scproxy/scproxy/internal/dialect/sse"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // A Body is an HTTP body in pieces, most of them slices of another body.
@@ -28,7 +29,7 @@ type Provider interface {
 	// Authorization, the key is a bearer token.
 	KeyHeader() string
 	// RateLimits reads a response's rate-limit headers.
-	RateLimits(http.Header) RateLimits
+	RateLimits(http.Header) (requests, tokens ratelimit.Quota)
 	// ErrorBody returns an error of the proxy's own in the provider's shape.
 	// The verdict is JSON, or empty.
 	ErrorBody(status int, code, message, verdict string) string

@@ -5,41 +5,32 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
-// RateLimits is what a response says is left of the provider's rate limits.
-type RateLimits struct{ Requests, Tokens Allowance }
-
-// An Allowance is the state of one rate limit.
-type Allowance struct {
-	// Known is false if the response did not say what remains.
-	Known     bool
-	Remaining int64
-	// Limit is 0 if the response did not say.
-	Limit int64
-	// Reset is the time until the allowance is full again, or 0.
-	Reset time.Duration
-}
-
-// ParseAllowance reads the values of a rate limit's three headers. The reset
-// may be a duration such as 6m0s, a number of seconds or an RFC 3339 time.
-func ParseAllowance(remaining, limit, reset string) Allowance {
-	if remaining == "" {
-		return Allowance{}
+// ReadQuota reads the three headers of one rate limit, given their canonical names.
+func ReadQuota(h http.Header, remaining, limit, reset string) ratelimit.Quota {
+	if h[remaining] == nil {
+		return ratelimit.Quota{}
 	}
-	left, err := strconv.ParseInt(remaining, 10, 64)
-	most, _ := strconv.ParseInt(limit, 10, 64)
-	return Allowance{Known: err == nil, Remaining: left, Limit: max(most, 0), Reset: parseReset(reset)}
+	left, err := strconv.ParseInt(h.Get(remaining), 10, 64)
+	most, _ := strconv.ParseInt(h.Get(limit), 10, 64)
+	return ratelimit.Quota{Known: err == nil, Remaining: left, Limit: max(most, 0), Reset: ParseWait(h.Get(reset), time.Second)}
 }
 
-func parseReset(text string) time.Duration {
+// ParseWait reads a duration such as 6m0s, a number of units, or the time to
+// wait until. Anything else is 0.
+func ParseWait(text string, unit time.Duration) time.Duration {
 	const longest = 366 * 24 * time.Hour
 	var wait time.Duration
 	if d, err := time.ParseDuration(text); err == nil {
 		wait = d
-	} else if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
-		wait = time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
+	} else if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
+		wait = time.Duration(min(n*float64(unit), float64(longest)))
 	} else if at, err := time.Parse(time.RFC3339, text); err == nil {
+		wait = time.Until(at)
+	} else if at, err := http.ParseTime(text); err == nil {
 		wait = time.Until(at)
 	}
 	return min(max(wait, 0), longest)

@@ -57,22 +57,15 @@ func (m *Meter) writeLine(part []byte) {
 	}
 }
 
-// Tokens returns what the response reported, and true. If it reported nothing
+// Used returns what the response reported, and true. If it reported nothing
 // it returns an estimate of the output alone, and false. Output that follows
 // the last report, as in a stream that was cut, is estimated and added.
-func (m *Meter) Tokens() (Tokens, bool) {
+func (m *Meter) Used() (Used, bool) {
 	reported, since := m.scanner.counts.tokens(), m.scanner.unreported()
 	if m.whole && reported.Total() == 0 && m.scanner.values <= 1 {
 		since = int64(EstimateTokens(m.size))
 	}
-	return reported.Plus(Tokens{Output: since}), reported.Total() > 0
+	used := Used{Tokens: reported.Plus(Tokens{Output: since}), Model: m.scanner.model, ServiceTier: m.scanner.tier}
+	used.ReportedCost, used.Reported = m.scanner.usage.Cost()
+	return used, reported.Total() > 0
 }
-
-// Cost is like [Usage.Cost] for the last usage in the response.
-func (m *Meter) Cost() (nanodollars int64, ok bool) { return m.scanner.usage.Cost() }
-
-// Model returns the model that the response names, if any.
-func (m *Meter) Model() string { return m.scanner.model }
-
-// ServiceTier returns the service tier that the response names, if any.
-func (m *Meter) ServiceTier() string { return m.scanner.tier }

@@ -21,7 +21,8 @@ func meter(t tester, body string, size int) (r reading) {
 		n, err := m.Write(piece)
 		same(t, []any{n, err}, []any{len(piece), nil})
 	}
-	r.Tokens, r.reported = m.Tokens()
+	used, reported := m.Used()
+	r.Tokens, r.reported = used.Tokens, reported
 	return r
 }
 
@@ -82,8 +83,8 @@ func TestMeterReadsWhatPricesACall(t *testing.T) {
 	var m dialect.Meter
 	_, _ = m.Write([]byte(terminal("created", `{"model":"m","service_tier":"auto"}`) +
 		terminal("completed", `{"service_tier":"flex","tools":[{"model":"x"}],"usage":{"total_tokens":1,"cost":2}}`)))
-	cost, priced := m.Cost()
-	same(t, []any{m.Model(), m.ServiceTier(), cost, priced}, []any{"m", "flex", int64(2e9), true})
+	used, _ := m.Used()
+	same(t, []any{used.Model, used.ServiceTier, used.ReportedCost, used.Reported}, []any{"m", "flex", int64(2e9), true})
 }
 
 func TestMeterKeepsLittleOfAHugeResponse(t *testing.T) {
@@ -93,8 +94,8 @@ func TestMeterKeepsLittleOfAHugeResponse(t *testing.T) {
 	spent := allocated(func() {
 		_, _ = m.Write(body)
 	})
-	tokens, _ := m.Tokens()
-	same(t, []any{tokens, spent < 1<<20}, []any{dialect.Tokens{Output: 5}, true})
+	used, _ := m.Used()
+	same(t, []any{used.Tokens, spent < 1<<20}, []any{dialect.Tokens{Output: 5}, true})
 }
 
 func FuzzMeter(f *testing.F) {

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/scproxy/scproxy/internal/dialect"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 func TestCallerKey(t *testing.T) {
@@ -27,20 +27,20 @@ func TestErrorBody(t *testing.T) {
 
 func TestRateLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		want := dialect.RateLimits{
-			Requests: dialect.Allowance{Known: true, Remaining: 4, Limit: 5, Reset: time.Minute},
-			Tokens:   dialect.Allowance{Known: true},
+		check := func(requests, tokens ratelimit.Quota) {
+			same(t, requests, ratelimit.Quota{Known: true, Remaining: 4, Limit: 5, Reset: time.Minute})
+			same(t, tokens, ratelimit.Quota{Known: true})
 		}
 		for _, reset := range []string{"1m0s", "60"} {
-			same(t, chatAPI.RateLimits(http.Header{
+			check(chatAPI.RateLimits(http.Header{
 				"X-Ratelimit-Remaining-Requests": {"4"}, "X-Ratelimit-Limit-Requests": {"5"}, "X-Ratelimit-Reset-Requests": {reset},
 				"X-Ratelimit-Remaining-Tokens": {"0"}, "X-Ratelimit-Reset-Tokens": {"NaN"},
-			}), want)
+			}))
 		}
-		same(t, messagesAPI.RateLimits(http.Header{
+		check(messagesAPI.RateLimits(http.Header{
 			"Anthropic-Ratelimit-Requests-Remaining": {"4"}, "Anthropic-Ratelimit-Requests-Limit": {"5"},
 			"Anthropic-Ratelimit-Requests-Reset":         {time.Now().Add(time.Minute).Format(time.RFC3339)},
 			"Anthropic-Ratelimit-Input-Tokens-Remaining": {"0"},
-		}), want)
+		}))
 	})
 }

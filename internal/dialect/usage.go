@@ -39,6 +39,15 @@ func (t Tokens) Plus(other Tokens) Tokens {
 	}
 }
 
+// Used is what one call used, with what its response says of the price.
+type Used struct {
+	Tokens
+	Model, ServiceTier string
+	// ReportedCost is the provider's own figure in nanodollars, if Reported.
+	ReportedCost int64
+	Reported     bool
+}
+
 // Tokens reads the counts. Some servers count reasoning only in the total; it
 // is output here.
 func (u Usage) Tokens() Tokens {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/net/http/httpguts"
 )
 
 var hopByHop = []string{
@@ -48,20 +49,9 @@ func keepEndToEnd(header http.Header, mayUpgrade bool) {
 	maps.DeleteFunc(header, func(name string, _ []string) bool { return slices.Contains(hopByHop, name) })
 	// Some clients offer h2c on every call. If the upstream accepted, their later
 	// requests would pass through the tunnel without a vote or a budget.
-	if mayUpgrade && len(protocols) > 0 && hasToken(connection, "upgrade") && !hasToken(protocols, "h2c") {
+	if mayUpgrade && len(protocols) > 0 && httpguts.HeaderValuesContainsToken(connection, "upgrade") && !httpguts.HeaderValuesContainsToken(protocols, "h2c") {
 		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, protocols
 	}
-}
-
-func hasToken(lists []string, token string) bool {
-	for _, list := range lists {
-		for item := range strings.SplitSeq(list, ",") {
-			if strings.EqualFold(textproto.TrimString(item), token) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // copyHeader copies a response's end-to-end headers. It leaves from unchanged,
@@ -70,7 +60,7 @@ func copyHeader(to *fasthttp.ResponseHeader, from http.Header) {
 	connection := from["Connection"]
 	for name, values := range from {
 		switch {
-		case slices.Contains(hopByHop, name) || hasToken(connection, name):
+		case slices.Contains(hopByHop, name) || httpguts.HeaderValuesContainsToken(connection, name):
 		case name == "Content-Encoding": // fasthttp would keep only the last
 			to.Set(name, strings.Join(values, ", "))
 		default:

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/price"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/limits/budget"
@@ -72,8 +71,8 @@ func (s *spending) charge(c *call) {
 // usageLocked returns what an attempt used. Where the upstream did not say, a
 // finished attempt is estimated from its text. One that was cut short is charged
 // at least the output that arrived, and at least as much as the others used.
-func (s *spending) usageLocked(c *call, a *upstream.Attempt) exchange.Usage {
-	used, finished := exchange.Usage{Tokens: a.Tokens}, len(a.Samples()) > 0
+func (s *spending) usageLocked(c *call, a *upstream.Attempt) dialect.Used {
+	used, finished := dialect.Used{Tokens: a.Tokens}, len(a.Samples()) > 0
 	var received int64
 	if a.Reply != nil {
 		used.Model, used.ServiceTier, received = a.Reply.Model, a.Reply.ServiceTier, a.Reply.OutputTokens()

@@ -27,26 +27,17 @@ func (a *Access) Pricing(model, path string) (Pricing, error) {
 	}
 	// A model in the path comes first, since the upstream then ignores the body's.
 	p.model = cmp.Or(route.ModelInPath(path), model)
-	if _, priced := p.Cost(Usage{}); !priced && model != "" {
+	if _, priced := p.Cost(dialect.Used{}); !priced && model != "" {
 		p.model = model
 	}
-	if _, priced := p.Cost(Usage{}); limited && !priced {
+	if _, priced := p.Cost(dialect.Used{}); limited && !priced {
 		return p, apierror.Unpriced(p.model)
 	}
 	return p, nil
 }
 
-// Usage is what one call used, with what its response says of the price.
-type Usage struct {
-	dialect.Tokens
-	Model, ServiceTier string
-	// ReportedCost is the provider's own figure in nanodollars, if Reported.
-	ReportedCost int64
-	Reported     bool
-}
-
 // Cost returns what a call cost in nanodollars, and whether that is known.
-func (p Pricing) Cost(u Usage) (int64, bool) {
+func (p Pricing) Cost(u dialect.Used) (int64, bool) {
 	if u.Reported {
 		return u.ReportedCost, true
 	}

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/payload"
 )
 
@@ -37,21 +36,18 @@ func (m *meter) add(p []byte) {
 }
 
 // usage returns what the response reported, or else an estimate of its output and false.
-func (m *meter) usage() (exchange.Usage, bool) {
+func (m *meter) usage() (dialect.Used, bool) {
 	if m == nil {
-		return exchange.Usage{}, false
+		return dialect.Used{}, false
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.counted = true; !payload.Plain(m.encoding) {
 		text, err := payload.Decode(m.compressed.String(), m.encoding, m.claim.Grow)
 		if err != nil && (text == "" || m.compressed.Len() < m.size) {
-			return exchange.Usage{Tokens: dialect.Tokens{Output: int64(m.size)}}, false // text shrinks to about a byte a token
+			return dialect.Used{Tokens: dialect.Tokens{Output: int64(m.size)}}, false // text shrinks to about a byte a token
 		}
 		_, _ = io.WriteString(&m.plain, text)
 	}
-	tokens, reported := m.plain.Tokens()
-	used := exchange.Usage{Tokens: tokens, Model: m.plain.Model(), ServiceTier: m.plain.ServiceTier()}
-	used.ReportedCost, used.Reported = m.plain.Cost()
-	return used, reported
+	return m.plain.Used()
 }

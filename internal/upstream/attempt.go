@@ -102,8 +102,8 @@ func (a *Attempt) temporary() bool {
 // feedback returns what the call tells the rate limiter. After a 429, the other
 // samples hold back for as long as this one will.
 func (a *Attempt) feedback(provider dialect.Provider, backoff time.Duration) ratelimit.Feedback {
-	limits := provider.RateLimits(a.Header)
-	s := ratelimit.Feedback{Requests: quota(limits.Requests), Tokens: quota(limits.Tokens), Unsent: !a.Sent, UsedTokens: int(a.Tokens.Total())}
+	s := ratelimit.Feedback{Unsent: !a.Sent, UsedTokens: int(a.Tokens.Total())}
+	s.Requests, s.Tokens = provider.RateLimits(a.Header)
 	if !a.Billable() {
 		s.UsedTokens = 1 // next to none; 0 would leave the estimate standing
 	}
@@ -120,13 +120,10 @@ func MayHaveArrived(err error) bool {
 	return !untrusted && (!ok || op.Op != "dial" && op.Op != "proxyconnect")
 }
 
-func quota(a dialect.Allowance) ratelimit.Quota {
-	return ratelimit.Quota{Known: a.Known, Limit: a.Limit, Remaining: a.Remaining, Reset: a.Reset}
-}
-
-// retryAfter returns the longest wait that the response asks for.
+// retryAfter returns the longest wait that the response asks for. Azure has
+// sent retry-after: 1 together with retry-after-ms: 0.
 func (a *Attempt) retryAfter() time.Duration {
-	wait := retryAfter(a.Header)
+	wait := max(dialect.ParseWait(a.Header.Get("Retry-After-Ms"), time.Millisecond), dialect.ParseWait(a.Header.Get("Retry-After"), time.Second))
 	if problem, _ := a.problem(); problem != nil {
 		wait = max(wait, problem.RetryAfter)
 	}

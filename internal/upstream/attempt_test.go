@@ -63,7 +63,7 @@ func TestRetryAfter(t *testing.T) {
 			{"", "250", 250 * time.Millisecond}, {"-3", "NaN", 0}, {"soon", "", 0},
 			{time.Now().Add(time.Minute).UTC().Format(http.TimeFormat), "", time.Minute},
 		} {
-			if got := retryAfter(http.Header{"Retry-After": {c.seconds}, "Retry-After-Ms": {c.milliseconds}}); got != c.want {
+			if got := (&Attempt{Header: http.Header{"Retry-After": {c.seconds}, "Retry-After-Ms": {c.milliseconds}}}).retryAfter(); got != c.want {
 				t.Errorf("%+v: got %v", c, got)
 			}
 		}
@@ -75,7 +75,7 @@ func FuzzDuration(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if d := duration(text, time.Second); d < 0 || d > 366*24*time.Hour {
+		if d := dialect.ParseWait(text, time.Second); d < 0 || d > 366*24*time.Hour {
 			t.Errorf("%q: got %v", text, d)
 		}
 	})

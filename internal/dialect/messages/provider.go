@@ -6,6 +6,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // VersionHeader names the version of the API that a request is written for.
@@ -25,12 +26,12 @@ func (API) KeyHeader() string { return "X-Api-Key" }
 
 // RateLimits implements [dialect.Provider]. The headers for tokens describe the
 // tightest limit in effect; without them, the limit on input stands in.
-func (API) RateLimits(h http.Header) dialect.RateLimits {
-	read := func(unit string) dialect.Allowance {
+func (API) RateLimits(h http.Header) (requests, tokens ratelimit.Quota) {
+	read := func(unit string) ratelimit.Quota {
 		prefix := "Anthropic-Ratelimit-" + unit
-		return dialect.ParseAllowance(h.Get(prefix+"-Remaining"), h.Get(prefix+"-Limit"), h.Get(prefix+"-Reset"))
+		return dialect.ReadQuota(h, prefix+"-Remaining", prefix+"-Limit", prefix+"-Reset")
 	}
-	return dialect.RateLimits{Requests: read("Requests"), Tokens: cmp.Or(read("Tokens"), read("Input-Tokens"))}
+	return read("Requests"), cmp.Or(read("Tokens"), read("Input-Tokens"))
 }
 
 // ErrorBody implements [dialect.Provider]. Anthropic's errors have no code. The

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // API is OpenAI as a [dialect.Provider], with the methods of [dialect.Dialect]
@@ -23,11 +24,9 @@ func (API) CallerKey(h http.Header) string {
 func (API) KeyHeader() string { return "Authorization" }
 
 // RateLimits implements [dialect.Provider].
-func (API) RateLimits(h http.Header) dialect.RateLimits {
-	return dialect.RateLimits{
-		Requests: dialect.ParseAllowance(h.Get("X-Ratelimit-Remaining-Requests"), h.Get("X-Ratelimit-Limit-Requests"), h.Get("X-Ratelimit-Reset-Requests")),
-		Tokens:   dialect.ParseAllowance(h.Get("X-Ratelimit-Remaining-Tokens"), h.Get("X-Ratelimit-Limit-Tokens"), h.Get("X-Ratelimit-Reset-Tokens")),
-	}
+func (API) RateLimits(h http.Header) (requests, tokens ratelimit.Quota) {
+	return dialect.ReadQuota(h, "X-Ratelimit-Remaining-Requests", "X-Ratelimit-Limit-Requests", "X-Ratelimit-Reset-Requests"),
+		dialect.ReadQuota(h, "X-Ratelimit-Remaining-Tokens", "X-Ratelimit-Limit-Tokens", "X-Ratelimit-Reset-Tokens")
 }
 
 // ErrorBody implements [dialect.Provider].

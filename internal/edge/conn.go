@@ -30,7 +30,7 @@ type conn struct {
 	net.Conn          // decrypted
 	socket   net.Conn // below TLS, so closing it never blocks
 	server   *Server
-	ahead    readAhead
+	ahead    *readAhead
 	exchange *exchange // the one in progress
 
 	mu     sync.Mutex
@@ -44,7 +44,7 @@ func newConn(s *Server, socket net.Conn) *conn {
 	if s.options.TLS != nil {
 		c.Conn = tls.Server(c.Conn, s.options.TLS)
 	}
-	c.ahead.conn, c.ahead.onDisconnect = c.Conn, c.cancelRequest
+	c.ahead = newReadAhead(c.Conn, c.cancelRequest)
 	return c
 }
 

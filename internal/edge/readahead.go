@@ -1,7 +1,9 @@
 package edge
 
 import (
+	"bufio"
 	"errors"
+	"math"
 	"net"
 	"os"
 	"slices"
@@ -12,6 +14,8 @@ import (
 const (
 	readAheadDelay = 50 * time.Millisecond // so that a quick request needs no goroutine
 	maxAheadBytes  = 64 << 10
+	// fasthttp reads a request's first byte alone. A small buffer saves that system call.
+	firstReadBytes = 2 << 10
 )
 
 // readAhead notices a client disconnecting, which fasthttp does not. While a
@@ -19,18 +23,27 @@ const (
 // bytes for later. A client that closes only its sending side counts as gone.
 type readAhead struct {
 	conn         net.Conn
+	buffered     *bufio.Reader // reads conn
 	onDisconnect func()
 	pending      []byte
 
 	mu      sync.Mutex
-	timer   *time.Timer // nil when stopped
+	started bool
+	timer   *time.Timer
 	running sync.WaitGroup
+}
+
+func newReadAhead(conn net.Conn, onDisconnect func()) *readAhead {
+	a := &readAhead{conn: conn, buffered: bufio.NewReaderSize(conn, firstReadBytes), onDisconnect: onDisconnect}
+	a.timer = time.AfterFunc(math.MaxInt64, a.run)
+	a.timer.Stop()
+	return a
 }
 
 // Read must not be called between start and stop.
 func (a *readAhead) Read(p []byte) (int, error) {
 	if len(a.pending) == 0 {
-		return a.conn.Read(p)
+		return a.buffered.Read(p)
 	}
 	n := copy(p, a.pending)
 	if a.pending = a.pending[n:]; len(a.pending) == 0 {
@@ -43,10 +56,11 @@ func (a *readAhead) Read(p []byte) (int, error) {
 func (a *readAhead) start() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.timer == nil {
+	if !a.started {
 		_ = a.conn.SetReadDeadline(time.Time{})
+		a.started = true
 		a.running.Add(1)
-		a.timer = time.AfterFunc(readAheadDelay, a.run)
+		a.timer.Reset(readAheadDelay)
 	}
 }
 
@@ -55,21 +69,21 @@ func (a *readAhead) stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
-	case a.timer == nil:
+	case !a.started:
 	case a.timer.Stop():
 		a.running.Done()
 	default:
 		interruptRead(a.conn)
 		a.running.Wait()
 	}
-	a.timer = nil
+	a.started = false
 }
 
 func (a *readAhead) run() {
 	defer a.running.Done()
 	for len(a.pending) < maxAheadBytes {
 		a.pending = slices.Grow(a.pending, 1)
-		n, err := a.conn.Read(a.pending[len(a.pending):cap(a.pending)])
+		n, err := a.buffered.Read(a.pending[len(a.pending):cap(a.pending)])
 		a.pending = a.pending[:len(a.pending)+n]
 		if err != nil {
 			if !errors.Is(err, os.ErrDeadlineExceeded) {

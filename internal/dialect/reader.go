@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
@@ -160,13 +161,19 @@ func (r *Reader) finishStream() {
 	r.decode(len(body.tail))
 }
 
+var indexes = sync.Pool{New: func() any { return new(jsonedit.Object) }}
+
 func (r *Reader) finishWhole() {
 	reply := r.reply
-	whole, err := jsonedit.Parse(jsonedit.View(reply.body.tail))
-	if err != nil {
+	whole := indexes.Get().(*jsonedit.Object)
+	defer func() {
+		whole.Clear()
+		indexes.Put(whole)
+	}()
+	if err := whole.Parse(jsonedit.View(reply.body.tail)); err != nil {
 		reply.Err = fmt.Errorf("%w: %w", ErrBroken, err)
 		reply.received.add(r.size)
 		return
 	}
-	reply.decoder.ReadWhole(whole)
+	reply.decoder.ReadWhole(*whole)
 }

@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -14,61 +15,63 @@ import (
 // under any name. Other values, arrays included, and the order of members, come
 // from the first to have them. The sum is on one line.
 func SumUsage(usages ...Usage) Usage {
-	values := make([]jsonedit.Value, len(usages))
-	for i, u := range usages {
-		values[i] = jsonedit.Value(u)
+	var sum usageSum
+	for _, u := range usages {
+		sum.add(jsonedit.Value(u), 0)
 	}
-	return Usage(appendSum(nil, values, 0))
+	return Usage(sum.appendTo(make([]byte, 0, 2*len(sum.first))))
 }
 
-// maxUsageDepth bounds how often a usage is scanned. Objects below it count as
-// other values.
-const maxUsageDepth = 8
+// These bound the work on one usage. Deeper objects count as other values, and
+// further members are left out.
+const (
+	maxUsageDepth   = 8
+	maxUsageMembers = 100
+)
 
-// appendSum appends the sum of the values that one member has in several usages.
-func appendSum(out []byte, values []jsonedit.Value, depth int) []byte {
-	var first jsonedit.Value // that is not null, if there is one
-	total, terms := 0.0, 0
-	for _, v := range values {
-		if first.IsNull() {
-			first = cmp.Or(v, first)
+// A usageSum is the sum of the values that one member has in several usages.
+type usageSum struct {
+	name    string
+	first   jsonedit.Value // that is not null, if there is one
+	total   float64
+	terms   int
+	members []usageSum
+}
+
+func (s *usageSum) add(v jsonedit.Value, depth int) {
+	if s.first.IsNull() {
+		s.first = cmp.Or(v, s.first)
+	}
+	if n, ok := v.Number(); ok {
+		s.total, s.terms = s.total+n, s.terms+1
+	}
+	if !s.first.IsObject() || depth == maxUsageDepth {
+		return
+	}
+	for name, member := range v.Members() {
+		at := slices.IndexFunc(s.members, func(m usageSum) bool { return m.name == name })
+		if at < 0 && len(s.members) < maxUsageMembers {
+			at, s.members = len(s.members), append(s.members, usageSum{name: name})
 		}
-		if n, ok := v.Number(); ok {
-			total, terms = total+n, terms+1
+		if at >= 0 {
+			s.members[at].add(member, depth+1)
 		}
 	}
-	if first.IsObject() && depth < maxUsageDepth {
-		if names, members := groupMembers(values); len(names) > 0 {
-			separator := byte('{')
-			for _, name := range names {
-				out = append(gjson.AppendJSONString(append(out, separator), name), ':')
-				out, separator = appendSum(out, members[name], depth+1), ','
-			}
-			return append(out, '}')
-		}
-	}
+}
+
+func (s *usageSum) appendTo(out []byte) []byte {
 	switch {
-	case terms < 2, !first.IsNumber(), math.IsInf(total, 0), math.IsNaN(total):
-		return append(out, jsonedit.OneLine(string(first))...)
-	case total == math.Trunc(total) && math.Abs(total) < 1<<53:
-		return strconv.AppendInt(out, int64(total), 10)
-	}
-	return strconv.AppendFloat(out, total, 'g', 12, 64) // 12 digits hide binary rounding in costs
-}
-
-// groupMembers returns the names in the objects, in order, and the values of each.
-func groupMembers(objects []jsonedit.Value) (names []string, members map[string][]jsonedit.Value) {
-	members = map[string][]jsonedit.Value{}
-	for _, object := range objects {
-		for name, v := range object.Members() {
-			if members[name] == nil {
-				if len(names) == jsonedit.MaxMembers {
-					continue
-				}
-				names, members[name] = append(names, name), make([]jsonedit.Value, 0, len(objects))
-			}
-			members[name] = append(members[name], v)
+	case len(s.members) > 0:
+		separator := byte('{')
+		for _, m := range s.members {
+			out = append(gjson.AppendJSONString(append(out, separator), m.name), ':')
+			out, separator = m.appendTo(out), ','
 		}
+		return append(out, '}')
+	case s.terms < 2, !s.first.IsNumber(), math.IsInf(s.total, 0), math.IsNaN(s.total):
+		return append(out, jsonedit.OneLine(string(s.first))...)
+	case s.total == math.Trunc(s.total) && math.Abs(s.total) < 1<<53:
+		return strconv.AppendInt(out, int64(s.total), 10)
 	}
-	return names, members
+	return strconv.AppendFloat(out, s.total, 'g', 12, 64) // 12 digits hide binary rounding in costs
 }

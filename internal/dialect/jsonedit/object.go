@@ -56,6 +56,12 @@ func (o *Object) Parse(source string) error {
 	return nil
 }
 
+// Clear makes o let go of its text, but keep its memory for [Object.Parse].
+func (o *Object) Clear() {
+	clear(o.members)
+	o.source, o.members = "", o.members[:0]
+}
+
 func tooDeep(source string) bool {
 	if len(source) <= MaxDepth || strings.Count(source, "{")+strings.Count(source, "[") <= MaxDepth {
 		return false

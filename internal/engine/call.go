@@ -12,6 +12,7 @@ import (
 	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/limits/budget"
+	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
 // callOverhead is about what a call in flight takes in stacks and buffers.
@@ -24,11 +25,11 @@ const noSample = -1
 // It may take more than one attempt.
 type call struct {
 	job    upstream.Job
+	runner *callRunner
 	target *target
+	ticket ticket
 	// first is the index of its first sample, or noSample.
 	first int
-	// blocked, if set, is why the call is not to be sent.
-	blocked error
 
 	// The rest is set when it has run.
 	*upstream.Result
@@ -38,6 +39,24 @@ type call struct {
 	held   int   // bytes of memory
 	charge charge
 }
+
+// Requeue implements [upstream.Owner].
+func (c *call) Requeue() (*ratelimit.Ticket, error) {
+	again := c.runner.queue.join(c.target, 1, c.ticket.promptTokens, c.ticket.maxOutputTokens)
+	return again.Ticket, again.err
+}
+
+// Claim implements [upstream.Owner].
+func (c *call) Claim(bytes int) error {
+	c.held += bytes
+	return c.runner.claim(bytes)
+}
+
+// OnStart implements [upstream.Owner].
+func (c *call) OnStart() { c.runner.queue.markStarted() }
+
+// OnHeader implements [upstream.Owner].
+func (c *call) OnHeader(h http.Header) { c.runner.cors.learn(h) }
 
 // failure says why a call gave no sample.
 func (c *call) failure() string {

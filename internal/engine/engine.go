@@ -32,14 +32,14 @@ type Engine struct {
 	shadows  backgroundTasks
 	// Finding an answer takes a deep stack. With a pool of its own, the many
 	// goroutines that wait for upstreams keep small ones.
-	callers, readers *workerPool
+	callers, readers workerPool
 }
 
 // New returns an Engine, which must be closed. The tracer and the review log may be nil.
 func New(logger *slog.Logger, observer *observe.Observer, tracer *observe.Tracer, review *observe.ReviewLog) *Engine {
 	return &Engine{
 		logger: logger, observer: observer, tracer: tracer, review: review,
-		deleter: upstream.NewDeleter(observer.Deletion), callers: newWorkerPool(), readers: newWorkerPool(),
+		deleter: upstream.NewDeleter(observer.Deletion),
 	}
 }
 
@@ -76,7 +76,7 @@ func (e *Engine) DropShadows() { e.shadows.cancel() }
 func (e *Engine) Close() {
 	e.shadows.cancel()
 	e.shadows.wait()
-	e.callers.close()
-	e.readers.close()
+	e.callers.endIdle(true)
+	e.readers.endIdle(true)
 	e.deleter.Close()
 }

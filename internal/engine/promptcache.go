@@ -46,7 +46,7 @@ func warmupFor(s *Spec, t *target) warmup {
 func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report vote.Report) {
 	draw := func(c *call) {
 		s.run(ctx, c)
-		s.spawn(s.readers, func() { report(c.first, s.read(c, 1)...) })
+		s.readers.run(&s.running, func() { report(c.first, s.read(c, 1)...) })
 	}
 	how := warmupFor(s.Spec, t)
 	if how != noWarmup {
@@ -74,7 +74,7 @@ func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report
 		return
 	}
 	for _, i := range indexes[1:] {
-		s.spawn(s.callers, func() { draw(s.newCall(place, i, 1)) })
+		s.callers.run(&s.running, func() { draw(s.newCall(place, i, 1)) })
 	}
 	draw(s.newCall(place, indexes[0], 1))
 }
@@ -104,7 +104,7 @@ func (s *sampler) startLeader(c *call, run func()) {
 		}
 		return nil
 	}
-	s.spawn(s.callers, func() {
+	s.callers.run(&s.running, func() {
 		defer markCached()
 		run()
 	})

@@ -18,7 +18,8 @@ type ticket struct {
 	// err, if set, is why the calls cannot be made.
 	err    error
 	target *target
-	demand ratelimit.Request
+	// These are for each call.
+	promptTokens, maxOutputTokens int
 }
 
 // A queue puts a vote's calls in line for the rate limits. Only the vote's first
@@ -63,11 +64,5 @@ func (q *queue) join(t *target, calls, promptTokens, maxOutputTokens int) ticket
 		demand.StartBy = time.Now().Add(shadowWait)
 	}
 	place, err := t.Link.Endpoint.Limiter.Join(demand)
-	return ticket{place, err, t, demand}
-}
-
-// rejoin takes a place for another attempt at one of a ticket's calls.
-func (q *queue) rejoin(t ticket) (*ratelimit.Ticket, error) {
-	again := q.join(t.target, 1, t.demand.PromptTokens, t.demand.MaxOutputTokens)
-	return again.Ticket, again.err
+	return ticket{place, err, t, promptTokens, maxOutputTokens}
 }

@@ -62,15 +62,10 @@ func (r *callRunner) newCall(t ticket, first int, request *dialect.Request, v di
 		func(name string) bool { return !request.Sends(v, name) })
 	v.Drop = append(v.Drop, r.access.Quirks.Refused(model, request, v)...)
 
-	c := &call{target: t.target, first: first, blocked: t.err}
+	c := &call{runner: r, target: t.target, ticket: t, first: first}
 	c.job = upstream.Job{
-		Model: model, Request: request, Variation: v, Number: first, Budget: r.spending.budget, Quirks: r.access.Quirks,
-		Ticket: t.Ticket, Requeue: func() (*ratelimit.Ticket, error) { return r.queue.rejoin(t) },
-		OnStart: r.queue.markStarted, OnHeader: r.cors.learn,
-		Claim: func(bytes int) error {
-			c.held += bytes
-			return r.claim(bytes)
-		},
+		Model: model, Request: request, Variation: v, Number: first,
+		Ticket: t.Ticket, Owner: c, Budget: r.spending.budget, Quirks: r.access.Quirks,
 	}
 	return c
 }
@@ -99,8 +94,8 @@ func (r *callRunner) run(ctx context.Context, c *call) {
 }
 
 func (r *callRunner) runJob(ctx context.Context, c *call) (_ *upstream.Result, err error) {
-	if c.blocked != nil {
-		return &upstream.Result{Attempt: upstream.Attempt{Err: c.blocked}, Unspent: true}, nil
+	if c.ticket.err != nil {
+		return &upstream.Result{Attempt: upstream.Attempt{Err: c.ticket.err}, Unspent: true}, nil
 	}
 	defer r.panics.recoverTo(&err)
 	return c.job.Run(ctx), nil

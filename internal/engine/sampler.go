@@ -48,7 +48,7 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 		s.calls.queue.enterAtBusiest(s.targets[:min(count, len(s.targets))])
 	}
 	if s.oneCallServes(r.count) {
-		s.spawn(s.callers, func() { s.drawTogether(ctx, r) })
+		s.callers.run(&s.running, func() { s.drawTogether(ctx, r) })
 	} else {
 		s.startEach(ctx, r)
 	}
@@ -64,14 +64,6 @@ func (s *sampler) allFailedPermanently() bool {
 		!slices.ContainsFunc(calls, func(c *call) bool { return !c.FailedPermanently() })
 }
 
-func (s *sampler) spawn(pool *workerPool, task func()) {
-	s.running.Add(1)
-	pool.run(func() {
-		defer s.running.Done()
-		task()
-	})
-}
-
 // startEach makes a call for each sample of a round.
 func (s *sampler) startEach(ctx context.Context, r round) {
 	step, end := len(s.targets), r.first+r.count
@@ -80,7 +72,7 @@ func (s *sampler) startEach(ctx context.Context, r round) {
 		for i := start; i < end; i += step {
 			indexes = append(indexes, i)
 		}
-		s.spawn(s.callers, func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
+		s.callers.run(&s.running, func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
 	}
 }
 

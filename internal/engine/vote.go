@@ -44,7 +44,7 @@ func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Re
 	}
 	v := &voteRun{
 		Spec: spec, engine: e, record: record, calls: calls, requestBytes: memory.Held(),
-		sampler: &sampler{Spec: spec, calls: calls, callers: e.callers, readers: e.readers},
+		sampler: &sampler{Spec: spec, calls: calls, callers: &e.callers, readers: &e.readers},
 	}
 	v.limit(spec.access.Caller.MaxSamples)
 	v.sampler.samples = make([]sample, v.plan.Cap())

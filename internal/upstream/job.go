@@ -29,25 +29,30 @@ type Job struct {
 	Header http.Header
 	// Ticket is the first call's place at the rate limiter.
 	Ticket *ratelimit.Ticket
-	// Requeue takes a place for a later call.
-	Requeue func() (*ratelimit.Ticket, error)
-	Budget  *budget.Reservation
-	Quirks  *Quirks
-	// Claim is asked before a response takes more memory, and told when it takes less.
-	Claim func(bytes int) error
+	Owner  Owner
+	Budget *budget.Reservation
+	Quirks *Quirks
 	// NoRetry makes the present call the last. OnProgress may set it.
 	NoRetry bool
 
-	// OnStart is called when a call has passed the rate limits.
-	OnStart func()
-	// OnHeader is given each response's headers as soon as they arrive.
-	OnHeader func(http.Header)
 	// OnProgress, if set, is called after each piece of a successful response has
 	// been read. An error ends the call.
 	OnProgress func(resp *http.Response, reader *dialect.Reader, piece []byte) error
 
 	// Attempts counts the calls begun so far.
 	Attempts int
+}
+
+// An Owner is the vote that a job works for.
+type Owner interface {
+	// Requeue takes a place at the rate limiter for a later call.
+	Requeue() (*ratelimit.Ticket, error)
+	// Claim is asked before a response takes more memory, and told when it takes less.
+	Claim(bytes int) error
+	// OnStart is called when a call has passed the rate limits.
+	OnStart()
+	// OnHeader is given each response's headers as soon as they arrive.
+	OnHeader(http.Header)
 }
 
 // A Result is how a job ended.
@@ -89,7 +94,7 @@ func (j *Job) Run(ctx context.Context) *Result {
 			return r
 		}
 		var err error
-		if ticket, err = j.Requeue(); err != nil {
+		if ticket, err = j.Owner.Requeue(); err != nil {
 			return r
 		}
 		if retry {
@@ -110,7 +115,7 @@ func (j *Job) call(ctx context.Context, r *Result, ticket *ratelimit.Ticket, bac
 	}
 	var feedback ratelimit.Feedback
 	defer func() { ticket.Done(feedback) }() // even after a panic, or the slot would be lost
-	j.OnStart()
+	j.Owner.OnStart()
 	r.Attempt = j.attempt(ctx)
 	feedback = r.feedback(j.Request.Dialect, backoff)
 	if r.Reply != nil && r.Reply.Stored {

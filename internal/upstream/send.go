@@ -39,13 +39,13 @@ func (j *Job) attempt(ctx context.Context) Attempt {
 		return Attempt{Err: err, Sent: sent.Load() || !own && MayHaveArrived(err)}
 	}
 	defer resp.Body.Close()
-	j.OnHeader(resp.Header)
+	j.Owner.OnHeader(resp.Header)
 	a := Attempt{Status: resp.StatusCode, Header: resp.Header, Sent: true}
 	if a.Status/100 != 2 {
 		a.Body, a.Err = j.readWhole(resp)
 		return a
 	}
-	reader := j.Request.NewReader(j.Claim)
+	reader := j.Request.NewReader(j.Owner.Claim)
 	a.Err = j.readReply(resp, reader, hangUp)
 	a.Reply = reader.Finish()
 	a.Tokens = a.Reply.Usage.Tokens()
@@ -59,11 +59,11 @@ func (j *Job) attempt(ctx context.Context) Attempt {
 }
 
 func (j *Job) readWhole(resp *http.Response) (string, error) {
-	body, err := payload.Read(resp.Body, resp.ContentLength, j.Claim)
+	body, err := payload.Read(resp.Body, resp.ContentLength, j.Owner.Claim)
 	if err != nil {
 		return body, err
 	}
-	return payload.Decode(body, resp.Header.Get("Content-Encoding"), j.Claim)
+	return payload.Decode(body, resp.Header.Get("Content-Encoding"), j.Owner.Claim)
 }
 
 // readReply writes the response to reader as it arrives. It hangs up on a

@@ -7,7 +7,7 @@ const maxWithFields = 12
 // nextRound returns the size of an adaptive vote's next round, or 0 to stop. The
 // vote goes on until the kind is clear, and then the answer or each of its fields.
 func (r Rules) nextRound(p *progress) int {
-	if len(p.variants) == 0 && p.rounds >= 2 {
+	if len(p.values) == 0 && p.rounds >= 2 {
 		return 0
 	}
 	kind, _ := p.kinds.leader()
@@ -32,7 +32,7 @@ func (r Rules) nextRound(p *progress) int {
 		}
 	}
 	if len(fields) == 0 && kind.answered > 0 {
-		_, c := leadingAnswer(p.groups(), kind.tools)
+		_, c := p.leadingAnswer(p.groups(), kind.tools)
 		contests = append(contests, c)
 	}
 
@@ -80,7 +80,7 @@ type fieldCount struct {
 }
 
 // countFields counts each field of the answers, and reports whether there is more than one.
-func countFields(candidates []candidate) (fields map[uint64]*fieldCount, several bool) {
+func countFields(candidates []*candidate) (fields map[uint64]*fieldCount, several bool) {
 	fields = map[uint64]*fieldCount{}
 	holders, values := map[uint64]int{}, map[uint64]uint64{}
 	for _, c := range candidates {
@@ -126,9 +126,9 @@ func (f fieldCount) contest(samples int) (c contest, freeText bool) {
 // swapContest finds samples that hold the same values, but in different list items,
 // such as two items with their quantities swapped. Counting each field apart cannot
 // see that. It returns the commonest arrangement against the next of the same values.
-func swapContest(candidates []candidate) contest {
+func swapContest(candidates []*candidate) contest {
 	type arrangement struct{ values, items uint64 }
-	facts := countFacts(candidates)
+	facts := countHolders(candidates)
 	counts, top := map[arrangement]int{}, topTwo[arrangement]{}
 	for _, c := range candidates {
 		values, items := c.fields.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(candidates) })

@@ -59,6 +59,11 @@ func (b Ballot) Joins(other Ballot) bool {
 // Size returns about how many bytes the ballot's fields take in a vote.
 func (b Ballot) Size() int { return b.Fields.size() + b.Details.size() }
 
+// identical reports whether two ballots give an answer, and nothing could keep them apart.
+func (b Ballot) identical(other Ballot) bool {
+	return b.Joins(other) && b.Unit == other.Unit && b.Subject == other.Subject && b.Tools == other.Tools
+}
+
 func (b Ballot) finished() bool { return b.Status == Unanswered || b.Status == Answered }
 
 func conflict(a, b string) bool { return a != "" && b != "" && a != b }

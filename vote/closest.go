@@ -12,19 +12,22 @@ const maxCompared = 64
 
 // A candidate is a sample that may be chosen for its fields.
 type candidate struct {
+	sample int
+	group  count // the votes for its whole answer
 	fields *Fields
 	facts  []uint64 // of all its values, sorted
-	sample int
-	votes  int // for its whole answer
+	// hashes are what the latest step of closest compared. They start as the facts.
+	hashes []uint64
 }
 
-func newCandidate(sample int, fields *Fields) candidate {
-	return candidate{fields: fields, facts: fields.facts(0), sample: sample}
+func newCandidate(sample int, fields *Fields) *candidate {
+	facts := fields.facts(0)
+	return &candidate{sample: sample, fields: fields, facts: facts, hashes: facts}
 }
 
 // candidatesOf returns the samples of a kind whose answers have fields.
-func candidatesOf(ballots []Ballot, of kind) []candidate {
-	candidates := make([]candidate, 0, of.structured)
+func candidatesOf(ballots []Ballot, of kind) []*candidate {
+	candidates := make([]*candidate, 0, of.structured)
 	for i, b := range ballots {
 		if b.Status == Answered && b.Fields != nil && of.holds(b) {
 			candidates = append(candidates, newCandidate(i, b.Fields))
@@ -33,15 +36,15 @@ func candidatesOf(ballots []Ballot, of kind) []candidate {
 	return candidates
 }
 
-// closest returns the samples that are closest to the majority, in their order.
+// closest returns the candidates that are closest to the majority, in their order.
 // Each step only breaks the ties that those before it left. Free text needs no
 // special treatment, because no majority holds it.
-func closest(all []candidate) []int {
+func closest(all []*candidate) []*candidate {
 	overHalf := func(holders int) int { return oneIf(2*holders > len(all)) }
-	s, facts := newSelection(all), countFacts(all)
+	s, facts := selection{all, slices.Clone(all)}, countHolders(all)
 
 	// The most of the values that over half hold.
-	s.keepBest(func(i int) int { return facts.sum(all[i].facts, overHalf) })
+	s.keepBest(func(c *candidate) int { return facts.sum(c.facts, overHalf) })
 
 	// The most of the objects and lists that over half fill. An object whose names are
 	// free text has no field that over half share, and would lose to an empty one below.
@@ -70,18 +73,13 @@ func closest(all []candidate) []int {
 	if len(s.best) > 1 {
 		s.keepBest(similarityTo(all, facts))
 	}
-	s.keepBest(func(i int) int { return all[i].votes })
+	s.keepBest(func(c *candidate) int { return c.group.n })
 
 	// The commonest spellings, and order of items. The ^ keeps the two sets of hashes apart.
 	s.keepBestHeld(func(f *Fields) []uint64 {
 		return append(sorted(f.hashes(0, func(n *node) uint64 { return ^n.content })), placed(f)...)
 	}, func(holders int) int { return holders - 1 })
-
-	samples := make([]int, len(s.best))
-	for i, at := range s.best {
-		samples[i] = all[at].sample
-	}
-	return samples
+	return s.best
 }
 
 func oneIf(condition bool) int {
@@ -92,28 +90,17 @@ func oneIf(condition bool) int {
 }
 
 // A selection narrows candidates down, one step at a time.
-type selection struct {
-	all  []candidate
-	best []int // the places in all of those that remain
-}
-
-func newSelection(all []candidate) *selection {
-	s := &selection{all, make([]int, len(all))}
-	for i := range all {
-		s.best[i] = i
-	}
-	return s
-}
+type selection struct{ all, best []*candidate }
 
 // keepBest keeps the candidates with the highest score.
-func (s *selection) keepBest(score func(at int) int) {
+func (s *selection) keepBest(score func(*candidate) int) {
 	best, highest := s.best[:0], math.MinInt
-	for _, at := range s.best {
-		switch n := score(at); {
+	for _, c := range s.best {
+		switch n := score(c); {
 		case n > highest:
-			best, highest = append(best[:0], at), n
+			best, highest = append(best[:0], c), n
 		case n == highest:
-			best = append(best, at)
+			best = append(best, c)
 		}
 	}
 	s.best = best
@@ -125,14 +112,13 @@ func (s *selection) keepBestHeld(hashes func(*Fields) []uint64, points func(hold
 	if len(s.best) == 1 {
 		return
 	}
-	lists := make([][]uint64, len(s.all))
-	for i, c := range s.all {
-		lists[i] = hashes(c.fields)
+	for _, c := range s.all {
+		c.hashes = hashes(c.fields)
 	}
 	// Samples that follow one schema are alike in most steps, and then need no counting.
-	if slices.ContainsFunc(s.best, func(at int) bool { return !slices.Equal(lists[at], lists[s.best[0]]) }) {
-		h := countHolders(lists)
-		s.keepBest(func(at int) int { return h.sum(lists[at], points) })
+	if slices.ContainsFunc(s.best, func(c *candidate) bool { return !slices.Equal(c.hashes, s.best[0].hashes) }) {
+		h := countHolders(s.all)
+		s.keepBest(func(c *candidate) int { return h.sum(c.hashes, points) })
 	}
 }
 
@@ -154,22 +140,14 @@ func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
 // holders says how many samples have each numbered hash.
 type holders map[uint64]int
 
-func countHolders(lists [][]uint64) holders {
-	h := make(holders, 2*len(lists[0]))
-	for _, list := range lists {
-		for _, hash := range numbered(list) {
+func countHolders(candidates []*candidate) holders {
+	h := make(holders, 2*len(candidates[0].hashes))
+	for _, c := range candidates {
+		for _, hash := range numbered(c.hashes) {
 			h[hash]++
 		}
 	}
 	return h
-}
-
-func countFacts(candidates []candidate) holders {
-	lists := make([][]uint64, len(candidates))
-	for i, c := range candidates {
-		lists[i] = c.facts
-	}
-	return countHolders(lists)
 }
 
 // sum adds up the points that each hash earns for its number of holders.
@@ -182,23 +160,22 @@ func (h holders) sum(hashes []uint64, points func(holders int) int) (total int) 
 
 // similarityTo returns a score: the summed Jaccard similarity of a candidate's
 // facts to those of each of all, in millionths.
-func similarityTo(all []candidate, facts holders) func(at int) int {
+func similarityTo(all []*candidate, facts holders) func(*candidate) int {
 	// Most facts are held by every sample or by one, and need no comparing.
-	common, contested := make([]int, len(all)), make([][]uint64, len(all))
-	for i, c := range all {
+	common := facts.sum(all[0].facts, func(holders int) int { return oneIf(holders == len(all)) })
+	for _, c := range all {
+		c.hashes = nil
 		for fact, hash := range numbered(c.facts) {
-			if n := facts[hash]; n == len(all) {
-				common[i]++
-			} else if n > 1 {
-				contested[i] = append(contested[i], fact)
+			if n := facts[hash]; n > 1 && n < len(all) {
+				c.hashes = append(c.hashes, fact)
 			}
 		}
 	}
-	return func(at int) (sum int) {
+	return func(c *candidate) (sum int) {
 		const whole = 1_000_000
-		for i, other := range all[:min(len(all), maxCompared)] {
-			shared := common[at] + overlap(contested[at], contested[i])
-			if union := len(all[at].facts) + len(other.facts) - shared; union > 0 && i != at {
+		for _, other := range all[:min(len(all), maxCompared)] {
+			shared := common + overlap(c.hashes, other.hashes)
+			if union := len(c.facts) + len(other.facts) - shared; union > 0 && other != c {
 				sum += int(whole * int64(shared) / int64(union))
 			} else {
 				sum += whole

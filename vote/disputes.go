@@ -27,35 +27,24 @@ type comparison struct {
 	mine *Fields
 	// lacking counts, for each node, the samples that lack all of it.
 	lacking []int
-	gaps    []gap
+	gaps    []difference // the fields that the answer leaves empty and others fill
 	gapAt   map[gapKey]int
 }
 
-// A gap is a field that the answer leaves empty and others fill.
-type gap struct {
-	inside  int // the answer's deepest node on the way to it
-	theirs  *Fields
-	from    int // their node that matches inside
-	field   int // their node that fills it
-	fillers int
+// A difference is a value of the answer, or a gap in it, on which others disagree.
+type difference struct {
+	at      int // the value, or the answer's deepest node on the way to the gap
+	against int // how many samples disagree
+
+	// These are set for a gap.
+	theirs *Fields
+	from   int // their node that matches at
+	field  int // their node that fills the gap
 }
 
 type gapKey struct {
 	inside int
 	path   uint64
-}
-
-func newComparison(mine *Fields) *comparison {
-	return &comparison{mine: mine, lacking: make([]int, len(mine.nodes)), gapAt: map[gapKey]int{}}
-}
-
-// add compares another answer. A plain one, whose fields are nil, lacks everything.
-func (c *comparison) add(theirs *Fields) {
-	if theirs == nil {
-		c.lacking[0]++
-		return
-	}
-	c.compare(0, theirs, 0)
 }
 
 func (c *comparison) compare(at int, theirs *Fields, their int) {
@@ -128,36 +117,33 @@ func (c *comparison) addGaps(inside int, theirs *Fields, from, field int) {
 	key := gapKey{inside, theirs.nodes[field].path}
 	if _, known := c.gapAt[key]; !known {
 		c.gapAt[key] = len(c.gaps)
-		c.gaps = append(c.gaps, gap{inside: inside, theirs: theirs, from: from, field: field})
+		c.gaps = append(c.gaps, difference{at: inside, theirs: theirs, from: from, field: field})
 	}
-	c.gaps[c.gapAt[key]].fillers++
+	c.gaps[c.gapAt[key]].against++
 }
 
 // disputes returns the weakest fields. Those that are tied keep the answer's order.
 func (c *comparison) disputes(counted, samples int) []Dispute {
-	type field struct {
-		at, against int
-		gap         *gap
-	}
-	var fields []field
+	var fields []difference
 	for at, n := range c.mine.nodes {
 		for child := range c.mine.children(at) {
 			c.lacking[child] += c.lacking[at]
 		}
 		if n.shape == leaf && c.lacking[at] > 0 {
-			fields = append(fields, field{at: at, against: c.lacking[at]})
+			fields = append(fields, difference{at: at, against: c.lacking[at]})
 		}
 	}
-	for i, g := range c.gaps {
-		fields = append(fields, field{g.inside, min(g.fillers, counted-1), &c.gaps[i]})
+	for _, gap := range c.gaps {
+		gap.against = min(gap.against, counted-1)
+		fields = append(fields, gap)
 	}
-	slices.SortStableFunc(fields, func(a, b field) int { return cmp.Compare(b.against, a.against) })
+	slices.SortStableFunc(fields, func(a, b difference) int { return cmp.Compare(b.against, a.against) })
 
 	var disputes []Dispute
 	for _, f := range fields[:min(len(fields), MaxDisputes)] {
 		path := appendPath(nil, c.mine, 0, f.at)
-		if f.gap != nil {
-			path = appendPath(path, f.gap.theirs, f.gap.from, f.gap.field)
+		if f.theirs != nil {
+			path = appendPath(path, f.theirs, f.from, f.field)
 		}
 		// A dispute over the whole answer has no name of its own.
 		name := cmp.Or(strings.ToValidUTF8(string(path[:min(len(path), maxPath)]), ""), "$")

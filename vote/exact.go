@@ -34,23 +34,23 @@ func (f forecast) wins(contests ...contest) bool {
 // answerSettled reports whether the largest variant is sure to win. A later
 // ballot can split its group, so the other ballots with its key count as rivals.
 func (r Rules) answerSettled(p *progress, f forecast) bool {
-	var leader variant
+	var leader Ballot
 	var sameKey int
-	if len(p.variants) > 0 {
-		leader = p.variants[p.topVariants.leader]
-		sameKey = p.values[leader.key].n
+	if p.topVariant.n > 0 {
+		leader = p.ballots[p.topVariant.first]
+		sameKey = p.values[leader.Key].n
 	}
-	kinds := p.kinds.answerContests(leader.tools)
-	answers := contest{leader.n, max(sameKey-leader.n, p.topValues.besides(leader.key))}
+	kinds := p.kinds.contests(p.kinds.of(leader.Tools))
+	answers := contest{p.topVariant.n, max(sameKey-p.topVariant.n, p.topValues.besides(leader.Key))}
 	if !f.wins(kinds[0], kinds[1], answers) {
 		return false
 	}
 
 	// Where fields may decide, a lead is not enough: a last sample can shift them.
-	votes, open := leader.n+f.more, f.more+f.rest
-	worst := p.kinds.of(leader.tools)
+	votes, open := p.topVariant.n+f.more, f.more+f.rest
+	worst := p.kinds.of(leader.Tools)
 	worst.answered += open
-	if worst.structured += f.rest; leader.structured {
+	if worst.structured += f.rest; leader.Fields != nil {
 		worst.structured += f.more
 	}
 	if worst.structuredMajority() && 2*votes <= worst.answered || r.JudgeGroups && 2*votes <= p.limit {
@@ -65,7 +65,7 @@ func (r Rules) answerSettled(p *progress, f forecast) bool {
 // it is sure whether the client gets a refusal.
 func (r Rules) noAnswerSettled(p *progress, f forecast) bool {
 	k := &p.kinds
-	if kinds := k.noAnswerContests(); !f.wins(kinds[:]...) {
+	if kinds := k.contests(k.noAnswer()); !f.wins(kinds[:]...) {
 		return false
 	}
 	if f.wins(contest{k.refusals.n, k.unanswered.n}) {

@@ -46,7 +46,7 @@ type node struct {
 	// makes no difference.
 	content uint64
 	// Only a value has a fact, which is the hash of its path and its loose form.
-	// placed is the same, with list indexes in the path.
+	// placed is the hash of its path with list indexes, and of a value's loose form.
 	fact, placed uint64
 
 	nameStart, nameEnd int32
@@ -153,13 +153,8 @@ type Value struct {
 // In a list, a name is the item's index. An empty name is left out of paths.
 type FieldsBuilder struct {
 	fields  Fields
-	parents []parent
+	parents []int // the objects and lists that are open
 	full    bool
-}
-
-type parent struct {
-	at    int
-	place uint64 // the hash of its path with list indexes
 }
 
 // Grow makes room for about this many values, and the objects and lists around them.
@@ -175,8 +170,8 @@ func (b *FieldsBuilder) Object(name string) { b.begin(name, object) }
 func (b *FieldsBuilder) List(name string) { b.begin(name, list) }
 
 func (b *FieldsBuilder) begin(name string, s shape) {
-	if at, place, ok := b.add(name, s); ok {
-		b.parents = append(b.parents, parent{at, place})
+	if b.add(name, s) != nil {
+		b.parents = append(b.parents, len(b.fields.nodes)-1)
 	}
 }
 
@@ -185,7 +180,7 @@ func (b *FieldsBuilder) End() {
 	if b.full {
 		return
 	}
-	f, at := &b.fields, b.parents[len(b.parents)-1].at
+	f, at := &b.fields, b.parents[len(b.parents)-1]
 	b.parents = b.parents[:len(b.parents)-1]
 	n := &f.nodes[at]
 	if at > 0 && at == len(f.nodes)-1 {
@@ -202,35 +197,33 @@ func (b *FieldsBuilder) End() {
 
 // Value adds a value to the latest object or list.
 func (b *FieldsBuilder) Value(name string, v Value) {
-	at, place, ok := b.add(name, leaf)
-	if !ok {
+	n := b.add(name, leaf)
+	if n == nil {
 		return
 	}
-	n, loose := &b.fields.nodes[at], maphash.Bytes(seed, v.Loose)
-	n.content, n.fact, n.placed = mix(n.path, maphash.Bytes(seed, v.Exact)), mix(n.path, loose), mix(place, loose)
-	if v.Number {
-		b.fields.numbers++
-	}
+	loose := maphash.Bytes(seed, v.Loose)
+	n.content, n.fact, n.placed = mix(n.path, maphash.Bytes(seed, v.Exact)), mix(n.path, loose), mix(n.placed, loose)
+	b.fields.numbers += oneIf(v.Number)
 }
 
-func (b *FieldsBuilder) add(name string, s shape) (at int, place uint64, ok bool) {
+// add returns a new node, or nil if there is no room.
+func (b *FieldsBuilder) add(name string, s shape) *node {
 	f := &b.fields
 	if b.full = b.full || len(f.nodes) == MaxFields; b.full {
-		return 0, 0, false
+		return nil
 	}
 	n := node{nameStart: int32(len(f.names)), end: int32(len(f.nodes) + 1), shape: s}
 	f.names = append(f.names, name[:min(len(name), maxPath)]...)
 	n.nameEnd = int32(len(f.names))
 	if len(b.parents) > 0 {
-		p, step := b.parents[len(b.parents)-1], maphash.String(seed, name)
-		place = mix(p.place, step)
-		n.path, n.inList = f.nodes[p.at].path, f.nodes[p.at].shape == list
+		parent, step := &f.nodes[b.parents[len(b.parents)-1]], maphash.String(seed, name)
+		n.path, n.placed, n.inList = parent.path, mix(parent.placed, step), parent.shape == list
 		if !n.inList {
 			n.path = mix(n.path, step)
 		}
 	}
 	f.nodes = append(f.nodes, n)
-	return len(f.nodes) - 1, place, true
+	return &f.nodes[len(f.nodes)-1]
 }
 
 // Full reports whether the answer has passed [MaxFields], so that the walk can stop.

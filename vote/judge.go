@@ -1,8 +1,10 @@
 package vote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -16,7 +18,7 @@ func (r Result) Undecided() bool { return r.Tie || r.Outcome == NoAnswer && !r.D
 // as the leading answer's votes.
 func (r Result) Candidates() []int {
 	t := r.recount()
-	if kind, tied := t.kinds.leader(); kind.noAnswer() && !tied {
+	if kind, tied := t.kinds.leader(); kind.noAnswer && !tied {
 		return r.samples(kind.holds)
 	}
 	return r.samples(func(b Ballot) bool {
@@ -61,12 +63,11 @@ func (r Result) Regroup(groups [][]int) (Result, error) {
 	}
 	t := r.recount()
 	kind, _ := t.kinds.leader()
-	members := r.membersByLabel(&t, labels)
 
 	var answers []count
 	var winners []int
 	r.Expected = 0
-	for _, samples := range members {
+	for _, samples := range membersByLabel(t, labels) {
 		answers = append(answers, count{len(samples), samples[0]})
 		if r.expect != nil {
 			matches := t.matcher(*r.expect)
@@ -82,7 +83,6 @@ func (r Result) Regroup(groups [][]int) (Result, error) {
 			winners = samples
 		}
 	}
-	slices.SortFunc(answers, compareCounts)
 
 	// Grouping can join answers with prose, but not with tool calls or refusals.
 	contests := t.kinds.contests(kind)
@@ -113,31 +113,25 @@ func labelSamples(shown []int, groups [][]int) (map[int]int, error) {
 	return labels, nil
 }
 
-// membersByLabel returns the samples of each new group, in the order of their
-// first samples. An answer without a label stays in its group of the tally.
-func (r Result) membersByLabel(t *tally, labels map[int]int) [][]int {
+// membersByLabel returns the samples of each new group, the largest first, and of
+// equal ones the earliest. An answer without a label stays in its group of the tally.
+func membersByLabel(t *tally, labels map[int]int) [][]int {
 	type key struct {
-		label  int
-		judged bool
-		tools  string
+		label int
+		tools string
+		group count
 	}
-	t.groups()
-	var members [][]int
-	at := map[key]int{}
-	for i, b := range r.Ballots {
-		k := key{tools: b.Tools}
-		if k.label, k.judged = labels[i]; !k.judged {
-			if b.Status != Answered {
-				continue
-			}
-			k.label = t.groupOf(b)
+	members := map[key][]int{}
+	for i, b := range t.ballots {
+		if label, judged := labels[i]; judged {
+			k := key{label: label, tools: b.Tools}
+			members[k] = append(members[k], i)
+		} else if b.Status == Answered {
+			k := key{group: t.groupOf(b)}
+			members[k] = append(members[k], i)
 		}
-		if _, known := at[k]; !known {
-			at[k], members = len(members), append(members, nil)
-		}
-		members[at[k]] = append(members[at[k]], i)
 	}
-	return members
+	return slices.SortedFunc(maps.Values(members), func(a, b []int) int { return cmp.Or(len(b)-len(a), a[0]-b[0]) })
 }
 
 // bestOf returns the winner of a vote among these samples alone.
@@ -149,10 +143,10 @@ func (r Result) bestOf(samples []int) int {
 	return samples[Replay(Rules{Samples: len(ballots)}, ballots).Winner]
 }
 
-func (r Result) recount() tally {
-	t := newTally()
-	for i, b := range r.Ballots {
-		t.add(i, b)
+func (r Result) recount() *tally {
+	t := &tally{ballots: r.Ballots, values: map[string]value{}}
+	for i := range r.Ballots {
+		t.add(i)
 	}
 	return t
 }

@@ -56,6 +56,7 @@ func (t *topTwo[K]) besides(key K) int {
 type kind struct {
 	count
 	tools      string
+	noAnswer   bool // it is the replies with neither an answer nor a tool call
 	answered   int
 	structured int // answers that have fields
 }
@@ -63,11 +64,8 @@ type kind struct {
 // structuredMajority reports whether fields decide among the kind's answers.
 func (k kind) structuredMajority() bool { return 2*k.structured > k.answered }
 
-// noAnswer reports whether the kind is the replies with neither an answer nor a tool call.
-func (k kind) noAnswer() bool { return k.tools == "" && k.answered == 0 }
-
 func (k kind) holds(b Ballot) bool {
-	return b.finished() && b.Tools == k.tools && (k.tools != "" || (b.Status == Answered) == (k.answered > 0))
+	return b.finished() && b.Tools == k.tools && (k.tools != "" || k.noAnswer == (b.Status == Unanswered))
 }
 
 // kinds counts the samples that have a kind.
@@ -79,8 +77,7 @@ type kinds struct {
 	toolAnswers          int
 }
 
-func (k *kinds) add(index int, b Ballot) {
-	one := count{1, index}
+func (k *kinds) add(one count, b Ballot) {
 	switch {
 	case b.Status == Refused:
 		k.refusals = k.refusals.plus(one)
@@ -112,9 +109,12 @@ func (k kind) with(one count, b Ballot) kind {
 	return k
 }
 
-func (k *kinds) noAnswer() count { return k.unanswered.plus(k.refusals) }
+func (k *kinds) noAnswer() kind { return kind{count: k.unanswered.plus(k.refusals), noAnswer: true} }
 
-func (k *kinds) noTool() count { return k.answer.plus(k.noAnswer()) }
+// mostlyRefusals reports whether over half of the replies without an answer are refusals.
+func (k *kinds) mostlyRefusals() bool { return k.refusals.n > k.unanswered.n }
+
+func (k *kinds) noTool() count { return k.answer.plus(k.noAnswer().count) }
 
 // of returns the kind of an answer that comes with these tools.
 func (k *kinds) of(tools string) kind {
@@ -137,10 +137,10 @@ func (k *kinds) leader() (winner kind, tied bool) {
 	switch {
 	case compareCounts(tool.count, k.noTool()) < 0:
 		winner = tool
-	case compareCounts(k.answer.count, k.noAnswer()) < 0:
+	case compareCounts(k.answer.count, k.noAnswer().count) < 0:
 		winner = k.answer
 	default:
-		winner = kind{count: k.noAnswer()}
+		winner = k.noAnswer()
 	}
 	return winner, winner.n > 0 && eitherTied(k.contests(winner))
 }
@@ -149,22 +149,12 @@ func eitherTied(contests [2]contest) bool { return contests[0].lead() == 0 || co
 
 // contests returns the two contests that a kind must win.
 func (k *kinds) contests(of kind) [2]contest {
-	if of.noAnswer() {
-		return k.noAnswerContests()
+	againstTools := contest{k.noTool().n, k.topTools.votes}
+	switch {
+	case of.noAnswer:
+		return [2]contest{{of.n, k.answer.n}, againstTools}
+	case of.tools == "":
+		return [2]contest{{of.n, k.noAnswer().n}, againstTools}
 	}
-	return k.answerContests(of.tools)
+	return [2]contest{{of.n, k.noTool().n}, {of.n, k.topTools.besides(of.tools)}}
 }
-
-func (k *kinds) answerContests(tools string) [2]contest {
-	if tools == "" {
-		return [2]contest{{k.answer.n, k.noAnswer().n}, k.againstTools()}
-	}
-	n := k.tools[tools].n
-	return [2]contest{{n, k.noTool().n}, {n, k.topTools.besides(tools)}}
-}
-
-func (k *kinds) noAnswerContests() [2]contest {
-	return [2]contest{{k.noAnswer().n, k.answer.n}, k.againstTools()}
-}
-
-func (k *kinds) againstTools() contest { return contest{k.noTool().n, k.topTools.votes} }

@@ -57,15 +57,14 @@ type Result struct {
 }
 
 // newResult counts a vote as it stands.
-func newResult(t *tally, ballots []Ballot, expect *Ballot, stopped Stop) Result {
+func newResult(t *tally, expect *Ballot, stopped Stop) Result {
 	groups := t.groups()
 	kind, tied := t.kinds.leader()
-	chosen := chooser{t, groups, ballots, kind, stopped == StopDecided}.choose()
+	chosen := t.choose(kind, groups, stopped == StopDecided)
 
-	r := Result{Samples: t.ended, Stopped: stopped, Ballots: ballots, expect: expect}
-	r.describe(ranked(groups), chosen, tied)
-	r.Declined = kind.noAnswer() && !tied &&
-		(t.kinds.refusals.n > t.kinds.unanswered.n || t.kinds.toolAnswers > 0)
+	r := Result{Samples: t.ended, Stopped: stopped, Ballots: t.ballots, expect: expect}
+	r.describe(groups, chosen, tied)
+	r.Declined = kind.noAnswer && !tied && (t.kinds.mostlyRefusals() || t.kinds.toolAnswers > 0)
 	if expect != nil {
 		r.Expected = len(r.samples(t.matcher(*expect)))
 	}
@@ -152,10 +151,14 @@ func (r Result) Disputed() []Dispute {
 		return nil
 	}
 	winner, counted := r.Ballots[r.Winner], r.Counted()
-	c := newComparison(winner.Fields)
+	c := comparison{mine: winner.Fields, lacking: make([]int, len(winner.Fields.nodes)), gapAt: map[gapKey]int{}}
 	for _, i := range counted {
-		if b := r.Ballots[i]; !b.Joins(winner) {
-			c.add(b.Fields)
+		switch b := r.Ballots[i]; {
+		case b.Joins(winner):
+		case b.Fields == nil: // a plain answer lacks everything
+			c.lacking[0]++
+		default:
+			c.compare(0, b.Fields, 0)
 		}
 	}
 	return c.disputes(len(counted), r.Samples)

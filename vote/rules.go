@@ -70,9 +70,8 @@ func (r Rules) Cap() int { return max(r.Samples, r.Tiebreak) }
 // progress is a vote as it stands.
 type progress struct {
 	tally
-	ballots []Ballot // one for each sample started
-	limit   int      // Samples, plus what tie-breaks have added
-	rounds  int
+	limit  int // Samples, plus what tie-breaks have added
+	rounds int
 	// expectedSeen is set once Rules.Expect has a vote that no later ballot can take away.
 	expectedSeen bool
 }

@@ -50,9 +50,9 @@ type arrival struct {
 func run(ctx context.Context, rules Rules, sampler Sampler, maxSamples int) Result {
 	arrivals := make(chan arrival, maxSamples)
 	report := func(first int, ballots ...Ballot) { arrivals <- arrival{first, ballots} }
-	p := progress{tally: newTally(), limit: rules.Samples}
+	p := progress{tally: tally{values: map[string]value{}}, limit: rules.Samples}
 	var stopped Stop // once set, samples are waited for but none is started
-	result := func() Result { return newResult(&p.tally, p.ballots, rules.Expect, stopped) }
+	result := func() Result { return newResult(&p.tally, rules.Expect, stopped) }
 	for {
 		if p.ended == p.limit && p.limit < rules.Tiebreak && result().Tie {
 			p.limit = min(p.limit+2, rules.Tiebreak)
@@ -81,7 +81,7 @@ func run(ctx context.Context, rules Rules, sampler Sampler, maxSamples int) Resu
 				stopped = StopTimeout
 			}
 			p.ballots[a.first+i] = b
-			p.add(a.first+i, b)
+			p.add(a.first + i)
 			if want := rules.Expect; want != nil && b.Joins(*want) && b.Unit == want.Unit && b.Subject == want.Subject {
 				p.expectedSeen = true
 			}

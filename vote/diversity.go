@@ -2,9 +2,9 @@ package vote
 
 import "math"
 
-// sketchBits sets the size of a text's sketch. At 512 counters, chance moves
-// the similarity of two unrelated texts by about 0.04.
-const sketchBits = 9
+// sketchBits sets the size of a text's sketch. At 256 counters, chance moves
+// the similarity of two unrelated texts by about 0.06, and that of alike ones far less.
+const sketchBits = 8
 
 // Diversity returns 0 for identical texts and towards 1 for unrelated ones,
 // and 0 for fewer than two. It is one minus the mean cosine similarity, over

@@ -51,12 +51,7 @@ func (c *demoCommand) Run(ctx context.Context, env *environment) (err error) {
 	cfg := proxy.DefaultConfig()
 	cfg.SetUpstream("http://" + listener.Addr().String() + "/v1")
 	cfg.Listen, cfg.AdminListen = cmp.Or(c.Listen, anyPort), cmp.Or(c.AdminListen, anyPort)
-	p, err := proxy.New(cfg)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, p.Close()) }()
-	s, err := listen(p, cfg)
+	s, err := startService(cfg)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ type evalCommand struct {
 	AnyOf         bool               `group:"Reading the file" help:"A gold list holds alternatives, any of which is right."`
 }
 
-func (c *evalCommand) Run(ctx context.Context, env *environment) (err error) {
+func (c *evalCommand) Run(ctx context.Context, env *environment) error {
 	job, settings, err := c.job()
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ type serveCommand struct {
 	LogLevel slog.Level `placeholder:"LEVEL" env:"SCPROXY_LOG_LEVEL" default:"info" help:"Least level to log: info, warn or error."`
 }
 
-func (c *serveCommand) Run(ctx context.Context, env *environment) (err error) {
+func (c *serveCommand) Run(ctx context.Context, env *environment) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -50,13 +50,7 @@ func (c *serveCommand) Run(ctx context.Context, env *environment) (err error) {
 			logger.Warn("the last spans were not exported", "error", err)
 		}
 	}()
-	p, err := proxy.New(cfg, proxy.WithLogger(logger), proxy.WithTracerProvider(traces))
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, p.Close()) }()
-
-	s, err := listen(p, cfg)
+	s, err := startService(cfg, proxy.WithLogger(logger), proxy.WithTracerProvider(traces))
 	if err != nil {
 		return err
 	}
@@ -66,10 +60,10 @@ func (c *serveCommand) Run(ctx context.Context, env *environment) (err error) {
 		select {
 		case <-hangups:
 			reloads.watcher.forget()
-			reloads.apply(p, reloads.load, logger)
+			reloads.apply(s.proxy, reloads.load, logger)
 		case <-polls:
 			if reloads.watcher.poll() {
-				reloads.apply(p, reloads.loadIfWhole, logger)
+				reloads.apply(s.proxy, reloads.loadIfWhole, logger)
 			}
 		case err := <-s.failed:
 			return errors.Join(err, s.stop(logger))

@@ -21,14 +21,18 @@ type service struct {
 	failed                chan error
 }
 
-func listen(p *proxy.Proxy, cfg proxy.Config) (*service, error) {
+func startService(cfg proxy.Config, options ...proxy.Option) (*service, error) {
+	p, err := proxy.New(cfg, options...)
+	if err != nil {
+		return nil, err
+	}
 	api, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("%w: choose another address with --listen", err)
+		return nil, errors.Join(fmt.Errorf("%w: choose another address with --listen", err), p.Close())
 	}
 	admin, err := net.Listen("tcp", cfg.AdminListen)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: choose another address with --admin-listen", err), api.Close())
+		return nil, errors.Join(fmt.Errorf("%w: choose another address with --admin-listen", err), api.Close(), p.Close())
 	}
 	s := &service{
 		proxy:   p,
@@ -42,7 +46,7 @@ func listen(p *proxy.Proxy, cfg proxy.Config) (*service, error) {
 	return s, nil
 }
 
-// stop drains the main port. The admin port answers until the end, with /readyz failing.
+// stop drains the main port, and closes the proxy. The admin port answers until the end, with /readyz failing.
 func (s *service) stop(logger *slog.Logger) error {
 	logger.Info("shutting down")
 	ctx, cancel := context.WithTimeout(context.Background(), s.grace)
@@ -50,5 +54,5 @@ func (s *service) stop(logger *slog.Logger) error {
 	if err := s.proxy.Shutdown(ctx); err != nil {
 		logger.Warn("requests were cut short", "error", err)
 	}
-	return s.admin.Close()
+	return errors.Join(s.admin.Close(), s.proxy.Close())
 }

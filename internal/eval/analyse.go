@@ -3,106 +3,103 @@ package eval
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/scproxy/scproxy/vote"
 )
 
+var errInterrupted = errors.New("interrupted; every sample is saved")
+
 // An analysis works everything out from the saved samples.
 type analysis struct {
-	replayer
-	scored   []*item // the questions that the scores cover
-	baseline trial
-	trials   []*trial
-	priced   bool // every sample has a cost
+	questions []replayer // those that the scores cover
+	stability bool
+	priced    bool // every sample has a cost
 }
 
 // analyse needs items that have all their samples.
 func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable bool) (*Summary, error) {
+	scored, largest := filter(items, (*item).graded), j.Samples
 	s := &Summary{
 		Version: formatVersion, Source: filepath.Base(j.Source), Model: j.Setup.Model, Simulated: j.Simulated,
-		Questions: len(items), Graded: len(filter(items, (*item).graded)), Incomplete: incomplete, Samples: j.Samples, Measure: accuracy,
+		Questions: len(items), Graded: len(scored), Incomplete: incomplete, Samples: j.Samples, Measure: accuracy,
 		headerOptions: j.HeaderOptions, changesRequest: j.Setup.sampling() != "",
 	}
-	scored, largest := s.Graded, j.Samples
 	if stable {
-		s.Measure, scored, largest = stability, len(items), j.Samples/2
+		s.Measure, scored, largest = stability, items, j.Samples/2
 	}
-	if scored == 0 {
+	if len(scored) == 0 {
 		return nil, errors.New("no question with a gold answer has all its samples yet: run the same command again")
-	}
-	orderings := min(max(wantedVotes/scored, minOrderings), maxOrderings)
-	a := &analysis{replayer: replayer{orderings, stable}, priced: true}
-	for _, rules := range rulesToTry(largest) {
-		a.trials = append(a.trials, &trial{rules: rules})
 	}
 	for _, q := range items {
 		if ctx.Err() != nil {
-			return nil, errors.New("interrupted; every sample is saved")
+			return nil, errInterrupted
 		}
 		q.score(j.Extract, j.Price)
-		if stable || q.graded() {
-			s.Orderings = a.add(q)
-		}
 		r := resultOf(q)
 		s.results = append(s.results, r)
 		s.include(r)
 	}
 	s.Diversity = round(s.Diversity / float64(len(items)))
+
+	a := analysis{stability: stable, priced: true}
+	for _, q := range scored {
+		r := newReplayer(q, min(max(wantedVotes/len(scored), minOrderings), maxOrderings), stable)
+		a.questions, s.Orderings = append(a.questions, r), len(r.orderings)
+		a.priced = a.priced && !slices.ContainsFunc(q.drawn(), func(s *Sample) bool { return s.Cost == nil })
+	}
+	var o Option
+	for _, rules := range rulesToTry(largest) {
+		if ctx.Err() != nil {
+			return nil, errInterrupted
+		}
+		if rules.Mode != vote.Fast { // fast keeps the figures of all, which comes just before it
+			o = a.measure(rules)
+		}
+		s.Options = append(s.Options, o.named(rules))
+	}
 	a.conclude(s)
-	s.Warnings = warnings(s, a.scored)
+	s.Warnings = warnings(s, scored)
 	return s, nil
 }
 
-// add tries every way of voting on one question, and returns in how many orderings.
-func (a *analysis) add(q *item) int {
-	a.scored = append(a.scored, q)
-	a.priced = a.priced && !slices.ContainsFunc(q.drawn(), func(s *Sample) bool { return s.Cost == nil })
-	baseline, orderings := a.single(q.baseline.samples), a.order(q)
-	a.baseline.add(q, baseline, baseline)
-	var f figures
-	for _, t := range a.trials {
-		if t.rules.Mode != vote.Fast { // fast keeps the figures of all, which comes just before it
-			f = t.mean(a.votes(q, t.rules, orderings))
+// measure tries one way of voting on every question. The zero rules stand for no vote.
+func (a analysis) measure(rules vote.Rules) Option {
+	var score, gain, fieldScore, fieldGain series
+	var total, baseline figures
+	for _, q := range a.questions {
+		f := q.figures(rules)
+		total.add(f, 1)
+		baseline.add(q.noVote, 1)
+		score.add(f.score)
+		gain.add(f.score - q.noVote.score)
+		if len(q.fields) > 0 {
+			fieldScore.add(f.fieldScore)
+			fieldGain.add(f.fieldScore - q.noVote.fieldScore)
 		}
-		if t.rules.Samples == 1 {
-			f = a.single(q.batchOfFirstSample().samples)
-		}
-		t.add(q, f, baseline)
 	}
-	return len(orderings)
-}
-
-func (a *analysis) option(t *trial) Option {
-	n := t.score.n
 	o := Option{
-		Header: header(t.rules), Size: max(t.rules.Samples, 1), Mode: t.rules.Mode.String(), Lead: t.rules.Lead, rules: t.rules,
-		Score: t.score.share(), Gain: t.gain.difference(),
-		Samples: round(t.total.samples / n), Tokens: round(t.total.tokens / n), Ties: round(t.total.ties / n),
+		Score: score.share(), Gain: gain.difference(),
+		Samples: round(total.samples / score.n), Tokens: round(total.tokens / score.n), Ties: round(total.ties / score.n),
 	}
-	if t.fieldScore.n > 0 {
-		o.FieldScore, o.FieldGain = new(t.fieldScore.share()), new(t.fieldGain.difference())
+	if fieldScore.n > 0 {
+		o.FieldScore, o.FieldGain = new(fieldScore.share()), new(fieldGain.difference())
 	}
 	if a.priced {
-		o.CostPerThousand = new(roundDollars(1000 * t.total.cost / n))
+		o.CostPerThousand = new(roundDollars(1000 * total.cost / score.n))
 	}
 	if a.priced && !a.stability && o.Gain.Value > 0 {
-		o.CostPerErrorFixed = new(roundDollars(max(t.total.cost-a.baseline.total.cost, 0) / t.gain.sum))
+		o.CostPerErrorFixed = new(roundDollars(max(total.cost-baseline.cost, 0) / gain.sum))
 	}
 	return o
 }
 
-func (a *analysis) conclude(s *Summary) {
-	s.Off = a.option(&a.baseline)
+func (a analysis) conclude(s *Summary) {
+	s.Off = a.measure(vote.Rules{}).named(vote.Rules{})
 	s.Baseline = s.Off.Score.Value
-	for _, t := range a.trials {
-		o := a.option(t)
-		s.Options = append(s.Options, o)
-		if t.rules.Mode != vote.All {
-			continue
-		}
+	for _, o := range inMode(s, "all") {
 		point := Point{Samples: o.Size, Accuracy: &o.Score.Value, Low: o.Score.Low, High: o.Score.High}
 		if a.stability {
 			point.Accuracy, point.Stability = nil, point.Accuracy
@@ -117,40 +114,19 @@ func (a *analysis) conclude(s *Summary) {
 	if shown.Size == 1 {
 		shown = largestVote(s.Options)
 	}
-	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), a.exactTrial(shown.rules).agreementLevels()
-	s.Fields = a.fields(shown.rules)
+	// With a min-agreement, fast and cheap draw until they accept and refuse as all does.
+	exact := shown.rules
+	if exact.Mode != vote.Adaptive {
+		exact.Mode = vote.All
+	}
+	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), agreementLevels(a.questions, exact)
+	s.Fields = measureFields(a.questions, shown.rules)
 	if level, ok := bestLevel(s.Agreement, leastKept, Level{}); ok && shown.Size > 1 {
-		s.Guard = a.guard(shown.rules, level, s.AgreementFor)
+		shown.rules.MinAgreement = level.MinAgreement // which makes cheap draw more samples
+		o := a.measure(shown.rules)
+		s.Guard = &Guard{
+			Header: fmt.Sprint(s.AgreementFor, "; min-agreement=", level.MinAgreement), Level: level,
+			Samples: o.Samples, Tokens: o.Tokens, CostPerThousand: o.CostPerThousand,
+		}
 	}
-}
-
-// exactTrial returns the trial whose agreement a min-agreement would be tested against.
-// For fast and cheap that is mode all, since they draw until they accept and refuse as it does.
-func (a *analysis) exactTrial(rules vote.Rules) *trial {
-	if rules.Mode != vote.Adaptive {
-		rules.Mode = vote.All
-	}
-	return a.trials[slices.IndexFunc(a.trials, func(t *trial) bool { return t.rules == rules })]
-}
-
-// guard replays the rules with their min-agreement, which makes cheap draw more samples.
-func (a *analysis) guard(rules vote.Rules, level Level, header string) *Guard {
-	rules.MinAgreement = level.MinAgreement
-	t := &trial{rules: rules}
-	for _, q := range a.scored {
-		t.add(q, t.mean(a.votes(q, rules, a.order(q))), figures{})
-	}
-	o := a.option(t)
-	return &Guard{
-		Header: header + "; min-agreement=" + strconv.FormatFloat(level.MinAgreement, 'f', -1, 64), Level: level,
-		Samples: o.Samples, Tokens: o.Tokens, CostPerThousand: o.CostPerThousand,
-	}
-}
-
-func (a *analysis) fields(rules vote.Rules) []Field {
-	totals := fieldTotals{}
-	for _, q := range filter(a.scored, func(q *item) bool { return len(q.fields) > 0 }) {
-		totals.add(q, a.votes(q, rules, a.order(q)))
-	}
-	return totals.fields()
 }

@@ -56,7 +56,8 @@ type Job struct {
 // failed but some questions have all their samples, it returns both a summary
 // of those questions and an error.
 func (j Job) Run(ctx context.Context) (*Summary, error) {
-	items, err := j.prepare()
+	stable := !slices.ContainsFunc(j.Questions, func(q dataset.Question) bool { return len(q.Gold) > 0 })
+	items, err := j.prepare(stable)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 	if len(complete) == 0 {
 		return nil, failure
 	}
-	summary, err := j.analyse(ctx, complete, left, !slices.ContainsFunc(items, (*item).graded))
+	summary, err := j.analyse(ctx, complete, left, stable)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (j Job) Run(ctx context.Context) (*Summary, error) {
 }
 
 // prepare makes every check that can be made before anything is spent.
-func (j Job) prepare() ([]*item, error) {
+func (j Job) prepare(stable bool) ([]*item, error) {
 	if j.Samples < 1 || j.Samples > MaxSamples {
 		return nil, fmt.Errorf("--samples must be from 1 to %d, not %d", MaxSamples, j.Samples)
 	}
@@ -102,7 +103,6 @@ func (j Job) prepare() ([]*item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", j.Source, err)
 	}
-	stable := !slices.ContainsFunc(items, (*item).graded)
 	if stable && j.Samples < 2 {
 		return nil, errors.New("without gold answers there is only stability to measure, which takes --samples 2 or more")
 	}

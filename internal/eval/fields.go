@@ -153,8 +153,14 @@ func (totals fieldTotals) add(q *item, votes []replayedVote) {
 	}
 }
 
-// fields returns the least accurate first.
-func (totals fieldTotals) fields() (list []Field) {
+// measureFields returns how each field fares under the rules, the least accurate first.
+func measureFields(questions []replayer, rules vote.Rules) (list []Field) {
+	totals := fieldTotals{}
+	for _, q := range questions {
+		if len(q.fields) > 0 {
+			totals.add(q.item, q.votes(rules))
+		}
+	}
 	for path, t := range totals {
 		var right, wrong int
 		var ordered float64 // pairs of a wrong and a right value in which the wrong one has less agreement

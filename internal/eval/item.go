@@ -141,13 +141,6 @@ func (it *item) drawn() (samples []*Sample) {
 // voters returns the samples that votes are held on.
 func (it *item) voters() []*Sample { return slices.Concat(it.first.samples, it.pool.samples) }
 
-func (it *item) batchOfFirstSample() *batch {
-	if len(it.first.samples) > 0 {
-		return it.first
-	}
-	return it.pool
-}
-
 func (it *item) graded() bool { return len(it.Gold) > 0 }
 
 // neverRight reports whether the item has a gold answer that no voter gave.

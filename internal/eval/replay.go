@@ -34,27 +34,33 @@ func rulesToTry(most int) (list []vote.Rules) {
 	return list
 }
 
-// A replayer holds votes on a question's samples, in the same seeded orderings for every way of voting.
+// A replayer holds votes on one question's samples, in the same seeded orderings for every way of voting.
 type replayer struct {
-	orderings int
+	*item
+	orderings [][]*Sample
 	// stability scores a vote by whether a second one, on other samples, repeats its answer.
 	stability bool
+	noVote    figures // those of the baseline
 }
 
-// order returns orderings of the question's pool. Each shuffle is used in its rotations,
-// so that every sample stands in every place about equally often.
-func (r replayer) order(q *item) [][]*Sample {
+func newReplayer(q *item, orderings int, stability bool) replayer {
+	return replayer{q, order(q, orderings), stability, single(q.baseline.samples, stability)}
+}
+
+// order returns at most so many orderings of the question's pool. Each shuffle is used in
+// its rotations, so that every sample stands in every place about equally often.
+func order(q *item, most int) [][]*Sample {
 	n := len(q.pool.samples)
 	if n == 0 {
-		return make([][]*Sample, r.orderings)
+		return make([][]*Sample, most)
 	}
 	seed := fnv.New64a()
 	seed.Write([]byte(q.Text))
 	rng := rand.New(rand.NewPCG(seed.Sum64(), 0))
 
 	var orderings [][]*Sample
-	rotations := min(n, r.orderings)
-	for range r.orderings / rotations {
+	rotations := min(n, most)
+	for range most / rotations {
 		shuffled := slices.Clone(q.pool.samples)
 		rng.Shuffle(n, func(a, b int) { shuffled[a], shuffled[b] = shuffled[b], shuffled[a] })
 		twice := slices.Repeat(shuffled, 2)
@@ -85,17 +91,17 @@ func replay(rules vote.Rules, samples []*Sample) replayedVote {
 }
 
 // votes holds a vote on each of the orderings.
-func (r replayer) votes(q *item, rules vote.Rules, orderings [][]*Sample) []replayedVote {
+func (r replayer) votes(rules vote.Rules) []replayedVote {
 	// Two separate votes take different samples: the nth of first, if there is one, and the nth stretch of the pool.
 	hold := func(nth int, pool []*Sample) replayedVote {
 		size := rules.Samples
-		if len(q.first.samples) == 0 {
+		if len(r.first.samples) == 0 {
 			return replay(rules, pool[nth*size:][:size])
 		}
-		return replay(rules, slices.Concat(q.first.samples[nth:nth+1], pool[nth*(size-1):][:size-1]))
+		return replay(rules, slices.Concat(r.first.samples[nth:nth+1], pool[nth*(size-1):][:size-1]))
 	}
-	votes := make([]replayedVote, len(orderings))
-	for i, pool := range orderings {
+	votes := make([]replayedVote, len(r.orderings))
+	for i, pool := range r.orderings {
 		if votes[i] = hold(0, pool); r.stability {
 			votes[i].hit = votes[i].returned.ballot.Joins(hold(1, pool).returned.ballot)
 		}
@@ -103,12 +109,27 @@ func (r replayer) votes(q *item, rules vote.Rules, orderings [][]*Sample) []repl
 	return votes
 }
 
-// single returns the exact figures for making one call, whose reply is any of the samples.
-func (r replayer) single(samples []*Sample) (f figures) {
-	for i, s := range samples {
-		f.add(figuresOf(replayedVote{drawn: samples[i : i+1], returned: s, hit: s.right}), 1/float64(len(samples)))
+// figures returns what a way of voting scores and costs on the question.
+func (r replayer) figures(rules vote.Rules) figures {
+	switch {
+	case rules.Samples == 0:
+		return r.noVote
+	case rules.Samples > 1:
+		return meanOf(r.votes(rules))
+	case len(r.first.samples) > 0:
+		return single(r.first.samples, r.stability)
 	}
-	if r.stability {
+	return single(r.pool.samples, r.stability)
+}
+
+// single returns the exact figures for making one call, whose reply is any of the samples.
+func single(samples []*Sample, stability bool) figures {
+	calls := make([]replayedVote, len(samples))
+	for i, s := range samples {
+		calls[i] = replayedVote{drawn: samples[i : i+1], returned: s, hit: s.right}
+	}
+	f := meanOf(calls)
+	if stability {
 		same := 0
 		for i, s := range samples {
 			for _, other := range samples[:i] {

@@ -25,7 +25,6 @@ type dispute struct {
 	result
 	Request  string // unless the question and the system prompt are all of it
 	Golds    []string
-	IsWrong  bool
 	Groups   []answerGroup
 	Unlisted int  // further answers
 	NoneGave bool // no sample gave the gold answer
@@ -40,13 +39,13 @@ type answerGroup struct {
 }
 
 // mostDisputed returns the questions with the least agreement, wrong votes first among equals.
-func mostDisputed(results []result) (disputes []dispute) {
-	results = filter(results, func(r result) bool {
+func mostDisputed(s *Summary) (disputes []dispute) {
+	results := filter(s.results, func(r result) bool {
 		rightlyDeclined := r.Outcome == vote.NoAnswer && len(r.Tally) == 0 && r.Correct != nil
-		return r.wrong() || r.Outcome != vote.Unanimous && !rightlyDeclined
+		return r.IsWrong() || r.Outcome != vote.Unanimous && !rightlyDeclined
 	})
 	slices.SortStableFunc(results, func(a, b result) int {
-		return cmp.Or(cmp.Compare(a.Agreement, b.Agreement), cmp.Compare(oneIf(b.wrong()), oneIf(a.wrong())))
+		return cmp.Or(cmp.Compare(a.Agreement, b.Agreement), cmp.Compare(oneIf(b.IsWrong()), oneIf(a.IsWrong())))
 	})
 	for _, r := range results[:min(len(results), maxDisputes)] {
 		disputes = append(disputes, newDispute(r))
@@ -56,7 +55,7 @@ func mostDisputed(results []result) (disputes []dispute) {
 
 func newDispute(r result) dispute {
 	q, samples, won := r.item, r.item.voters(), r.returned
-	d := dispute{result: r, Golds: q.Gold, IsWrong: r.wrong(), NoneGave: q.neverRight()}
+	d := dispute{result: r, Golds: q.Gold, NoneGave: q.neverRight()}
 	if !q.Bare {
 		d.Request = indent(q.Request.Body, func(text string) string {
 			if strings.Contains(text, " ") {
@@ -98,22 +97,16 @@ func excerpt(text string) string { return shorten(text, maxExcerpt) }
 
 func writeReport(s *Summary, w io.Writer) error {
 	page, err := template.New(ReportFile).Funcs(template.FuncMap{
-		"title":   title,
-		"excerpt": excerpt,
-		"label":   func(text string) string { return shorten(text, 200) },
+		"subject": (*Summary).subject, "costText": (*Summary).costText, "guardText": (*Summary).guardText,
+		"curveChart": curveChart, "costChart": costChart, "agreementChart": agreementChart,
+		"optionTable": optionTable, "levelTable": levelTable, "fieldTable": fieldTable, "diagnosticTable": diagnosticTable,
+		"mostDisputed": mostDisputed,
+		"title":        title,
+		"excerpt":      excerpt,
+		"label":        func(text string) string { return shorten(text, 200) },
 	}).Parse(reportPage)
 	if err != nil {
 		return err
 	}
-	return page.Execute(w, struct {
-		*Summary
-		Subject, CostText, GuardText                          string
-		CurveChart, CostChart, AgreementChart                 *chart
-		OptionTable, LevelTable, FieldTable, DiagnosticsTable table
-		Disputes                                              []dispute
-	}{
-		s, s.subject(), s.costText(), s.guardText(),
-		curveChart(s), costChart(s), agreementChart(s),
-		optionTable(s), levelTable(s), fieldTable(s), diagnosticTable(s), mostDisputed(s.results),
-	})
+	return page.Execute(w, s)
 }

@@ -60,12 +60,13 @@ func resultOf(q *item) result {
 		r.Fields[d.Path] = round(d.Share)
 	}
 	if q.graded() {
-		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &v.returned.right, new(round(replayer{}.single(q.baseline.samples).score)), v.returned.wrongFields
+		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &v.returned.right, new(round(single(q.baseline.samples, false).score)), v.returned.wrongFields
 	}
 	return r
 }
 
-func (r result) wrong() bool { return r.Correct != nil && !*r.Correct }
+// IsWrong reports whether there is a gold answer, and the vote missed it.
+func (r result) IsWrong() bool { return r.Correct != nil && !*r.Correct }
 
 // Tally counts the samples' answers as a vote does, the leader first.
 func Tally(samples []*Sample, options extract.Options) []Count {

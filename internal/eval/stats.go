@@ -22,8 +22,6 @@ func (s *series) add(x float64) {
 	s.squares += x * x
 }
 
-func (s series) mean() float64 { return s.sum / s.n }
-
 // share estimates the mean of figures from 0 to 1.
 func (s series) share() Estimate { return s.estimate(0, 1) }
 
@@ -40,7 +38,7 @@ func (s series) estimate(least, most float64) Estimate {
 	centre := (s.sum + weight*middle) / n
 	variance := (s.squares+weight/2)/n - centre*centre
 	margin := z * math.Sqrt(variance/n)
-	mean := s.mean()
+	mean := s.sum / s.n
 	return Estimate{
 		Value: round(mean),
 		Low:   round(min(mean, max(least, centre-margin))),

@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/scproxy/scproxy/vote"
@@ -85,6 +86,20 @@ type Option struct {
 	CostPerErrorFixed *float64 `json:"usd_per_error_fixed,omitempty"`
 
 	rules vote.Rules
+}
+
+// named returns the option under the header value for the rules.
+func (o Option) named(r vote.Rules) Option {
+	o.Header, o.Size, o.Mode, o.Lead, o.rules = strconv.Itoa(r.Samples), max(r.Samples, 1), r.Mode.String(), r.Lead, r
+	switch {
+	case r.Samples == 0:
+		o.Header = off
+	case r.Lead > 0:
+		o.Header += "; lead=" + strconv.Itoa(r.Lead)
+	case r.Mode != vote.All:
+		o.Header += "; mode=" + o.Mode
+	}
+	return o
 }
 
 // A Level is the votes whose agreement is from MinAgreement to under a tenth more.

@@ -74,9 +74,6 @@ func (s *Summary) costText() string {
 
 func (s *Summary) guardText() string {
 	g := s.Guard
-	if g == nil {
-		return ""
-	}
 	text := fmt.Sprintf("It accepts %s of votes, whose %s is %s. The others get a 422, and include %s of the %s. It takes %.1f samples and %s tokens a question",
 		percent(g.Kept), s.Measure, percent(g.KeptScore), percent(g.ErrorsRefused), measures[s.Measure].misses, g.Samples, number(int(g.Tokens+0.5)))
 	if g.CostPerThousand != nil {

@@ -235,3 +235,15 @@ func FuzzFields(f *testing.F) {
 		}
 	})
 }
+
+func TestAVerdictThatMostGiveWinsWhateverItsScores(t *testing.T) {
+	var replies []string
+	for _, ending := range []string{"FAIL\nScore: 2", "FAIL\nScore: 2", "PASS\nScore: 7", "PASS\nScore: 8", "PASS\nScore: 9"} {
+		replies = append(replies, "The essay is short, but it has all that was asked for.\nVerdict: "+ending)
+	}
+	for header, agreement := range map[string]float64{"": 0.2, "ignore=score": 0.6} {
+		if got := voteOn(options(t, header), replies...); got.Winner < 2 || got.Agreement != agreement {
+			t.Errorf("%q: sample %d wins with agreement %v, want a PASS with %v", header, got.Winner, got.Agreement, agreement)
+		}
+	}
+}

@@ -20,6 +20,8 @@ func options(tb testing.TB, header string) extract.Options {
 			o.From, err = extract.ParseSource(value)
 		case "as":
 			o.As, err = extract.ParseComparison(value)
+		case "ignore":
+			o.Ignore, err = extract.ParseIgnore(value)
 		case "round":
 			o.Round = new(int)
 			*o.Round, err = strconv.Atoi(value)

@@ -180,6 +180,9 @@ func (o Options) search(r Reply) (v value.Value, rule Rule, ok bool) {
 	reader := o.reader()
 	reader.Language = reader.Language.For(text)
 	f := find.Answer(text, reader)
+	if f.Document != "" && o.Ignore.inside("score").coversAll() {
+		f.Subject, f.Document = "", "" // The score beside a verdict.
+	}
 	v, ok = o.compareFinding(f, reader)
 	return v, Rule(f.Rule), ok
 }

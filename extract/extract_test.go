@@ -83,6 +83,19 @@ func TestDifferentRepliesNeverVoteTogether(t *testing.T) {
 	}
 }
 
+func TestRewordedRepliesVoteTogether(t *testing.T) {
+	for _, row := range cases(t, "same.txt", "  ≡  ") {
+		for i, a := range row {
+			for _, b := range row[:i] {
+				first, _ := extract.Options{}.Find(extract.Reply{Text: a})
+				if second, _ := (extract.Options{}).Find(extract.Reply{Text: b}); first.Key == "" || !together(first, second) {
+					t.Errorf("%q gives %+v, and %q gives %+v", a, first, b, second)
+				}
+			}
+		}
+	}
+}
+
 // checkFound checks that the reply votes with want, which may be "nothing".
 func checkFound(t *testing.T, o extract.Options, reply, want string) extract.Answer {
 	t.Helper()

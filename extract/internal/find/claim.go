@@ -54,6 +54,9 @@ func claim(working passage, text string, cued bool) (Finding, bool) {
 	for _, pick := range pickers {
 		if m, ok := pick(s); ok {
 			f := Finding{Value: qualified(s, m), Source: strings.Trim(text[m.Start:m.End], "*")}
+			if slices.ContainsFunc(s.all, func(w lexicon.Word) bool { return w.Is(lexicon.Conclusion) && namesScore(w) }) {
+				f = readScore(s.passage, f) // "I would give it 7/10"
+			}
 			f.deliberate = s.cued || strings.Contains(text, "=") || bold && !f.IsText()
 			return f, f.Source != ""
 		}
@@ -100,7 +103,7 @@ func approvedOption(s sentence) (value.Mention, bool) {
 func boldValue(s sentence) (value.Mention, bool) {
 	bold := slices.DeleteFunc(slices.Clone(s.mentions), func(m value.Mention) bool { return strings.Count(head(s.text, m.Start+2), "**")%2 == 0 })
 	if parts := strings.Split(s.text, "**"); len(bold) == 0 && len(parts) == 3 && len(s.words(parts[1])) <= 4 && !strings.Contains(parts[1], ":") {
-		v := s.read(parts[1]).Value
+		v := s.read(tidied(s.passage, parts[1])).Value
 		v.Detail += topic(s.words(parts[2]), v.IsText())
 		bold = []value.Mention{{Value: v, Start: len(parts[0]), End: len(s.text) - len(parts[2]), Firm: v.Key != ""}}
 	}

@@ -135,10 +135,13 @@ func readFields(p passage, fields []field) Finding {
 
 // laterFields returns the elements, or the last "Name: value" line, that follow an answer. One
 // whose name is unknown may be its unit, or a grader's verdict on it. A line with # starts something else.
-func laterFields(rest passage) string {
+func laterFields(rest passage, answer Finding) string {
 	fields := siblings(rest.text)
 	if line := lastLine(rest.text); len(line) < len(rest.text) && !strings.HasPrefix(line, "#") && isRecordLine(rest, line) {
 		fields = append(fields, fieldOf(line))
 	}
-	return readFields(rest, slices.DeleteFunc(fields, func(f field) bool { return onlyExplains(rest, f.name) })).Key
+	return readFields(rest, slices.DeleteFunc(fields, func(f field) bool {
+		isItsScore := answer.Document != "" && namesScore(rest.words(f.name).At(-1)) && scan.Digit(scan.At(f.text, 0))
+		return isItsScore || onlyExplains(rest, f.name)
+	})).Key
 }

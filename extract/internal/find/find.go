@@ -85,13 +85,14 @@ func Answer(reply string, r value.Reader) Finding {
 		if !ok || isRetracted(p, f) {
 			continue
 		}
+		f = withScore(p, f)
 		if rest := p.slice(f.end, len(p.text)); p.Language.First(rest.text).Text != "" {
 			for _, find := range step.yieldsTo {
 				if later, ok := find(rest); ok && !isRetracted(rest, later) && overrules(p, later, f) {
-					return later
+					return withScore(p, later)
 				}
 			}
-			f.Detail += laterFields(rest)
+			f.Detail += laterFields(rest, f) + gradersComment(p, f)
 		}
 		return withParts(p, f, step.find)
 	}

@@ -31,6 +31,17 @@ func explains(p passage, first, rest string) bool {
 	return isHeading(p, next) || len(words) > 2 && words.Has(sentenceStarts|lexicon.Preposition) && p.read(next).IsText()
 }
 
+// explanation returns the rest of an opening answer's sentence, or failing that the one sentence that follows.
+func explanation(p passage, comment, rest string) string {
+	if w := p.Language.First(comment); w.Text != "" {
+		return comment[w.Start:]
+	}
+	if rest = withoutSignOff(p, rest); isOneSentence(p, rest) {
+		return rest
+	}
+	return ""
+}
+
 var optionB = regexp.MustCompile(`(?m)^[*( ]*B[).:]`)
 
 // openingWord finds a yes, a no or a known label that a reply starts with.
@@ -52,6 +63,9 @@ func openingWord(p passage) (Finding, bool) {
 	if words.At(1).Is(lexicon.Courtesy|lexicon.Filler) && rest != "" || w.Is(lexicon.Outcome) && slices.ContainsFunc(strings.SplitN(rest, "\n", maxParts), headsSection) {
 		f.Detail += p.text
 	}
+	if w.Is(lexicon.Truth) && f.Kind == value.Choice {
+		f.Subject = explained(p, f, explanation(p, first[min(len(first), words.At(0).End()):], rest))
+	}
 	return f, pause && !offers && (w.Is(lexicon.Truth) || f.Kind == value.Choice) && !words.Has(lexicon.Decline) && !p.Language.First(rest).Is(lexicon.Decline)
 }
 
@@ -71,7 +85,13 @@ func openingValue(p passage) (Finding, bool) {
 	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != upTo(first, ":")
 	// A reply that weighs the options starts with A and goes on to B.
 	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(p.words(first)) > 4 && strings.Contains(rest, "B"))
-	return f, alone && !f.IsText() && !listsOptions && explains(p, first, rest)
+	if !alone || f.IsText() || listsOptions || !explains(p, first, rest) {
+		return Finding{}, false
+	}
+	if f.Kind == value.Number {
+		f.Subject += explained(p, f, explanation(p, "", rest))
+	}
+	return f, true
 }
 
 // openingName finds a few words, or a sentence with a bold value, that a brief explanation follows.

@@ -1,6 +1,7 @@
 package find
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/lexicon"
@@ -37,16 +38,19 @@ func qualified(s sentence, m value.Mention) value.Value {
 			v.Direction += "(" + direction + ")"
 		}
 	}
-	if v.Subject == "" {
-		if v.Subject = firstName(lead); v.Kind != value.Moment {
+	if v.Subject == "" && !lead.Has(lexicon.Instruction) {
+		if v.Subject = firstName(lead); v.Subject == "" && lead.Has(lexicon.Person) {
+			v.Subject = firstName(slices.DeleteFunc(s.words(s.working), func(w lexicon.Word) bool { return w.Is(lexicon.Heading) }))
+		}
+		if v.Kind != value.Moment {
 			v.Subject += topic(lead, v.IsText() || s.Language.Decimal() == lexicon.Foreign)
 		}
 	}
 	if after := s.words(s.text[m.End:]); v.Kind == value.Number && after.At(0).Start == 1 && after[0].Class&^contentWords == 0 {
 		v.Subject += topic(after[:min(len(after), 2)], true) // "5 students passed", "5% empty"
 	}
-	if v.Bare() && lead.Has(lexicon.Verb) {
-		v.Subject = "has" // With no unit either, nothing else would part "she has 5" from "she spent 5".
+	if v.Subject == "" && lead.Has(lexicon.Verb) && (v.Bare() || lead.Has(lexicon.Person)) {
+		v.Subject = "has" // Nothing else would part "she has 5" from "she spent 5".
 	}
 	return v
 }

@@ -88,12 +88,14 @@ func judgement(p passage) (Finding, bool) {
 // isOutcome reports a known label, such as "pass" or "spam".
 func isOutcome(p passage, f Finding) bool { return p.Language.Lookup(f.Text).Is(lexicon.Outcome) }
 
+func isOutOf(p passage, s string) bool { return s == "/" || p.Language.Lookup(s).Is(lexicon.OutOf) }
+
 var score = regexp.MustCompile(`^[^\pL\d.-]*([\d.,]+) ?(/|\D+?) ?(\d+)\D*$`)
 
 // readScore reads "8/10" and "8 out of 10" as 8, with the scale as its unit.
 func readScore(p passage, f Finding) Finding {
 	m := score.FindStringSubmatch(value.Plain(value.Unwrap(head(f.Source, maxContext))))
-	if m != nil && (m[2] == "/" || p.Language.Lookup(m[2]).Is(lexicon.OutOf)) {
+	if m != nil && isOutOf(p, m[2]) {
 		f = p.read(m[1]).at(f.Rule, f.start, f.end)
 		f.Unit = "/" + m[3]
 	}

@@ -7,6 +7,7 @@ type Class uint64
 const (
 	Common Class = 1 << iota
 	Pronoun
+	Person
 	Preposition
 	Copula
 	Verb
@@ -27,6 +28,7 @@ const (
 	Numbered
 	Draft
 	Placeholder
+	Instruction
 	Conclusion
 	Reason
 	Condition
@@ -71,5 +73,5 @@ var classNames = map[string]Class{
 	"filler": Filler, "praise": Praise, "approval": Approval, "courtesy": Courtesy, "decline": Decline, "missing": Missing,
 	"operator": Operator, "modifier": Modifier, "out_of": OutOf, "abbreviation": Abbreviation, "truth": Truth,
 	"judgement": Judgement, "scale": Scale, "bound": Bound, "direction": Direction, "unit": Unit, "currency": Currency, "cardinal": Cardinal,
-	"ordinal": Ordinal, "month": Month,
+	"ordinal": Ordinal, "month": Month, "person": Person, "instruction": Instruction,
 }

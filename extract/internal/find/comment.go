@@ -1,0 +1,95 @@
+package find
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
+	"github.com/scproxy/scproxy/extract/internal/scan"
+	"github.com/scproxy/scproxy/extract/internal/value"
+)
+
+// gradersComment returns what a grader says after a value that it quotes or works out.
+// Its verdict is in there, in words that may be unknown, so replies must agree on all of it.
+func gradersComment(p passage, f Finding) string {
+	if f.Kind == value.Choice || f.Rule == Verdict || isOutcome(p, f) {
+		return ""
+	}
+	text := withoutSignOff(p, p.text)
+	_, lead := lastSentence(p, p.lineBefore(f.start))
+	_, last := lastSentence(p, text)
+	// A grader that leads with a mark, or uses a tag or JSON, gives its own score there.
+	workedOut := f.Rule == Code || f.Rule == Phrase && !f.deliberate || (f.Rule == Phrase || f.Rule == Boxed) && f.start > 0
+	if !isAboutCandidate(p, lead) && (!workedOut || !isAboutCandidate(p, last)) {
+		return ""
+	}
+	comment := text[min(len(text), f.end):]
+	if f.Rule != Phrase {
+		comment = comment[len(upTo(comment, ",", ".", ";", "\n", "，", "。")):] // A unit may come first.
+	}
+	return strings.Trim(comment, ",.;，。$* \r\n")
+}
+
+// isAboutCandidate reports a sentence that starts as "The student" or "Assistant A" does.
+func isAboutCandidate(p passage, sentence string) bool {
+	first := p.Language.First(sentence)
+	return first.Is(lexicon.Graded) || first.Is(lexicon.Common) && p.Language.First(sentence[first.End():]).Is(lexicon.Graded)
+}
+
+// explained returns what the sentence that explains an opening answer adds to it, if that
+// is put alike in any wording: the one amount, date or name after a yes or a no, or the
+// way in which a number goes.
+func explained(p passage, f Finding, sentence string) string {
+	words, mentions := p.words(sentence), p.Mentions(sentence)
+	if f.Kind != value.Choice {
+		var directions string
+		for _, w := range words {
+			directions += p.Language.Meaning(w, lexicon.Direction)
+		}
+		if mentions != nil {
+			return ""
+		}
+		return directions
+	}
+	if words.Has(lexicon.Reason) || len(words) > maxShortWords {
+		return ""
+	}
+	if len(mentions) == 1 && (value.IsMeasure(mentions[0].Unit) || mentions[0].Kind == value.Moment) {
+		return mentions[0].Key + mentions[0].Unit
+	}
+	if name, ok := claim(p.slice(0, 0), sentence, false); ok && len(words) <= maxNameWords && name.IsText() && isCapitalised(name.Source) {
+		return name.Key
+	}
+	return ""
+}
+
+var (
+	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}(\d+(?:[.,]\d+)?)`)
+	scoreOnScale    = regexp.MustCompile(`(\d+(?:[.,]\d+)?) ?(/|\pL[\pL ]*?) ?(?:5|10|100)\b`)
+)
+
+// withScore adds to a verdict the last score that the reply gives. The two are also fields,
+// so that a verdict which most samples give still wins when their scores differ.
+func withScore(p passage, f Finding) Finding {
+	if f.Rule != Verdict || f.Key == "" || f.Kind > value.Choice || f.JSON {
+		return f
+	}
+	score := ""
+	for _, sentence := range outerSentences(p) {
+		if m := scoreOnScale.FindStringSubmatch(head(sentence, value.MaxSentence)); m != nil && score == "" && isOutOf(p, m[2]) {
+			score = m[1]
+		}
+	}
+	text := p.text[max(0, len(p.text)-4*value.MaxParsed):]
+	for w := range p.Language.Find(text, lexicon.Verdict) {
+		m := scoreAfterLabel.FindStringSubmatch(head(text[w.End():], maxContext))
+		if m != nil && namesScore(w) && !p.Language.Before(text, w.Start).At(-1).Is(lexicon.Heading) {
+			score = m[1]
+		}
+	}
+	if n := p.read(score); n.Kind == value.Number && !strings.Contains(f.Source, score) {
+		f.Subject = n.Key
+		f.Document = `{"verdict":` + scan.Quote(f.Text) + `,"score":` + n.Text + "}"
+	}
+	return f
+}

@@ -179,7 +179,7 @@ func (e *Error) Response(provider dialect.Provider, verdictJSON string) (http.He
 	if e.NoRetry {
 		header.Set("X-Should-Retry", "false")
 	}
-	body := provider.ErrorBody(e.Status, e.Code, e.Message, verdictJSON)
+	body := dialect.WithVerdict(provider.ErrorBody(e.Status, e.Code, e.Message), verdictJSON)
 	if e.fallback != nil {
 		body = e.fallback.AddTo(body)
 	}

@@ -31,8 +31,7 @@ type Provider interface {
 	// RateLimits reads a response's rate-limit headers.
 	RateLimits(http.Header) (requests, tokens ratelimit.Quota)
 	// ErrorBody returns an error of the proxy's own in the provider's shape.
-	// The verdict is JSON, or empty.
-	ErrorBody(status int, code, message, verdict string) string
+	ErrorBody(status int, code, message string) string
 }
 
 // A Dialect is a generation API that can be voted on. The methods that take a

@@ -20,14 +20,10 @@ func (r *Request) ErrorEvent(status int, body, verdict string) string {
 			p = ReadProblem(body)
 		}
 		message := cmp.Or(p.Message, fmt.Sprintf("The upstream answered with status %d and no usable response.", status))
-		o = jsonedit.Index(jsonedit.Value(r.Dialect.ErrorBody(http.StatusBadGateway, p.Code, message, "")))
-		detail := jsonedit.Index(o.Get("error")).Edit(p.typeAndParam()...)
-		o = o.With(jsonedit.Change{Name: "error", Value: detail})
+		o = jsonedit.Index(jsonedit.Value(r.Dialect.ErrorBody(http.StatusBadGateway, p.Code, message)))
+		o = o.With(o.Within("error", p.typeAndParam()...))
 	}
-	if verdict != "" {
-		o = o.With(jsonedit.Set(VerdictKey, verdict))
-	}
-	return r.Dialect.ErrorEvent(o)
+	return r.Dialect.ErrorEvent(jsonedit.Index(jsonedit.Value(WithVerdict(o.String(), verdict))))
 }
 
 // typeAndParam returns the changes that give an error object the problem's type and
@@ -59,6 +55,5 @@ func (e *FallbackError) Error() string { return e.Reason }
 // AddTo puts the code where the SDKs look for it in an error body.
 func (e *FallbackError) AddTo(body string) string {
 	whole := jsonedit.Index(jsonedit.Value(body))
-	inner := jsonedit.Index(whole.Get("error")).Edit(jsonedit.Set("details", `{"error_code":`+jsonedit.Quote(e.ErrorCode)+"}"))
-	return whole.Edit(jsonedit.Set("error", inner.String())).String()
+	return whole.Edit(whole.Within("error", jsonedit.Set("details", `{"error_code":`+jsonedit.Quote(e.ErrorCode)+"}"))).String()
 }

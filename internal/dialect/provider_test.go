@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/limits/ratelimit"
 )
 
@@ -20,8 +21,8 @@ func TestCallerKey(t *testing.T) {
 }
 
 func TestErrorBody(t *testing.T) {
-	same(t, chatAPI.ErrorBody(429, "busy", `"a"`, ""), `{"error":{"message":"\"a\"","type":"rate_limit_error","param":null,"code":"busy"}}`)
-	same(t, messagesAPI.ErrorBody(422, "unsure", "m", "{}"),
+	same(t, chatAPI.ErrorBody(429, "busy", `"a"`), `{"error":{"message":"\"a\"","type":"rate_limit_error","param":null,"code":"busy"}}`)
+	same(t, dialect.WithVerdict(messagesAPI.ErrorBody(422, "unsure", "m"), "{}"),
 		`{"type":"error","error":{"type":"invalid_request_error","message":"m","code":"unsure"},"self_consistency":{}}`)
 }
 

@@ -54,5 +54,5 @@ func (e apiError) write(fast *fasthttp.RequestCtx) {
 	fast.SetStatusCode(e.status)
 	fast.SetContentType("application/json")
 	fast.SetConnectionClose()
-	fast.SetBodyString(registry.ProviderFor(path, header).ErrorBody(e.status, e.code, e.message, ""))
+	fast.SetBodyString(registry.ProviderFor(path, header).ErrorBody(e.status, e.code, e.message))
 }

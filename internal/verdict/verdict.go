@@ -118,11 +118,8 @@ func (v *Verdict) SetFields(shares map[string]float64) {
 	}
 }
 
-// JSON returns the verdict on one line, or "" for nil.
+// JSON returns the verdict on one line.
 func (v *Verdict) JSON() string {
-	if v == nil {
-		return ""
-	}
 	text, _ := json.Marshal(v) // its numbers are finite, and its usages were valid JSON
 	return string(text)
 }

@@ -19,8 +19,7 @@ func hidesUsage(body jsonedit.Object) bool {
 }
 
 func includeUsage(body jsonedit.Object) jsonedit.Change {
-	options := jsonedit.ObjectOrEmpty(body.Get(dialect.StreamOptions))
-	return jsonedit.Change{Name: dialect.StreamOptions, Value: options.Edit(jsonedit.Set("include_usage", "true"))}
+	return body.Within(dialect.StreamOptions, jsonedit.Set("include_usage", "true"))
 }
 
 // AskForUsage implements [dialect.UsageAsker].

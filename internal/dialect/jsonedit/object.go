@@ -143,6 +143,12 @@ func Set(name, json string) Change { return Change{name, Body{json}} }
 // Remove returns the change that removes a member.
 func Remove(name string) Change { return Change{Name: name} }
 
+// Within returns the change that edits a member's own members. A member that is
+// not an object becomes one.
+func (o Object) Within(name string, changes ...Change) Change {
+	return Change{name, ObjectOrEmpty(o.Get(name)).Edit(changes...)}
+}
+
 // Edit returns the object with the changes made and every other byte as it was.
 // Of two changes to one member, the first counts.
 func (o Object) Edit(changes ...Change) Body {

@@ -36,7 +36,7 @@ func (API) RateLimits(h http.Header) (requests, tokens ratelimit.Quota) {
 
 // ErrorBody implements [dialect.Provider]. Anthropic's errors have no code. The
 // proxy adds its own, so that a client can tell its errors apart.
-func (API) ErrorBody(status int, code, message, verdict string) string {
+func (API) ErrorBody(status int, code, message string) string {
 	kind := "invalid_request_error"
 	if status >= http.StatusInternalServerError {
 		kind = "api_error"
@@ -45,7 +45,7 @@ func (API) ErrorBody(status int, code, message, verdict string) string {
 	if code != "" {
 		body += `,"code":` + jsonedit.Quote(code)
 	}
-	return dialect.WithVerdict(body+"}}", verdict)
+	return body + "}}"
 }
 
 var errorTypes = map[int]string{

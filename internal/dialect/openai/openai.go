@@ -30,14 +30,14 @@ func (API) RateLimits(h http.Header) (requests, tokens ratelimit.Quota) {
 }
 
 // ErrorBody implements [dialect.Provider].
-func (API) ErrorBody(status int, code, message, verdict string) string {
+func (API) ErrorBody(status int, code, message string) string {
 	kind := "invalid_request_error"
 	if status >= http.StatusInternalServerError {
 		kind = "server_error"
 	} else if status == http.StatusTooManyRequests {
 		kind = "rate_limit_error"
 	}
-	return dialect.WithVerdict(`{"error":{"message":`+jsonedit.Quote(message)+`,"type":"`+kind+`","param":null,"code":`+jsonedit.QuoteOrNull(code)+"}}", verdict)
+	return `{"error":{"message":` + jsonedit.Quote(message) + `,"type":"` + kind + `","param":null,"code":` + jsonedit.QuoteOrNull(code) + "}}"
 }
 
 // Version implements [dialect.Dialect]. These APIs have no version header.

@@ -159,6 +159,6 @@ func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Bo
 			return nil, true
 		}
 		data := jsonedit.Index(jsonedit.Value(e.Data))
-		return data.Edit(jsonedit.Change{Name: "response", Value: jsonedit.Index(data.Get("response")).Edit(w.Changes()...)}), true
+		return data.Edit(data.Within("response", w.Changes()...)), true
 	}
 }

@@ -28,13 +28,12 @@ var hasPrewarm = regexp.MustCompile(`(?i)(^|[/:])gpt-(5\.([6-9]|\d\d)|[6-9])`)
 // Prewarm implements [dialect.Dialect].
 func (Dialect) Prewarm(body jsonedit.Object, model string) []jsonedit.Change {
 	const name = "prompt_cache_options"
-	options := jsonedit.ObjectOrEmpty(body.Get(name))
-	cachesNothing := options.Get("mode") == `"explicit"` && !strings.Contains(body.String(), `"prompt_cache_breakpoint"`)
+	cachesNothing := body.Get(name).Get("mode") == `"explicit"` && !strings.Contains(body.String(), `"prompt_cache_breakpoint"`)
 	if !hasPrewarm.MatchString(model) || cachesNothing {
 		return nil
 	}
 	return []jsonedit.Change{
-		{Name: name, Value: options.Edit(jsonedit.Set("prewarm", "true"))},
+		body.Within(name, jsonedit.Set("prewarm", "true")),
 		jsonedit.Set("store", "false"), jsonedit.Remove("stream"), jsonedit.Remove(dialect.StreamOptions),
 	}
 }

@@ -105,6 +105,14 @@ func TestARepeatedMistakeDoesNotBeatTheMajoritysArrangement(t *testing.T) {
 	})
 }
 
+func TestFillingOptionalFieldsDoesNotMakeUpForAWrongValue(t *testing.T) {
+	checkCounts(t, map[string]string{
+		"{k=no,a=1,b=1,c=1} {k=no,a=1,b=1,c=1} {k=yes,a=1} {k=yes,b=1} {k=yes,c=1}": "closest 2 0.2 [2 1 1 1] tie",
+		// Nor does a sample win by saying almost nothing.
+		"{a=1} {a=1,b=9,c=1,d=1,e=1} {a=1,b=1,c=9,d=1,e=1} {a=1,b=1,c=1,d=9,e=1} {a=1,b=1,c=1,d=1,e=9}": "closest 1 0.2 [1 1 1 1 1] tie",
+	})
+}
+
 func TestOverruledMeansThatTheFirstSamplesAnswerLost(t *testing.T) {
 	for samples, want := range map[string]bool{
 		"1 1 2": false, "2 1 1": true, "- 1": true, "1 ? ?": true, "? ? 1": false, "? 1 1": true,

@@ -49,7 +49,6 @@ func sections() []section {
 		{"calls-http", "the same with a plain HTTP upstream", measureCallsOverHTTP},
 		{"inputs", "the same for large JSON, many tool calls, long streams and large prompts", measureInputs},
 		{"middleware", "the CPU that the middleware adds to a Go client", measureMiddleware},
-		{"allocations", "time and allocations of each form of the middleware, in memory", measureAllocations},
 		{"ask", "the command line, from start to exit", measureAsk},
 		{"budgets", "the CPU that each budget store adds", measureBudgets},
 		{"shadow", "a shadowed call's time to first byte", measureShadow},

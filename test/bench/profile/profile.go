@@ -11,11 +11,9 @@ import (
 // Variable is the environment variable that holds the prefix for [FromEnv].
 const Variable = "BENCH_CPU_PROFILE"
 
-// FromEnv is [Start] with the prefix in [Variable].
-func FromEnv() (stop func()) { return Start(os.Getenv(Variable)) }
-
-// Start profiles this process to PREFIX.PID.pprof until stop is called. With an empty prefix it does nothing.
-func Start(prefix string) (stop func()) {
+// FromEnv profiles this process to PREFIX.PID.pprof until stop is called. With an empty prefix it does nothing.
+func FromEnv() (stop func()) {
+	prefix := os.Getenv(Variable)
 	if prefix == "" {
 		return func() {}
 	}

@@ -15,17 +15,15 @@ const (
 
 // A Tool is a function to offer the model.
 type Tool struct {
-	Name, Description string
-	Schema            string // of its arguments, as JSON
+	Name   string
+	Schema string // of its arguments, as JSON
 }
 
 // AgentTools returns the tools that the [Agent] task calls.
 func AgentTools() []Tool {
 	return []Tool{
-		{"look_up_order", "Find an order's unit price and how many items broke.",
-			`{"type":"object","required":["order"],"properties":{"order":{"type":"integer"}}}`},
-		{"refund", "Refund an amount in dollars.",
-			`{"type":"object","required":["order","amount"],"properties":{"order":{"type":"integer"},"amount":{"type":"integer"}}}`},
+		{"look_up_order", `{"type":"object","required":["order"],"properties":{"order":{"type":"integer"}}}`},
+		{"refund", `{"type":"object","required":["order","amount"],"properties":{"order":{"type":"integer"},"amount":{"type":"integer"}}}`},
 	}
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -11,10 +12,8 @@ const defaultPieces = 3
 
 // events writes a server-sent event stream, delivered as the reply asks.
 type events struct {
-	w       http.ResponseWriter
-	reply   Reply
-	ctx     context.Context
-	perByte time.Duration // to write a text
+	w     http.ResponseWriter
+	reply Reply
 }
 
 func (e events) write(name, data string) {
@@ -26,17 +25,12 @@ func (e events) write(name, data string) {
 
 // deltas cuts text into pieces and has emit write each one, given as a JSON string.
 func (e events) deltas(text string, emit func(piece string)) {
-	pieces := e.reply.Pieces
-	if pieces < 1 {
-		pieces = defaultPieces
-	}
+	pieces := cmp.Or(e.reply.Pieces, defaultPieces)
 	for rest := []rune(text); len(rest) > 0; pieces-- {
 		size := (len(rest) + pieces - 1) / pieces
-		piece := string(rest[:size])
-		emit(quote(piece))
+		emit(quote(string(rest[:size])))
 		rest = rest[size:]
 		flush(e.w)
-		wait(e.ctx, e.perByte*time.Duration(len(piece)))
 		if e.reply.Pause != nil {
 			e.reply.Pause()
 		}

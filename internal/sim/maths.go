@@ -11,7 +11,6 @@ import (
 )
 
 func storyProblem(rng *rand.Rand, index int) Problem {
-	stories := allStories()
 	s := stories[index%len(stories)]
 	a, b, c := 24+rng.IntN(176), 12+rng.IntN(87), 11+rng.IntN(240)
 	return Problem{fmt.Sprintf(s.wording, a, b, c), strconv.Itoa(s.finish(a*b, c))}
@@ -26,21 +25,19 @@ type story struct {
 	money   bool
 }
 
-func allStories() []story {
-	return []story{
-		{"A school buys %d chairs at $%d each and pays $%d for delivery. How many dollars does it spend?",
-			"the cost of the chairs", "the delivery charge", 1, true},
-		{"An orchard has %d rows of %d trees. A storm fells %d of them. How many trees are left standing?",
-			"the number of trees planted", "the fallen trees", -1, false},
-		{"A theatre sells %d tickets at $%d each, then refunds $%d. How many dollars does it keep?",
-			"the ticket money", "the refunds", -1, true},
-		{"A depot holds %d crates of %d bottles, and %d loose bottles. How many bottles is that in all?",
-			"the number of crated bottles", "the loose bottles", 1, false},
-		{"A joiner works %d hours at $%d an hour and spends $%d on timber. How many dollars are left?",
-			"the pay", "the timber", -1, true},
-		{"A press prints %d pages a minute for %d minutes, after a trial run of %d pages. How many pages does it print altogether?",
-			"the main run", "the trial run", 1, false},
-	}
+var stories = []story{
+	{"A school buys %d chairs at $%d each and pays $%d for delivery. How many dollars does it spend?",
+		"the cost of the chairs", "the delivery charge", 1, true},
+	{"An orchard has %d rows of %d trees. A storm fells %d of them. How many trees are left standing?",
+		"the number of trees planted", "the fallen trees", -1, false},
+	{"A theatre sells %d tickets at $%d each, then refunds $%d. How many dollars does it keep?",
+		"the ticket money", "the refunds", -1, true},
+	{"A depot holds %d crates of %d bottles, and %d loose bottles. How many bottles is that in all?",
+		"the number of crated bottles", "the loose bottles", 1, false},
+	{"A joiner works %d hours at $%d an hour and spends $%d on timber. How many dollars are left?",
+		"the pay", "the timber", -1, true},
+	{"A press prints %d pages a minute for %d minutes, after a trial run of %d pages. How many pages does it print altogether?",
+		"the main run", "the trial run", 1, false},
 }
 
 func (s story) finish(product, third int) int { return product + s.sign*third }

@@ -148,10 +148,10 @@ func wantsThinking(req request) bool {
 	return req.Messages && (kind == "enabled" || kind == "adaptive")
 }
 
-// asMessagesError rewrites a reply made by [Error] in Anthropic's shape, and leaves any other alone.
-func asMessagesError(reply Reply) Reply {
+// errorFor rewrites a reply made by [Error] in Anthropic's shape for a call to Messages, and leaves any other alone.
+func errorFor(c Call, reply Reply) Reply {
 	body := gjson.Parse(reply.Body)
-	if !body.Get("error.param").Exists() {
+	if !c.Messages || !body.Get("error.param").Exists() {
 		return reply
 	}
 	kind := map[int]string{

@@ -31,8 +31,6 @@ type Provider struct {
 	InputPrice, OutputPrice float64
 	// InputTokenTime is the prefill time for each prompt token that is not read from the cache.
 	InputTokenTime time.Duration
-	// OutputTokenTime is the time to write each token. A stream spends it between its deltas.
-	OutputTokenTime time.Duration
 	// BindThinking makes a thinking block's signature cover the prompt before it,
 	// as Anthropic's newest models do, and not only its own text.
 	BindThinking bool

@@ -57,7 +57,7 @@ func TestOnlyASharedPrefixIsRead(t *testing.T) {
 
 func TestAPromptIsReadableOnlyAfterAPrefill(t *testing.T) {
 	const prefill, writing = 2 * time.Second, time.Second
-	provider := sim.Provider{PromptCache: true, InputPrice: 500, OutputPrice: 100, InputTokenTime: prefill / 2000, OutputTokenTime: writing / 100}
+	provider := sim.Provider{PromptCache: true, InputPrice: 500, OutputPrice: 100, InputTokenTime: prefill / 2000}
 	for name, test := range map[string]struct {
 		leader    string
 		followers int
@@ -69,7 +69,7 @@ func TestAPromptIsReadableOnlyAfterAPrefill(t *testing.T) {
 		"a prewarm":   {`,"prompt_cache_options":{"prewarm":true}`, 5, 1.75, prefill + writing},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			model, began := provider.New(sim.Cycle(sim.Reply{Text: strings.Repeat("word", 100)})), time.Now()
+			model, began := provider.New(sim.Cycle(sim.Reply{Text: strings.Repeat("word", 100), Delay: writing})), time.Now()
 			ask := func(fields string) {
 				post(model, "/responses", fmt.Sprintf(`{"input":%q%s}`, sim.Pad("q", 2000), fields))
 			}

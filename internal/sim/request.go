@@ -30,7 +30,7 @@ type thought struct {
 
 func parseRequest(r *http.Request, body []byte, c Call) request {
 	fields := gjson.ParseBytes(body).Map()
-	c.Method, c.Path, c.Header, c.Body = r.Method, r.URL.Path, r.Header, body
+	c.Path, c.Header, c.Body = r.URL.Path, r.Header, body
 	c.Model, c.Stream, c.Seed, c.N = cmp.Or(fields["model"].Str, ModelName), fields["stream"].Bool(), fields["seed"].Uint(), 1
 	if n := fields["n"]; c.Chat && n.Type == gjson.Number {
 		c.N = int(n.Int())

@@ -16,14 +16,9 @@ type response struct {
 
 // An item is one entry of a response's output, which carries one text.
 type item struct {
-	id   string
-	text string
-	kind itemKind
-	head string // the item's fields up to the one that holds the text
-}
+	id, text string
+	head     string // the item's fields up to the one that holds the text
 
-// An itemKind is the grammar of one kind of item.
-type itemKind struct {
 	event string // the stem of the delta and done events
 	field string // the text's name in the done event
 	extra string // further fields of those events
@@ -39,31 +34,32 @@ func newResponse(req request, reply Reply, used usage) response {
 	if reply.CutOff {
 		r.status = "incomplete"
 	}
-	add := func(prefix, text, head string, kind itemKind) {
-		r.items = append(r.items, item{fmt.Sprintf("%s_sim%d_%d", prefix, req.Index, len(r.items)), text, kind, head})
+	add := func(prefix string, it item) {
+		it.id = fmt.Sprintf("%s_sim%d_%d", prefix, req.Index, len(r.items))
+		r.items = append(r.items, it)
 	}
 	const message = `"type":"message","role":"assistant","content":`
 	if reply.Reasoning != "" {
-		add("rs", reply.Reasoning, `"type":"reasoning","summary":`, itemKind{
-			event: "reasoning_summary_text", field: "text",
+		add("rs", item{
+			text: reply.Reasoning, head: `"type":"reasoning","summary":`, event: "reasoning_summary_text", field: "text",
 			partEvent: "reasoning_summary_part", partIndex: "summary_index", part: `{"type":"summary_text","text":%s}`,
 		})
 	}
 	if reply.Text != "" || (reply.Refusal == "" && len(reply.Tools) == 0 && !reply.CutOff && !req.prewarm) {
-		add("msg", reply.Text, message, itemKind{
-			event: "output_text", field: "text", extra: `,"logprobs":[]`,
+		add("msg", item{
+			text: reply.Text, head: message, event: "output_text", field: "text", extra: `,"logprobs":[]`,
 			partEvent: "content_part", partIndex: "content_index", part: `{"type":"output_text","annotations":[],"logprobs":[],"text":%s}`,
 		})
 	}
 	if reply.Refusal != "" {
-		add("msg", reply.Refusal, message, itemKind{
-			event: "refusal", field: "refusal",
+		add("msg", item{
+			text: reply.Refusal, head: message, event: "refusal", field: "refusal",
 			partEvent: "content_part", partIndex: "content_index", part: `{"type":"refusal","refusal":%s}`,
 		})
 	}
 	for i, tool := range reply.Tools {
-		add("fc", tool.Arguments, fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s,"arguments":`, callID(req.Index, i), quote(tool.Name)),
-			itemKind{event: "function_call_arguments", field: "arguments"})
+		head := fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s,"arguments":`, callID(req.Index, i), quote(tool.Name))
+		add("fc", item{text: tool.Arguments, head: head, event: "function_call_arguments", field: "arguments"})
 	}
 	return r
 }
@@ -78,7 +74,7 @@ func responseID(req request) string {
 func (r response) body() string {
 	output := make([]string, len(r.items))
 	for i, it := range r.items {
-		output[i] = it.finished(r.status)
+		output[i] = it.object(r.status)
 	}
 	return r.object(r.status, strings.Join(output, ","), fmt.Sprintf(
 		`{"input_tokens":%d,"input_tokens_details":%s,"output_tokens":%d,"output_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`,
@@ -107,41 +103,36 @@ func (r response) stream(e events) {
 	emit("created", started)
 	emit("in_progress", started)
 	for i, it := range r.items {
-		emit("output_item.added", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.started()))
+		emit("output_item.added", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.object("in_progress")))
 		it.streamText(e, fmt.Sprintf(`"item_id":%q,"output_index":%d,`, it.id, i), emit)
-		emit("output_item.done", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.finished(r.status)))
+		emit("output_item.done", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.object(r.status)))
 	}
 	e.dropIfAsked()
 	emit(r.status, `"response":`+r.body())
 }
 
 func (it item) streamText(e events, place string, emit func(name, fields string)) {
-	kind := it.kind
-	if kind.part != "" {
-		place += `"` + kind.partIndex + `":0,`
-		emit(kind.partEvent+".added", place+`"part":`+fmt.Sprintf(kind.part, `""`))
+	if it.part != "" {
+		place += `"` + it.partIndex + `":0,`
+		emit(it.partEvent+".added", place+`"part":`+fmt.Sprintf(it.part, `""`))
 	}
-	e.deltas(it.text, func(piece string) { emit(kind.event+".delta", place+`"delta":`+piece+kind.extra) })
-	emit(kind.event+".done", place+`"`+kind.field+`":`+quote(it.text)+kind.extra)
-	if kind.part != "" {
-		emit(kind.partEvent+".done", place+`"part":`+fmt.Sprintf(kind.part, quote(it.text)))
+	e.deltas(it.text, func(piece string) { emit(it.event+".delta", place+`"delta":`+piece+it.extra) })
+	emit(it.event+".done", place+`"`+it.field+`":`+quote(it.text)+it.extra)
+	if it.part != "" {
+		emit(it.partEvent+".done", place+`"part":`+fmt.Sprintf(it.part, quote(it.text)))
 	}
 }
 
-func (it item) started() string {
-	if it.kind.part == "" {
-		return it.object("in_progress", `""`)
+// object writes the item, which has no text yet while it is in progress.
+func (it item) object(status string) string {
+	content := quote(it.text)
+	switch {
+	case status == "in_progress" && it.part == "":
+		content = `""`
+	case status == "in_progress":
+		content = "[]"
+	case it.part != "":
+		content = "[" + fmt.Sprintf(it.part, content) + "]"
 	}
-	return it.object("in_progress", "[]")
-}
-
-func (it item) finished(status string) string {
-	if it.kind.part == "" {
-		return it.object(status, quote(it.text))
-	}
-	return it.object(status, "["+fmt.Sprintf(it.kind.part, quote(it.text))+"]")
-}
-
-func (it item) object(status, content string) string {
 	return `{"id":"` + it.id + `","status":"` + status + `",` + it.head + content + "}"
 }

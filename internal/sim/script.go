@@ -21,7 +21,6 @@ type Script func(ctx context.Context, c Call) Reply
 // A Call is one request for a sample.
 type Call struct {
 	Index  int // counts the server's samples from 0, in order of arrival
-	Method string
 	Path   string
 	Header http.Header
 	Body   []byte

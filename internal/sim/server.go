@@ -103,15 +103,9 @@ func (s *Server) byID(method, id string) Reply {
 }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
-	sendLiteral := func(reply Reply) {
-		if route.Messages {
-			reply = asMessagesError(reply)
-		}
-		send(w, reply)
-	}
 	req, rejection := s.read(w, r, route)
 	if rejection.Status != 0 {
-		sendLiteral(rejection)
+		send(w, errorFor(route, rejection))
 		return
 	}
 	var cacheable []prefix
@@ -123,19 +117,16 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
 
 	ctx := r.Context()
 	replies, lead := s.runScript(ctx, &req)
-	var delay, writing time.Duration
+	var delay time.Duration
 	for _, reply := range replies {
 		used.output += outputTokens(reply)
 		used.reasoning += tokens(len(reply.Reasoning))
-		delay, writing = max(delay, reply.Delay), max(writing, s.provider.OutputTokenTime*time.Duration(outputTokens(reply)))
+		delay = max(delay, reply.Delay)
 	}
 	if lead.Status == 0 && lead.Drop != DropBefore {
 		s.nanodollars.Add(int64(math.Round(1000 * used.microdollars(s.provider))))
 		wait(ctx, s.provider.InputTokenTime*time.Duration(used.input-used.cached))
 		s.cache.write(cacheable)
-	}
-	if !req.Stream {
-		delay += writing
 	}
 	if wait(ctx, delay); ctx.Err() != nil || lead.Drop == DropBefore {
 		panic(http.ErrAbortHandler)
@@ -144,10 +135,10 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
 		w.Header()[http.CanonicalHeaderKey(name)] = values
 	}
 	if lead.Status != 0 {
-		sendLiteral(lead)
+		send(w, errorFor(route, lead))
 		return
 	}
-	s.respond(ctx, w, req, replies, used)
+	s.respond(w, req, replies, used)
 }
 
 // read returns a request, or the error that rejects it.
@@ -196,7 +187,7 @@ func (s *Server) runScript(ctx context.Context, req *request) (replies []Reply, 
 	return replies, lead
 }
 
-func (s *Server) respond(ctx context.Context, w http.ResponseWriter, req request, replies []Reply, used usage) {
+func (s *Server) respond(w http.ResponseWriter, req request, replies []Reply, used usage) {
 	s.tokens.Add(int64(used.input + used.output))
 
 	var out interface {
@@ -218,8 +209,7 @@ func (s *Server) respond(ctx context.Context, w http.ResponseWriter, req request
 	w.Header().Set(idHeader, fmt.Sprintf("req_sim%d", req.Index))
 	if req.Stream {
 		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-		// A real stream interleaves its choices, so together they take the time of one.
-		out.stream(events{w, replies[0], ctx, s.provider.OutputTokenTime / time.Duration(bytesPerToken*req.N)})
+		out.stream(events{w, replies[0]})
 		return
 	}
 	send(w, Reply{Status: http.StatusOK, Body: out.body(), Drop: replies[0].Drop})

@@ -53,7 +53,7 @@ func skills() []skill {
 		{Documents, documentProblem, formatPattern(documentFormat), readDocument},
 		{Agent, orderProblem, formatPattern(orderFormat), actOnOrder},
 	}
-	for _, s := range allStories() {
+	for _, s := range stories {
 		list = append(list, skill{Maths, storyProblem, formatPattern(s.wording), func(a attempt, m []string) Reply {
 			return a.say(solveStory(a, s, atoi(m[1]), atoi(m[2]), atoi(m[3])))
 		}})

@@ -19,35 +19,21 @@ func measureAsk(ctx context.Context, b *bench) error {
 	if err := timeCommand(b, "`scproxy version`", func() *exec.Cmd { return b.scproxy(ctx, "version", "version") }); err != nil {
 		return err
 	}
-	calls := onEachAPI(namedCall{"one sample", call{Samples: 1}}, namedCall{"vote of 5", call{Samples: 5}})
-	for _, c := range largeCalls() {
-		if c.API == chat && c.Deltas == 0 {
+	calls := onEachAPI(call{Name: "one sample", Samples: 1, Secure: true}, call{Name: "vote of 5", Samples: 5, Secure: true})
+	for _, c := range largeChatCalls() {
+		if c.Deltas == 0 {
 			calls = append(calls, c.voted())
 		}
 	}
-	for _, c := range calls {
-		if err := ignoreSkipped(timeAsk(ctx, b, c)); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-	}
-	return nil
-}
-
-func timeAsk(ctx context.Context, b *bench, c namedCall) error {
-	if !b.rows.MatchString(c.name) {
-		return errSkipped
-	}
-	u, question := startUpstream(c.canned(), true), c.question()
-	defer u.Close()
-	trust, err := b.trust(u)
-	if err != nil {
-		return err
-	}
-	return timeCommand(b, "`ask`: "+c.name, func() *exec.Cmd {
-		cmd := b.scproxy(ctx, c.name, "ask", "--upstream", u.URL+"/v1", "--model", sim.ModelName,
-			"--api", strings.ToLower(c.API.String()), "--vote", fmt.Sprint(c.Samples))
-		cmd.Env, cmd.Stdin = append(cmd.Env, trust), strings.NewReader(question)
-		return cmd
+	return b.eachRow(calls, func(c call) error {
+		u, question := startUpstream(c.canned(), c.Secure), c.question()
+		defer u.Close()
+		return timeCommand(b, "`ask`: "+c.Name, func() *exec.Cmd {
+			cmd := b.scproxy(ctx, c.Name, "ask", "--upstream", u.URL+"/v1", "--model", sim.ModelName,
+				"--api", strings.ToLower(c.API.String()), "--vote", fmt.Sprint(c.Samples))
+			cmd.Stdin = strings.NewReader(question)
+			return cmd
+		})
 	})
 }
 
@@ -59,12 +45,8 @@ func timeCommand(b *bench, name string, newCommand func() *exec.Cmd) error {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%w: %.500s", err, out)
 		}
-		took, cpu = append(took, time.Since(began)), append(cpu, cpuUsed(cmd))
+		took, cpu = append(took, time.Since(began)), append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	}
 	row(name, brief(median(took)), brief(median(cpu)), inHops(b, median(cpu)))
 	return nil
-}
-
-func cpuUsed(finished *exec.Cmd) time.Duration {
-	return finished.ProcessState.UserTime() + finished.ProcessState.SystemTime()
 }

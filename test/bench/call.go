@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,9 +31,12 @@ func (a api) path() string {
 	return [...]string{"/v1/responses", "/v1/chat/completions", "/v1/messages"}[a]
 }
 
-// A call is a kind of request, and of reply. The zero call is an unvoted one to
-// Responses, with a prompt of 1 KB and a reply of about 1.5 KB in prose.
+const busyClients = 32
+
+// A call is a row of a table: a kind of request and reply, and what they go through. The zero call
+// is an unvoted one to Responses over plain HTTP, with a prompt of 1 KB and about 1.5 KB of prose in reply.
 type call struct {
+	Name    string
 	API     api
 	Samples int
 	Deltas  int // in the stream, if it is one
@@ -40,41 +44,51 @@ type call struct {
 	Fields  int // in the reply, if it is JSON
 	Tools   int // that the reply calls
 	Stored  bool
-}
 
-// A namedCall is a row of a table.
-type namedCall struct {
-	name string
-	call
+	Clients  int    // default busyClients
+	Secure   bool   // the upstream speaks TLS
+	Nginx    bool   // stands in for scproxy
+	Config   string // scproxy's
+	Baseline bool   // others are compared with it, so -row does not leave it out
 }
 
 // onEachAPI returns each of the calls on each API.
-func onEachAPI(calls ...namedCall) (list []namedCall) {
+func onEachAPI(calls ...call) (list []call) {
 	for _, c := range calls {
 		for _, c.API = range apis {
-			list = append(list, namedCall{c.API.String() + ", " + c.name, c.call})
+			list = append(list, c.named(c.API.String()+", "+c.Name))
 		}
 	}
 	return list
 }
 
-func ordinaryCalls() []namedCall {
-	return onEachAPI(namedCall{"whole", call{}}, namedCall{"streamed", call{Deltas: 10}})
+func ordinaryCalls(secure bool) []call {
+	return onEachAPI(call{Name: "whole", Secure: secure}, call{Name: "streamed", Deltas: 10, Secure: secure})
 }
 
-func largeCalls() []namedCall {
+func largeCalls() []call {
 	return onEachAPI(
-		namedCall{"JSON of 5,000 fields", call{Fields: 5000}},
-		namedCall{"200 tool calls", call{Tools: 200}},
-		namedCall{"stream of 10,000 deltas", call{Deltas: 10_000}},
-		namedCall{"prompt of 20 MB", call{Prompt: 20_000_000}})
+		call{Name: "JSON of 5,000 fields", Fields: 5000, Clients: 1, Secure: true},
+		call{Name: "200 tool calls", Tools: 200, Clients: 1, Secure: true},
+		call{Name: "stream of 10,000 deltas", Deltas: 10_000, Clients: 1, Secure: true},
+		call{Name: "prompt of 20 MB", Prompt: 20_000_000, Clients: 1, Secure: true})
 }
 
-func (c namedCall) unvoted() namedCall { return namedCall{c.name + ", unvoted", c.call} }
+// largeChatCalls is for the tables that leave it to the server's to show how the APIs differ.
+func largeChatCalls() []call {
+	return slices.DeleteFunc(largeCalls(), func(c call) bool { return c.API != chat })
+}
 
-func (c namedCall) voted() namedCall {
+func (c call) named(name string) call {
+	c.Name = name
+	return c
+}
+
+func (c call) unvoted() call { return c.named(c.Name + ", unvoted") }
+
+func (c call) voted() call {
 	c.Samples = cmp.Or(c.Samples, 5)
-	return namedCall{fmt.Sprintf("%s, vote of %d", c.name, c.Samples), c.call}
+	return c.named(fmt.Sprintf("%s, vote of %d", c.Name, c.Samples))
 }
 
 func (c call) question() string {
@@ -106,15 +120,18 @@ func (c call) request(ctx context.Context, server string, body []byte) *http.Req
 	return req
 }
 
-// check fails unless the response is a success in which every sample voted.
-func (c call) check(status int, h http.Header) error {
+// check reads the rest of a response, and fails unless it is a success in which every sample voted.
+func (c call) check(resp *http.Response) error {
+	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
+		return err
+	}
 	var counted int
-	for votes := range strings.SplitSeq(h.Get(proxy.Header+"-Votes"), ",") {
+	for votes := range strings.SplitSeq(resp.Header.Get(proxy.Header+"-Votes"), ",") {
 		n, _ := strconv.Atoi(strings.TrimSpace(votes)) // an unvoted call has none
 		counted += n
 	}
-	if status != http.StatusOK || counted != c.Samples {
-		return fmt.Errorf("got status %d with %v", status, h)
+	if resp.StatusCode != http.StatusOK || counted != c.Samples {
+		return fmt.Errorf("got status %d with %v", resp.StatusCode, resp.Header)
 	}
 	return nil
 }
@@ -126,10 +143,7 @@ func (c call) send(through http.RoundTripper, req *http.Request) error {
 		return err
 	}
 	defer resp.Body.Close()
-	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
-		return err
-	}
-	return c.check(resp.StatusCode, resp.Header)
+	return c.check(resp)
 }
 
 func newTransport() *http.Transport {

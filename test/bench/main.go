@@ -14,6 +14,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -28,14 +29,15 @@ import (
 
 // A bench is what the sections share.
 type bench struct {
-	folder   string // removed afterwards
-	binary   string
-	section  string // the one that is running
-	quick    bool
-	perRow   time.Duration
-	rows     *regexp.Regexp
-	profiles string        // a folder, or empty
-	hop      time.Duration // nginx's CPU time for a request, or 0 until it has been measured
+	folder      string // removed afterwards
+	binary      string
+	certificate string // the upstreams', as a file
+	section     string // the one that is running
+	quick       bool
+	perRow      time.Duration
+	rows        *regexp.Regexp
+	profiles    string        // a folder, or empty
+	hop         time.Duration // nginx's CPU time for a request, or 0 until it has been measured
 }
 
 type section struct {
@@ -85,7 +87,8 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(b.folder)
-	if err := b.build(ctx); err != nil {
+	b.certificate = filepath.Join(b.folder, "upstream.pem")
+	if err := errors.Join(saveCertificate(b.certificate), b.build(ctx)); err != nil {
 		return err
 	}
 	fmt.Printf("%s on %s/%s with %d cores, shared by the proxy, the clients and the upstream.\n",

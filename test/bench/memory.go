@@ -14,36 +14,30 @@ func measureMemory(ctx context.Context, b *bench) error {
 	votes := sized(b, 2000, 100)
 	heading("Votes in flight", fmt.Sprintf("%d votes of 5, each with a 1 KB prompt. The upstream holds all the samples, and then answers them at once.", votes),
 		"Upstream", "Peak while held", "Peak by the end")
-	for _, t := range []*trial{
-		{namedCall: namedCall{"HTTP/1.1", call{Samples: 5}}},
-		{namedCall: namedCall{"HTTP/2 over TLS", call{Samples: 5}}, secure: true},
-	} {
-		if err := ignoreSkipped(holdVotes(ctx, b, t, votes)); err != nil {
-			return fmt.Errorf("%w (this needs a limit of over 12,000 open files: see ulimit -Hn)", err)
-		}
+	calls := []call{{Name: "HTTP/1.1", Samples: 5}, {Name: "HTTP/2 over TLS", Samples: 5, Secure: true}}
+	if err := b.eachRow(calls, func(c call) error { return holdVotes(ctx, b, c, votes) }); err != nil {
+		return fmt.Errorf("%w (this needs a limit of over 12,000 open files: see ulimit -Hn)", err)
 	}
 	return nil
 }
 
-func holdVotes(ctx context.Context, b *bench, t *trial, votes int) error {
+func holdVotes(ctx context.Context, b *bench, c call, votes int) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	var arrived atomic.Int64
-	answer, release := t.canned(), make(chan struct{})
-	stop, err := startTrial(ctx, b, t, func() http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-			arrived.Add(1)
-			select {
-			case <-release:
-				answer.ServeHTTP(w, req)
-			case <-ctx.Done():
-			}
-		})
-	})
+	answer, release := c.canned(), make(chan struct{})
+	t, err := startTrial(ctx, b, c, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		arrived.Add(1)
+		select {
+		case <-release:
+			answer.ServeHTTP(w, req)
+		case <-ctx.Done():
+		}
+	}))
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer t.stop()
 
 	all, going := errgroup.WithContext(ctx)
 	for i := 1; i <= votes && going.Err() == nil; i++ {
@@ -58,6 +52,6 @@ func holdVotes(ctx context.Context, b *bench, t *trial, votes int) error {
 	if err := all.Wait(); err != nil {
 		return err
 	}
-	row(t.name, held, t.process.peakMemory())
+	row(t.Name, held, t.process.peakMemory())
 	return nil
 }

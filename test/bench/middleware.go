@@ -24,7 +24,6 @@ type clientJob struct {
 	Call       call
 	Upstream   string
 	Middleware bool
-	Clients    int
 	Length     time.Duration
 }
 
@@ -35,37 +34,29 @@ func measureMiddleware(ctx context.Context, b *bench) error {
 	heading("Middleware", fmt.Sprintf("The CPU time per request of a Go program that calls an HTTP/2 upstream over TLS, alone and through `Transport`. "+
 		"It makes %d calls at once, or one if they are large. Hops are for what the middleware adds, and so include a vote's four further calls.", busyClients),
 		"Call", "Without it", "Unvoted", "Hops added", "Vote of 5", "Hops added")
-	for _, c := range ordinaryCalls() {
-		if err := ignoreSkipped(compareClients(ctx, b, c, busyClients)); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-	}
-	for _, c := range largeCalls() {
-		if c.API != chat { // the server's table shows how the APIs differ
+	for _, c := range append(ordinaryCalls(true), largeChatCalls()...) {
+		if !b.wants(c.unvoted()) && !b.wants(c.voted()) {
 			continue
 		}
-		if err := ignoreSkipped(compareClients(ctx, b, c, 1)); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+		if err := compareClients(ctx, b, c); err != nil {
+			return fmt.Errorf("%s: %w", c.Name, err)
 		}
 	}
 	return nil
 }
 
-func compareClients(ctx context.Context, b *bench, c namedCall, clients int) error {
-	if !b.rows.MatchString(c.unvoted().name) && !b.rows.MatchString(c.voted().name) {
-		return errSkipped
-	}
-	u := startUpstream(c.canned(), true)
+func compareClients(ctx context.Context, b *bench, c call) error {
+	u := startUpstream(c.canned(), c.Secure)
 	defer u.Close()
-	job := clientJob{Call: c.call, Upstream: u.URL, Clients: clients, Length: b.perRow * 2 / 3}
-	alone, err := clientCPU(ctx, b, c.name+", without it", u, job)
+	job := clientJob{Call: c.named(c.Name + ", without it"), Upstream: u.URL, Length: b.perRow * 2 / 3}
+	alone, err := clientCPU(ctx, b, job)
 	if err != nil {
 		return err
 	}
-	cells := []string{c.name, brief(alone)}
-	for _, through := range []namedCall{c.unvoted(), c.voted()} {
-		job.Call, job.Middleware = through.call, true
-		cpu, err := clientCPU(ctx, b, through.name, u, job)
+	cells := []string{c.Name, brief(alone)}
+	job.Middleware = true
+	for _, job.Call = range []call{c.unvoted(), c.voted()} {
+		cpu, err := clientCPU(ctx, b, job)
 		if err != nil {
 			return err
 		}
@@ -76,18 +67,14 @@ func compareClients(ctx context.Context, b *bench, c namedCall, clients int) err
 }
 
 // clientCPU runs a job in another process, and returns its CPU time per request.
-func clientCPU(ctx context.Context, b *bench, name string, u upstream, job clientJob) (time.Duration, error) {
+func clientCPU(ctx context.Context, b *bench, job clientJob) (time.Duration, error) {
 	self, err := os.Executable()
-	if err != nil {
-		return 0, err
-	}
-	trust, err := b.trust(u)
 	if err != nil {
 		return 0, err
 	}
 	encoded, _ := json.Marshal(job) // it has only numbers and strings
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stderr = append(b.environment(name), trust, clientJobVariable+"="+string(encoded)), os.Stderr
+	cmd.Env, cmd.Stderr = append(b.environment(job.Call.Name), clientJobVariable+"="+string(encoded)), os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return 0, err
@@ -103,7 +90,9 @@ func runClient(ctx context.Context, encoded string) error {
 	}
 	var through http.RoundTripper = newTransport()
 	if job.Middleware {
-		p, err := proxy.New(localConfig(job.Upstream))
+		cfg := proxy.DefaultConfig()
+		cfg.SetUpstream(job.Upstream + "/v1")
+		p, err := proxy.New(cfg)
 		if err != nil {
 			return err
 		}
@@ -112,24 +101,17 @@ func runClient(ctx context.Context, encoded string) error {
 	}
 	body := job.Call.body()
 	send := func() error { return job.Call.send(through, job.Call.request(ctx, job.Upstream, body)) }
-	if _, err := sendFor(job.Length/5, job.Clients, send); err != nil {
+	if _, err := job.Call.sendFor(job.Length/5, send); err != nil {
 		return err
 	}
 	defer profile.FromEnv()()
 	before := ownCPU()
-	sent, err := sendFor(job.Length, job.Clients, send)
+	sent, err := job.Call.sendFor(job.Length, send)
 	if err != nil {
 		return err
 	}
 	fmt.Print((ownCPU() - before) / time.Duration(sent))
 	return nil
-}
-
-// localConfig returns the default settings with another upstream.
-func localConfig(server string) proxy.Config {
-	cfg := proxy.DefaultConfig()
-	cfg.SetUpstream(server + "/v1")
-	return cfg
 }
 
 // ownCPU returns the user and system time that this process has had, read as the server's is.

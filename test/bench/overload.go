@@ -33,29 +33,20 @@ func measureOverload(ctx context.Context, b *bench) error {
 		"one an event, and is right. In every fifth vote, two samples are short wrong guesses instead. No long sample ends until all have been sent, which is the worst case for memory. "+
 		"A vote is right if it returns the right answer and counts all five samples. OpenAI pads each event with random text unless it is told not to.", votes, longTokens),
 		"Stream", "Right", "Wrong", "Errors", "Claimed before any ends", "Peak memory", "CPU", "CPU per token")
-	for _, s := range []struct {
-		name   string
-		api    api
-		padded bool
-	}{{"Responses, padded", responses, true}, {"Chat, padded", chat, true}, {"Messages", messages, false}} {
-		t := &trial{namedCall: namedCall{s.name, call{API: s.api, Samples: 5, Deltas: longTokens}}}
-		if err := ignoreSkipped(runLongVotes(ctx, b, t, votes, s.padded)); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
-		}
-	}
-	return nil
+	return b.eachRow([]call{
+		{Name: "Responses, padded", API: responses, Samples: 5, Deltas: longTokens},
+		{Name: "Chat, padded", API: chat, Samples: 5, Deltas: longTokens},
+		{Name: "Messages", API: messages, Samples: 5, Deltas: longTokens},
+	}, func(c call) error { return runLongVotes(ctx, b, c, votes) })
 }
 
-func runLongVotes(ctx context.Context, b *bench, t *trial, votes int, padded bool) error {
-	var model *longModel
-	stop, err := startTrial(ctx, b, t, func() http.Handler {
-		model = newLongModel(t.call, votes, padded)
-		return model
-	})
+func runLongVotes(ctx context.Context, b *bench, c call, votes int) error {
+	model := newLongModel(c, votes)
+	t, err := startTrial(ctx, b, c, model)
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer t.stop()
 
 	var right, wrong atomic.Int64
 	var clients errgroup.Group
@@ -81,7 +72,7 @@ func runLongVotes(ctx context.Context, b *bench, t *trial, votes int, padded boo
 	if err := errors.Join(claimedErr, clientErr, err); err != nil {
 		return err
 	}
-	row(t.name, fmt.Sprint(right.Load()), fmt.Sprint(wrong.Load()), fmt.Sprint(int64(votes)-right.Load()-wrong.Load()),
+	row(t.Name, fmt.Sprint(right.Load()), fmt.Sprint(wrong.Load()), fmt.Sprint(int64(votes)-right.Load()-wrong.Load()),
 		fmt.Sprintf("%.1f MiB", claimed/(1<<20)), t.process.peakMemory(), brief(cpu), fmt.Sprint(cpu/time.Duration(max(model.tokens.Load(), 1))))
 	return nil
 }
@@ -127,7 +118,7 @@ type longVote struct {
 	ready         func()
 }
 
-func newLongModel(c call, votes int, padded bool) *longModel {
+func newLongModel(c call, votes int) *longModel {
 	m := &longModel{votes: make([]longVote, votes), finish: make(chan struct{})}
 	m.unready.Add(votes)
 	for i := range m.votes {
@@ -136,7 +127,7 @@ func newLongModel(c call, votes int, padded bool) *longModel {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for i := range m.long {
 		long := c.render(sim.Reply{Text: reasoning(rng) + sim.Answer(rightAnswer).Text, Pieces: longTokens})
-		if padded {
+		if c.API != messages {
 			long = padEvents(rng, long)
 		}
 		m.long[i], m.short[i] = withID(long, int64(i)), withID(c.render(sim.Answer(wrongAnswer)), int64(i))

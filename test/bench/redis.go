@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os/exec"
 	"time"
@@ -10,14 +9,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-func startRedis(ctx context.Context, b *bench) (*process, error) {
-	addresses, addressErr := freeAddresses()
-	folder, err := b.prepare(nil)
-	if err := errors.Join(addressErr, err); err != nil {
-		return nil, err
-	}
-	host, port, _ := net.SplitHostPort(addresses[0])
-	return start(ctx, folder, &process{cmd: exec.CommandContext(ctx, "redis-server", "--bind", host, "--port", port, "--save", ""), address: addresses[0]})
+const redisServer = "redis-server"
+
+func (b *bench) startRedis(ctx context.Context) (*process, error) {
+	return b.start(ctx, exec.CommandContext(ctx, redisServer, configFile), "bind 127.0.0.1\nport $PORT\nsave ''")
 }
 
 // redisReads returns how often Redis has read from a client.

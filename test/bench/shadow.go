@@ -14,27 +14,21 @@ func measureShadow(ctx context.Context, b *bench) error {
 	pairs := sized(b, 300, 20)
 	heading("Shadow votes", fmt.Sprintf("The median time to the first byte of the body, over %d pairs of calls to one server, with an HTTP/2 upstream over TLS. "+
 		"Calls go one at a time, and each waits for the last shadow vote to end.", pairs), "Call", "Unvoted", "`5; shadow`", "Difference")
-	for _, c := range append(ordinaryCalls(), namedCall{"Responses, prompt of 100 KB", call{Prompt: 100_000}}) {
-		if err := ignoreSkipped(compareShadow(ctx, b, &trial{namedCall: c, secure: true}, pairs)); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-	}
-	return nil
+	calls := append(ordinaryCalls(true), call{Name: "Responses, prompt of 100 KB", Prompt: 100_000, Secure: true})
+	return b.eachRow(calls, func(c call) error { return compareShadow(ctx, b, c, pairs) })
 }
 
-func compareShadow(ctx context.Context, b *bench, t *trial, pairs int) error {
+func compareShadow(ctx context.Context, b *bench, c call, pairs int) error {
 	const samples = 5
-	model, answered := t.canned(), make(chan struct{}, samples)
-	stop, err := startTrial(ctx, b, t, func() http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-			model.ServeHTTP(w, req)
-			answered <- struct{}{}
-		})
-	})
+	model, answered := c.canned(), make(chan struct{}, samples)
+	t, err := startTrial(ctx, b, c, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		model.ServeHTTP(w, req)
+		answered <- struct{}{}
+	}))
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer t.stop()
 
 	var unvoted, shadowed []time.Duration
 	for range pairs {
@@ -59,7 +53,7 @@ func compareShadow(ctx context.Context, b *bench, t *trial, pairs int) error {
 		}
 	}
 	plain, shadow := median(unvoted), median(shadowed)
-	row(t.name, brief(plain), brief(shadow), fmt.Sprintf("%+d µs", (shadow-plain).Microseconds()))
+	row(t.Name, brief(plain), brief(shadow), fmt.Sprintf("%+d µs", (shadow-plain).Microseconds()))
 	return nil
 }
 
@@ -78,8 +72,5 @@ func (t *trial) timeToFirstByte(ctx context.Context, header string) (time.Durati
 		return 0, err
 	}
 	took := time.Since(began)
-	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
-		return 0, err
-	}
-	return took, t.check(resp.StatusCode, resp.Header)
+	return took, t.check(resp)
 }

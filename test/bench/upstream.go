@@ -10,6 +10,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -17,11 +18,8 @@ import (
 	"github.com/scproxy/scproxy/internal/sim"
 )
 
-// An upstream is a server in this process.
-type upstream struct{ *httptest.Server }
-
 // startUpstream serves plain HTTP/1.1, or TLS with HTTP/2 for the clients that have it.
-func startUpstream(handler http.Handler, secure bool) upstream {
+func startUpstream(handler http.Handler, secure bool) *httptest.Server {
 	s := httptest.NewUnstartedServer(handler)
 	s.Config.ErrorLog = log.New(io.Discard, "", 0) // stopping a proxy breaks its connections
 	if s.EnableHTTP2 = secure; secure {
@@ -30,15 +28,14 @@ func startUpstream(handler http.Handler, secure bool) upstream {
 	} else {
 		s.Start()
 	}
-	return upstream{s}
+	return s
 }
 
-// roots returns the upstream's certificate as PEM, if it has one.
-func (u upstream) roots() string {
-	if u.TLS == nil {
-		return ""
-	}
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: u.Certificate().Raw}))
+// saveCertificate writes the certificate that every upstream with TLS has.
+func saveCertificate(path string) error {
+	s := startUpstream(nil, true)
+	defer s.Close()
+	return os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o600)
 }
 
 // reply returns one of the call's possible replies. Prose differs in wording and agrees on

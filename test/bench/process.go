@@ -48,8 +48,8 @@ func freePorts() (ports [2]string, err error) {
 }
 
 // start runs a server in a folder of its own, with its output going to a file, and waits
-// until it listens. In its config, $PORT and $ADMIN_PORT stand for free ports.
-func (b *bench) start(ctx context.Context, cmd *exec.Cmd, config string) (*process, error) {
+// until that has the words that say it is ready. In its config, $PORT and $ADMIN_PORT stand for free ports.
+func (b *bench) start(ctx context.Context, cmd *exec.Cmd, config, ready string) (*process, error) {
 	ports, portsErr := freePorts()
 	folder, err := os.MkdirTemp(b.folder, "")
 	if err := errors.Join(portsErr, err); err != nil {
@@ -66,13 +66,13 @@ func (b *bench) start(ctx context.Context, cmd *exec.Cmd, config string) (*proce
 		return nil, err
 	}
 	p := &process{cmd, "127.0.0.1:" + ports[0], "127.0.0.1:" + ports[1]}
+	var output []byte
 	for began := time.Now(); ctx.Err() == nil && time.Since(began) < 10*time.Second; time.Sleep(10 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", p.address); err == nil {
-			return p, conn.Close()
+		if output, _ = os.ReadFile(log.Name()); strings.Contains(string(output), ready) {
+			return p, nil
 		}
 	}
 	p.stop()
-	output, _ := os.ReadFile(log.Name())
 	return nil, fmt.Errorf("%s did not start: %s", cmd.Path, output)
 }
 
@@ -101,7 +101,7 @@ func (b *bench) scproxy(ctx context.Context, row string, args ...string) *exec.C
 // startProxy runs scproxy with its usual logs and metrics.
 func (b *bench) startProxy(ctx context.Context, c call, upstream *httptest.Server) (*process, error) {
 	cmd := b.scproxy(ctx, c.Name, "serve", "--config", configFile, "--upstream", upstream.URL+"/v1")
-	return b.start(ctx, cmd, "listen = '127.0.0.1:$PORT'\nadmin_listen = '127.0.0.1:$ADMIN_PORT'\n"+c.Config)
+	return b.start(ctx, cmd, "listen = '127.0.0.1:$PORT'\nadmin_listen = '127.0.0.1:$ADMIN_PORT'\n"+c.Config, "listening")
 }
 
 // startNginx runs one hop, with no log. It speaks HTTP/1.1 to the upstream.
@@ -112,13 +112,13 @@ func (b *bench) startNginx(ctx context.Context, c call, upstream *httptest.Serve
 		buffering = "off" // or it would hold events back
 	}
 	return b.start(ctx, exec.CommandContext(ctx, "nginx", "-p", ".", "-c", configFile, "-e", "stderr"), fmt.Sprintf(`
-		daemon off; master_process off; pid pid; events {}
+		daemon off; master_process off; pid pid; error_log stderr notice; events {}
 		http {
 			access_log off; keepalive_requests 100000000;
 			client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
 			upstream origin { server %s; keepalive 256; keepalive_requests 100000000; }
 			server { listen 127.0.0.1:$PORT; location / { proxy_pass %s://origin; proxy_buffering %s; proxy_http_version 1.1; proxy_set_header Connection ""; } }
-		}`, address, scheme, buffering))
+		}`, address, scheme, buffering), "event method") // logged once it listens
 }
 
 const cpuMetric = "process_cpu_seconds_total"

@@ -12,7 +12,7 @@ import (
 const redisServer = "redis-server"
 
 func (b *bench) startRedis(ctx context.Context) (*process, error) {
-	return b.start(ctx, exec.CommandContext(ctx, redisServer, configFile), "bind 127.0.0.1\nport $PORT\nsave ''")
+	return b.start(ctx, exec.CommandContext(ctx, redisServer, configFile), "bind 127.0.0.1\nport $PORT\nsave ''", "Ready to accept")
 }
 
 // redisReads returns how often Redis has read from a client.

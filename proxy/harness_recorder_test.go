@@ -151,12 +151,19 @@ func newLogBook() (*logBook, proxy.Option) {
 	return l, proxy.WithLogger(slog.New(slog.NewJSONHandler(l, nil)))
 }
 
-// closedAddress returns a loopback address that was just listened on, and is no longer.
+// closedAddress returns a loopback address that refuses connections. It is the
+// client's end of an open one, so no server can take its port during the test.
 func closedAddress(t testing.TB) string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer l.Close()
-	return l.Addr().String()
+	t.Cleanup(func() { l.Close() })
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}} // bound, so that no other client shares the port
+	conn, err := dialer.Dial("tcp", l.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	return conn.LocalAddr().String()
 }

@@ -59,7 +59,8 @@ func TestTheServerIsNeverAnOpenRelay(t *testing.T) {
 
 func TestTheHeldKeyReplacesAllOfATenantsCredentials(t *testing.T) {
 	t.Setenv("OWN_KEY", "sk-own")
-	r, up := startBefore(t, sim.New(sim.Answers("4")), holding(t)+tenantTOML("a")+tenantTOML("b", "api_key_env = 'OWN_KEY'"))
+	m := newModel(sim.Answers("4"))
+	r, up := startBefore(t, m, holding(t)+tenantTOML("a")+tenantTOML("b", "api_key_env = 'OWN_KEY'"))
 	for _, vote := range []string{"off", "3"} {
 		for tenant, want := range map[string]string{"key-a": heldKey, "key-b": "sk-own"} {
 			r.Vote(chatPath+"?api-key="+tenant+"&keep=1", vote, chatBody, withKey(tenant, "api-key", tenant, "x-api-key", tenant,
@@ -72,6 +73,8 @@ func TestTheHeldKeyReplacesAllOfATenantsCredentials(t *testing.T) {
 		}
 	}
 	r.Vote(responsesPath, "3", responsesBody, withKey("key-b")...).mustSucceed(t)
+	<-m.Deletions // Stop would wait only so long
+	<-m.Deletions
 	r.Stop()
 	calls := up.Take()
 	same(t, "samples and deletions", len(calls), 5)

@@ -10,7 +10,7 @@ import (
 
 // A question is replayed in more orderings when there are few, until each option
 // has held about wantedVotes. The number does not grow with the samples.
-const wantedVotes, minOrderings, maxOrderings = 10_000, 10, 200
+const wantedVotes, minOrderings, maxOrderings = 10_000, 3, 200
 
 // voteSizes are tried up to the number of samples. They are odd, because an even vote invites
 // ties. They thin out, because large votes differ little, and so replaying all takes linear time.

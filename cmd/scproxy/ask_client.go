@@ -63,6 +63,7 @@ func (c client) header(a api.API) http.Header {
 // A reply is what came of a vote. A failed one can still have a verdict.
 type reply struct {
 	dialect.Sample // the one returned
+	usage          dialect.Usage
 	verdict        proxy.Verdict
 	header         http.Header
 }
@@ -113,7 +114,7 @@ func (c client) vote(ctx context.Context, request api.Request, value string) (re
 		return r, &callError{problem.Status(), problem}
 	}
 	if response.Err == nil {
-		r.Sample = response.Samples[0]
+		r.Sample, r.usage = response.Samples[0], response.Usage
 	}
 	return r, response.Err
 }

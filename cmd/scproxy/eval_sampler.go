@@ -14,6 +14,7 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/engine"
 	"github.com/scproxy/scproxy/internal/eval"
+	"github.com/scproxy/scproxy/proxy"
 )
 
 // A sampler draws each sample as a vote of one, so that the proxy's retries,
@@ -26,7 +27,7 @@ type sampler struct {
 }
 
 func (s *sampler) draw(ctx context.Context, c eval.Call) (eval.Sample, error) {
-	value := "1; detail"
+	value := "1; usage=winner"
 	if !c.Baseline {
 		value += "; " + s.options
 	}
@@ -38,7 +39,7 @@ func (s *sampler) draw(ctx context.Context, c eval.Call) (eval.Sample, error) {
 	if err != nil {
 		return eval.Sample{}, s.markRecurring(err)
 	}
-	if len(r.verdict.Ballots) == 0 {
+	if r.verdict.Outcome == proxy.Skipped {
 		return eval.Sample{}, fmt.Errorf("%w: the budget is spent", eval.ErrEveryCall)
 	}
 	if slices.Contains(r.verdict.Adjusted, "temperature=dropped") {
@@ -50,8 +51,7 @@ func (s *sampler) draw(ctx context.Context, c eval.Call) (eval.Sample, error) {
 }
 
 func sampleOf(r reply) eval.Sample {
-	ballot := r.verdict.Ballots[0]
-	tokens := dialect.Usage(ballot.Usage).Tokens()
+	tokens := r.usage.Tokens()
 	sample := eval.Sample{Text: r.Text, Reasoning: r.Reasoning, InputTokens: int(tokens.Input), OutputTokens: int(tokens.Output), Cost: r.verdict.Cost}
 	for _, call := range r.Calls {
 		sample.Calls = append(sample.Calls, eval.ToolCall(call))

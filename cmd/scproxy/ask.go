@@ -33,6 +33,9 @@ type askCommand struct {
 }
 
 func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
+	if c.Model == "" {
+		return errors.New("name the model to ask with --model")
+	}
 	cfg, err := c.load()
 	if err != nil {
 		return err

@@ -63,6 +63,7 @@ func (c *evalCommand) job() (job eval.Job, _ *config.Settings, err error) {
 	if err != nil {
 		return job, nil, err
 	}
+	c.Model = set.Model
 	settings, err := c.settings(cfg, set.Questions[0].Request.API)
 	if err != nil {
 		return job, nil, err
@@ -96,7 +97,8 @@ func (c *evalCommand) job() (job eval.Job, _ *config.Settings, err error) {
 
 func (c *evalCommand) loadSet(cfg proxy.Config) (set *dataset.Set, err error) {
 	o := dataset.Options{
-		Model: c.Model, API: c.chosenAPI(cfg), System: c.System, MaxTokens: c.MaxTokens, AllowTools: cfg.Vote.AllowTools,
+		Model: c.Model, API: c.chosenAPI(cfg), AtProvider: len(cfg.Upstreams) == 0,
+		System: c.System, MaxTokens: c.MaxTokens, AllowTools: cfg.Vote.AllowTools,
 		QuestionFields: c.QuestionField, ChoicesFields: c.ChoicesField, AnswerField: c.AnswerField, AnyOf: c.AnyOf,
 	}
 	if c.AnswerIs != nil {
@@ -107,7 +109,7 @@ func (c *evalCommand) loadSet(cfg proxy.Config) (set *dataset.Set, err error) {
 			return nil, fmt.Errorf("--request: %w", err)
 		}
 	}
-	if set, err = dataset.Load(c.File, o); err != nil || len(cfg.Upstreams) > 0 {
+	if set, err = dataset.Load(c.File, o); err != nil || !o.AtProvider {
 		return set, err
 	}
 	first := set.Questions[0]

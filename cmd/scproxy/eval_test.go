@@ -115,6 +115,26 @@ func TestEvalNeedsAnUpstreamForItsModel(t *testing.T) {
 	}
 }
 
+func TestEvalTakesTheModelThatItsRequestsName(t *testing.T) {
+	d := newCLI(t, sim.Answers("1"))
+	batch := d.file("batch.jsonl", `{"body":{"model":"m","input":"q"},"answer":1}`)
+	template := d.file("request.json", `{"model":"m","input":"{{question}}"}`)
+	for _, args := range [][]string{{batch}, {d.file("set.csv", "question,answer\nq,1"), "--request", template}} {
+		out, err := outputOf(t, append([]string{"eval", "--upstream", d.url, "--out", "out"}, args...)...)
+		if wantShown(t, out, "m on "+args[0]); err != nil {
+			t.Error(err)
+		}
+	}
+	if d.must("eval", batch, "--out", "out"); d.model.Calls() != 7 {
+		t.Errorf("%d calls were made: naming the same model in another way should reuse its samples", d.model.Calls())
+	}
+	for _, args := range [][]string{{"eval", "set.csv"}, {"ask", "Hi"}} {
+		if _, err := outputOf(t, append(args, "--upstream", d.url)...); !strings.Contains(fmt.Sprint(err), "--model") {
+			t.Errorf("%q: got %v", args, err)
+		}
+	}
+}
+
 func TestEvalStopsAtAnErrorThatWouldRecur(t *testing.T) {
 	for want, reply := range map[string]sim.Reply{
 		"check OPENAI_API_KEY": sim.Error(http.StatusUnauthorized, "invalid_api_key", "Wrong key."),

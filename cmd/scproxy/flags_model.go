@@ -16,7 +16,7 @@ import (
 // modelFlags are shared by the commands that put questions to a model.
 type modelFlags struct {
 	configFlags
-	Model     string   `required:"" short:"m" placeholder:"NAME" help:"Model to ask."`
+	Model     string   `short:"m" placeholder:"NAME" help:"Model to ask. Required, unless eval's requests all name one."`
 	API       *api.API `name:"api" enum:"chat,responses,messages" placeholder:"NAME" help:"API to call: chat, responses or messages (default: chat, or messages for Claude at Anthropic)."`
 	System    string   `placeholder:"TEXT" help:"System prompt."`
 	MaxTokens int      `placeholder:"N" help:"Limit on a reply's tokens (default: none, or 4096 on messages)."`
@@ -27,8 +27,8 @@ func (f modelFlags) chosenAPI(cfg proxy.Config) api.API {
 	switch {
 	case f.API != nil:
 		return *f.API
-	case len(cfg.Upstreams) == 0 && strings.HasPrefix(f.Model, "claude-"):
-		return api.Messages
+	case len(cfg.Upstreams) == 0:
+		return api.OfModel(f.Model)
 	}
 	return ""
 }

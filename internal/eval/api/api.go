@@ -39,6 +39,14 @@ var names = map[API]struct{ path, conversation, outputLimit, textPart string }{
 	Messages:  {"/messages", "messages", "max_tokens", "text"},
 }
 
+// OfModel returns the only API on which a model's own provider serves it, or "" if there is a choice.
+func OfModel(model string) API {
+	if strings.HasPrefix(model, "claude-") {
+		return Messages
+	}
+	return ""
+}
+
 // Path returns the API's route, under a base URL that ends in /v1.
 func (a API) Path() string { return names[a].path }
 

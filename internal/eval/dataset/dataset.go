@@ -23,14 +23,16 @@ import (
 // None is the name to give for the answer or choices field when there is none.
 const None = "none"
 
-// Options say how rows become requests. Only Model is required. A field's name
+// Options say how rows become requests. A field's name
 // is in any letter case, and may be a path such as answer.aliases.
 type Options struct {
-	Model     string
+	Model     string  // if empty, every row must name the same one
 	API       api.API // if empty, the one that a row is written for, or else chat
 	System    string  // for requests that have no system prompt
 	MaxTokens int     // for requests that set no limit
 	Template  *Template
+	// AtProvider says that the calls go to the model's own provider, which may settle the API.
+	AtProvider bool
 	// AllowTools lists the types of hosted tool that may run once for each sample.
 	AllowTools []string
 
@@ -44,6 +46,7 @@ type Options struct {
 // A Set is the questions of one file.
 type Set struct {
 	Questions []Question
+	Model     string // that of every request
 	// Notes are sentences on how the file was read, and Ignored the fields that were not.
 	Notes, Ignored []string
 }

@@ -54,9 +54,15 @@ func wholeDraft(body gjson.Result, url string) draft {
 	return d
 }
 
-func (d draft) has(name string) bool {
-	return slices.ContainsFunc(d.members, func(m member) bool { return m.name == name })
+// get returns a member's JSON, or "".
+func (d draft) get(name string) string {
+	if at := slices.IndexFunc(d.members, func(m member) bool { return m.name == name }); at >= 0 {
+		return d.members[at].json
+	}
+	return ""
 }
+
+func (d draft) has(name string) bool { return d.get(name) != "" }
 
 // api returns the API that the draft is written for. If it suits several, that is the chosen one, the likely one or chat.
 func (d draft) api(chosen api.API) (api.API, error) {

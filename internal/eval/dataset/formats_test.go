@@ -170,6 +170,23 @@ func TestWritesEachRowAsARequest(t *testing.T) {
 	}
 }
 
+func TestWithNoModelEveryRowMustNameTheSameOne(t *testing.T) {
+	const claude = `{"model":"claude-x","question":"q"}` + "\n"
+	for atProvider, want := range map[bool]api.API{false: api.Chat, true: api.Messages} {
+		if set, err := parse([]byte(claude+claude), "", Options{AtProvider: atProvider}); err != nil || set.Model != "claude-x" || set.Questions[1].Request.API != want {
+			t.Errorf("got %+v, %v, want a request for %s", set, err, want)
+		}
+	}
+	for row, want := range map[string]string{
+		`{"question":"r"}`:                   "line 2: this row names no model",
+		`{"body":{"model":"m","input":"r"}}`: `line 2: this row is for the model "m", and those before it for "claude-x"`,
+	} {
+		if _, err := parse([]byte(claude+row), "", Options{}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", row, err, want)
+		}
+	}
+}
+
 func TestNamesTheFieldsThatItIgnores(t *testing.T) {
 	set, err := parse([]byte(`{"name":"set","rows":[{"id":1,"question":"q","note":"","answer":1},{"question":"r","Topic":"x","id":2}]}`), "", Options{Model: "m"})
 	if err != nil || !slices.Equal(set.Ignored, []string{"name", "id", "Topic"}) {

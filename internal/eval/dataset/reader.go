@@ -1,6 +1,8 @@
 package dataset
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,7 +63,14 @@ func (r *reader) read(rows []*row) (*Set, error) {
 
 // question turns a draft into the request that will be sent.
 func (r *reader) question(d draft) (Question, error) {
-	a, err := d.api(r.API)
+	if err := r.settleModel(gjson.Parse(d.get("model")).Str); err != nil {
+		return Question{}, err
+	}
+	chosen := r.API
+	if chosen == "" && r.AtProvider {
+		chosen = api.OfModel(r.set.Model)
+	}
+	a, err := d.api(chosen)
 	if err != nil {
 		return Question{}, err
 	}
@@ -74,11 +83,9 @@ func (r *reader) question(d draft) (Question, error) {
 			return Question{}, fmt.Errorf("%q is inside the request, and would be sent: move it out, to the top of the row", m.name)
 		case m.name != "model":
 			bare = false
-		case gjson.Parse(m.json).Str != r.Model:
-			r.note("The model %.60s is replaced by --model.", m.json)
 		}
 	}
-	request := d.request(a, r.Model).WithLimit(r.MaxTokens)
+	request := d.request(a, r.set.Model).WithLimit(r.MaxTokens)
 	parsed, err := request.Parse()
 	if err != nil {
 		return Question{}, err
@@ -104,6 +111,20 @@ func (r *reader) question(d draft) (Question, error) {
 		Request: request, Text: prompt.Question, System: prompt.System, Greedy: parsed.Greedy(),
 		Bare: bare && parsed.MaxOutputTokens == 0,
 	}, nil
+}
+
+// settleModel takes the model that a row names, if any. A set is for one model, since its scores are.
+func (r *reader) settleModel(named string) error {
+	r.set.Model = cmp.Or(r.set.Model, r.Model, named)
+	switch {
+	case r.Model == "" && named == "":
+		return errors.New("this row names no model: add --model")
+	case r.Model == "" && named != r.set.Model:
+		return fmt.Errorf("this row is for the model %.60q, and those before it for %.60q: split the file, or put them all to one model with --model", named, r.set.Model)
+	case named != "" && named != r.set.Model:
+		r.note("The model %.60q is replaced by --model.", named)
+	}
+	return nil
 }
 
 // checkConversation finds mistakes that a lenient server would answer instead of refusing.

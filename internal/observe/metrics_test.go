@@ -50,7 +50,9 @@ func withEveryMetric() *observe.Observer {
 	reader.Close()
 	logs := observe.NewLogWriter(broken)
 	_, _ = io.WriteString(logs, "four\nlines\nare\nlost\n")
-	logs.Close()
+	for logs.Dropped() == 0 { // Close gives up early on a busy machine
+		logs.Close()
+	}
 	o := observe.New(logs.Logger(slog.LevelInfo), observe.Gauges{
 		HeldBytes: constant(1), VotesInFlight: constant(2), Waiting: constant(3), Unshared: constant(5),
 		Budgets: func(context.Context) ([]observe.BudgetUse, error) {

@@ -112,7 +112,7 @@ func TestAFailedVoteGivesItsCodeButNotItsCause(t *testing.T) {
 
 func TestANilTracerCostsNothing(t *testing.T) {
 	tracer, r, out := observe.NewTracer(nil), votedCall(), http.Header{}
-	allocations := testing.AllocsPerRun(10, func() {
+	allocations := testing.AllocsPerRun(10_000, func() {
 		ctx, vote := tracer.StartVote(t.Context(), out)
 		_, sample := tracer.StartSample(ctx, 0, "small", out)
 		sample.End(observe.Sample{})

@@ -44,8 +44,8 @@ func StartClusterReplica(t testing.TB, master *Server) *Server {
 
 func startNode(t testing.TB, options []string) *Server {
 	t.Helper()
+	bus := reservePort(t)
 	return start(t, func(port string) []string {
-		_, bus, _ := net.SplitHostPort(freeAddr(t))
 		return append([]string{"--port", port, "--cluster-enabled", "yes", "--cluster-port", bus}, options...)
 	})
 }

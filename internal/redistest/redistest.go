@@ -16,7 +16,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const startTimeout = 30 * time.Second
+// startTimeout outlasts the 30 seconds for which a sentinel stands still after a stall.
+const startTimeout = 2 * time.Minute
 
 // Server is a server process that ends with its test.
 type Server struct {
@@ -43,17 +44,11 @@ func Start(t testing.TB, options ...string) *Server {
 func start(t testing.TB, options func(port string) []string) *Server {
 	t.Helper()
 	s := &Server{t: t, program: findProgram(t), Dir: t.TempDir(), options: options}
+	s.Addr = "127.0.0.1:" + reservePort(t)
+	s.URL = "redis://" + s.Addr
 	t.Cleanup(s.Stop)
-	var err error
-	for range 3 { // Another process may take the port first.
-		s.Addr = freeAddr(t)
-		s.URL = "redis://" + s.Addr
-		if err = s.launch(); err == nil {
-			return s
-		}
-	}
-	t.Fatalf("%s did not start: %v", s.program, err)
-	return nil
+	s.Restart()
+	return s
 }
 
 // Stop kills the server. It does nothing if the server is stopped.
@@ -72,7 +67,7 @@ func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
 	if err := s.launch(); err != nil {
-		s.t.Fatalf("%s did not restart: %v", s.program, err)
+		s.t.Fatalf("%s did not start: %v", s.program, err)
 	}
 }
 
@@ -136,12 +131,24 @@ func findProgram(t testing.TB) string {
 	return ""
 }
 
-func freeAddr(t testing.TB) string {
+// reservePort returns a port that refuses connections until a server binds it by number.
+// An open connection keeps the kernel from giving it to anyone else, even across a restart.
+func reservePort(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	return listener.Addr().String()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	accepted, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = client.Close(), accepted.Close() })
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	return port
 }

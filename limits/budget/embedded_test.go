@@ -43,9 +43,7 @@ func TestEmbeddedFilesArePrivateAndOneIsLeftOnClose(t *testing.T) {
 	if files, err := os.ReadDir(folder); len(files) != 1 {
 		t.Errorf("the folder holds %v, %v", files, err)
 	}
-	reopened, err := OpenEmbedded(b.path)
-	noError(t, err)
-	b.Ledger = newLedger(reopened, b.time)
+	b.reopen(t)
 	b.wantSpent(t, budget, 4)
 }
 
@@ -227,7 +225,7 @@ func TestAJournalThatCannotBeWrittenGrantsNothing(t *testing.T) {
 	wantDown(t, b, "")
 
 	noError(t, swap(writable).Close())
-	noError(t, b.Ping(t.Context()))
+	awaitUp(t, b)
 	noError(t, attempt(r, 5, 0))
 	b.crashStore(t)
 	b.reopen(t)

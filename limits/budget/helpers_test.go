@@ -206,10 +206,11 @@ func wantDown(t testingT, b *testLedger, cause string) {
 	}
 }
 
-// awaitUp polls, because a client that has lost its server takes a while to find it again.
+// awaitUp polls, because a client that has lost its server takes a while to find it again,
+// and pending charges may be in the middle of an attempt that fails.
 func awaitUp(t testingT, b *testLedger) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(2 * time.Minute)
 	for now := range time.Tick(20 * time.Millisecond) {
 		if err := b.Ping(context.Background()); err == nil || now.After(deadline) {
 			noError(t, err)

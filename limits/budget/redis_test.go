@@ -92,6 +92,7 @@ func TestTokensUsedDuringAnOutageAreChargedAfterIt(t *testing.T) {
 		}
 	}
 	server.Restart()
+	awaitUp(t, b)
 	b.wantSpent(t, tokens, 300)
 	b.wantSpent(t, samples, 15)
 }
@@ -151,9 +152,7 @@ func TestAChangeWhoseReplyIsLostCountsOnce(t *testing.T) {
 	proxy.losingScripts.Store(false)
 	overRedisAt(t, server.URL).wantSpent(t, tokens, 100)
 
-	for b.pending.flush() != nil { // The first attempt may have lost its reply too.
-		t.Log("still catching up")
-	}
+	awaitUp(t, b)
 	settle(t, r, 2, 7)
 	b.wantSpent(t, tokens, 107)
 	b.wantSpent(t, samples, 8)

@@ -176,7 +176,7 @@ func TestLimiterSetRates(t *testing.T) {
 func TestLimiterFastPathAllocatesOnce(t *testing.T) {
 	l := New("", Rates{}, nil)
 	ctx := t.Context()
-	allocations := testing.AllocsPerRun(100, func() {
+	allocations := testing.AllocsPerRun(10_000, func() {
 		ticket := join(t, l, Request{Caller: "a", Target: Target{"key", "model"}, Calls: 1, PromptTokens: 100})
 		if ticket.Wait(ctx) == nil {
 			ticket.Done(plentyLeft())

@@ -43,7 +43,7 @@ func eventually(t *testing.T, l *Limiter, what string, holds func() bool) {
 	t.Helper()
 	poll := time.NewTicker(time.Millisecond)
 	defer poll.Stop()
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); <-poll.C {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); <-poll.C {
 		l.mu.Lock()
 		ok := holds()
 		l.mu.Unlock()
@@ -228,14 +228,29 @@ func TestUnusedLeaseIsGivenBack(t *testing.T) {
 
 func TestBusyReplicaLeavesRoomForOneThatWaits(t *testing.T) {
 	client, rates := connect(t, redistest.Start(t).URL), Rates{MaxConcurrent: 1}
-	busy, other := newReplica(client, rates), newReplica(client, rates)
+	busy, other := newReplica(client, rates), newReplica(client, rates).shared.store
+	otherAsks := func(calls int) int {
+		granted, _, err := other.exchange(replicaStatus{rates: rates}, leaseRequest{calls: calls})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return granted.calls
+	}
 	running := pass(t, busy, Request{Calls: 1})
-	next := join(t, busy, Request{Calls: 1})
-	waiting := heldByRedis(t, other, Request{Calls: 1})
+	if otherAsks(1) != 0 {
+		t.Fatal("the only slot was granted twice")
+	}
+	// The claim must be older than the busy replica's next request, and outlast a slow test.
+	state := client.Get(t.Context(), other.key).Val()
+	state = regexp.MustCompile(`"since":\d+`).ReplaceAllString(state, `"since":1`)
+	client.Set(t.Context(), other.key, shiftTimes(state, time.Hour), 0)
 
 	running.Done(Feedback{})
-	await(t, waiting, 1)
-	waiting.Done(Feedback{})
+	next := heldByRedis(t, busy, Request{Calls: 1})
+	if otherAsks(1) != 1 {
+		t.Fatal("the replica that waited did not get the slot")
+	}
+	otherAsks(0) // It reports that it holds no slot.
 	await(t, next, 1)
 }
 

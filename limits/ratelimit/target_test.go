@@ -184,6 +184,7 @@ func TestTargetStaysJustWithinAProvidersLimit(t *testing.T) {
 			for j := range 5 {
 				r.calls.Go(func() {
 					await(t, ticket, 1)
+					time.Sleep(time.Duration(1+5*i+j) * time.Nanosecond) // so that calls arrive in the order they were let go
 					s := arrive()
 					time.Sleep(time.Duration(1+(7*i+3*j)%20) * 730 * time.Millisecond)
 					ticket.Done(s)

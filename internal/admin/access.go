@@ -30,11 +30,7 @@ func withSecurityHeaders(next http.Handler) http.Handler {
 // is set, whoever is on this machine.
 func (s server) private(next http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var token string
-		if s.Token != nil {
-			token = s.Token()
-		}
-		switch {
+		switch token := s.Token(); {
 		case fromAnotherSite(r):
 			http.Error(w, "Other websites may not read this. Open the address directly.", http.StatusForbidden)
 		case token == "" && !local(r):

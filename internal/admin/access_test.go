@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/scproxy/scproxy/internal/admin"
-	"github.com/scproxy/scproxy/internal/observe"
 )
 
 // request is a request handed straight to the handler, by default from and to loopback.
@@ -28,7 +27,7 @@ func (v request) to(h http.Handler, path string) *httptest.ResponseRecorder {
 }
 
 func withToken(token *string) http.Handler {
-	return admin.New(admin.Options{Observer: observe.New(nil, observe.Gauges{}), Token: func() string { return *token }})
+	return newHandler(admin.Options{Token: func() string { return *token }})
 }
 
 func expectAccess(t *testing.T, token, hint string, requests map[request]int) {

@@ -5,10 +5,9 @@ package admin
 import (
 	"context"
 	"embed"
+	"encoding/json"
 	"fmt"
 	"net/http"
-
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/scproxy/scproxy/internal/observe"
 )
@@ -16,20 +15,30 @@ import (
 //go:embed page
 var page embed.FS
 
-// Options connects the admin port to the proxy. Only Observer is required.
+// pageBudgets is how many budgets the page shows; /budgets has them all.
+const pageBudgets = 50
+
+// Options connects the admin port to the proxy. The functions are all required.
+// They are called for each request, so a reload may change what they return.
 type Options struct {
 	Observer *observe.Observer
+	Version  string
+	Token    func() string // "" for none
+	Load     func() Load
 
-	// Ready says why the proxy should get no traffic, such as "shutting down".
-	// The status page shows the error, and /readyz gives it to anyone.
-	Ready func() error
+	// Budgets lists the total's and the tenants' budgets, and if asked, those of keys.
+	Budgets func(ctx context.Context, withKeys bool) ([]BudgetUse, error)
+	// PingStore says why the budget store cannot take charges.
+	PingStore func(context.Context) error
+}
 
-	// Token returns the admin token, or "" for none. It is called for each
-	// request, so a reload may change it.
-	Token func() string
+// Load is what the proxy is doing at one moment.
+type Load struct {
+	HeldBytes, VotesInFlight int64
 
-	Budgets func(context.Context) ([]observe.BudgetUse, error)
-	Version string
+	Waiting  int    // votes and plain calls queued behind rate limits
+	Unshared int    // upstreams whose rate limits this replica applies alone
+	NotReady string // why the proxy should get no traffic, which /readyz tells anyone
 }
 
 type server struct{ Options }
@@ -39,7 +48,7 @@ func New(o Options) http.Handler {
 	s, mux := server{o}, http.NewServeMux()
 	mux.HandleFunc("GET /healthz", healthy)
 	mux.HandleFunc("GET /readyz", s.ready)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(o.Observer.Gatherer(), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	mux.Handle("GET /metrics", s.metrics())
 	mux.Handle("GET /budgets", s.private(s.budgets))
 	mux.Handle("GET /status.json", s.private(s.status))
 	mux.Handle("GET /{$}", s.private(asset("index.html", "text/html")))
@@ -53,21 +62,34 @@ func New(o Options) http.Handler {
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
 func (s server) ready(w http.ResponseWriter, r *http.Request) {
-	if reason := s.notReady(); reason != "" {
+	if reason := s.Load().NotReady; reason != "" {
 		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
 		return
 	}
 	healthy(w, r)
 }
 
-// notReady returns why the proxy is not ready, or "" if it is.
-func (s server) notReady() string {
-	if s.Ready != nil {
-		if err := s.Ready(); err != nil {
-			return err.Error()
-		}
-	}
-	return ""
+// status serves the page's data, which is useful even while the store is down.
+func (s server) status(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
+	defer cancel()
+	budgets, err := s.Budgets(ctx, true)
+	storeDown := err != nil || s.PingStore(ctx) != nil
+	load, shown := s.Load(), inOrder(budgets)[:min(len(budgets), pageBudgets)]
+	writeJSON(w, struct {
+		observe.Status
+		Version     string      `json:"version"`
+		InFlight    int64       `json:"in_flight"`
+		NotReady    string      `json:"not_ready"`
+		Budgets     []BudgetUse `json:"budgets"`
+		MoreBudgets int         `json:"more_budgets"`
+		StoreDown   bool        `json:"store_down"`
+	}{s.Observer.Status(), s.Version, load.VotesInFlight, load.NotReady, shown, len(budgets) - len(shown), storeDown})
+}
+
+func writeJSON[T any](w http.ResponseWriter, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // fails only when the client has left
 }
 
 // asset serves one file of the page. It sets the type itself: the host's MIME

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -17,13 +18,31 @@ import (
 
 	"github.com/scproxy/scproxy/internal/admin"
 	"github.com/scproxy/scproxy/internal/observe"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
-func serve(t *testing.T, o admin.Options) *httptest.Server {
+// newHandler fills in what o leaves out, as for an idle proxy with no token or budgets.
+func newHandler(o admin.Options) http.Handler {
 	if o.Observer == nil {
-		o.Observer = observe.New(nil, observe.Gauges{})
+		o.Observer = observe.New(nil)
 	}
-	server := httptest.NewServer(admin.New(o))
+	if o.Token == nil {
+		o.Token = func() string { return "" }
+	}
+	if o.Load == nil {
+		o.Load = func() admin.Load { return admin.Load{} }
+	}
+	if o.Budgets == nil {
+		o.Budgets = listing()
+	}
+	if o.PingStore == nil {
+		o.PingStore = func(context.Context) error { return nil }
+	}
+	return admin.New(o)
+}
+
+func serve(t *testing.T, o admin.Options) *httptest.Server {
+	server := httptest.NewServer(newHandler(o))
 	t.Cleanup(server.Close)
 	return server
 }
@@ -42,22 +61,28 @@ func get(t *testing.T, url string, wantStatus int) string {
 	return string(body)
 }
 
-func listing(budgets ...observe.BudgetUse) func(context.Context) ([]observe.BudgetUse, error) {
-	return func(context.Context) ([]observe.BudgetUse, error) { return budgets, nil }
+func daily(unit budget.Unit, limit int64) budget.Budget {
+	return budget.Budget{Unit: unit, Per: budget.Day, Limit: limit}
 }
 
-func readyUnless(draining *atomic.Bool) func() error {
-	return func() error {
+func listing(budgets ...admin.BudgetUse) func(context.Context, bool) ([]admin.BudgetUse, error) {
+	return func(_ context.Context, withKeys bool) ([]admin.BudgetUse, error) {
+		return slices.DeleteFunc(slices.Clone(budgets), func(b admin.BudgetUse) bool { return b.Scope == "key" && !withKeys }), nil
+	}
+}
+
+func readyUnless(draining *atomic.Bool) func() admin.Load {
+	return func() admin.Load {
 		if draining.Load() {
-			return errors.New("shutting down")
+			return admin.Load{NotReady: "shutting down"}
 		}
-		return nil
+		return admin.Load{}
 	}
 }
 
 func TestADrainingProxyIsHealthyButNotReady(t *testing.T) {
 	var draining atomic.Bool
-	url := serve(t, admin.Options{Ready: readyUnless(&draining)}).URL
+	url := serve(t, admin.Options{Load: readyUnless(&draining)}).URL
 	get(t, url+"/readyz", 200)
 	draining.Store(true)
 	get(t, url+"/healthz", 200)
@@ -66,7 +91,7 @@ func TestADrainingProxyIsHealthyButNotReady(t *testing.T) {
 	}
 }
 
-func TestOnlyAnObserverIsNeeded(t *testing.T) {
+func TestAnIdleProxyServesEveryPath(t *testing.T) {
 	url := serve(t, admin.Options{}).URL
 	for path, want := range map[string]string{
 		"/readyz": "ok", "/metrics": `scproxy_votes_total{outcome="tie"} 0`, "/budgets": `{"budgets":[]}`,
@@ -80,14 +105,14 @@ func TestOnlyAnObserverIsNeeded(t *testing.T) {
 }
 
 func TestBudgetsAreListedByScopeAndFullestFirst(t *testing.T) {
-	budgets := []observe.BudgetUse{
-		{Scope: "tenant", Name: "idle", Limit: 1000, Spent: 20},
-		{Scope: "tenant", Name: "busy", Unit: "samples", Per: "day", Limit: 10, Spent: 9, Resets: time.Unix(0, 0).UTC()},
+	budgets := []admin.BudgetUse{
+		{Scope: "tenant", Name: "idle", Budget: daily(budget.Samples, 1000), Spent: 20},
+		{Scope: "tenant", Name: "busy", Budget: daily(budget.Samples, 10), Spent: 9, Resets: time.Unix(0, 0).UTC()},
 	}
 	for i := range 100 {
-		budgets = append(budgets, observe.BudgetUse{Scope: "key", Name: strconv.Itoa(i), Limit: 100, Spent: int64(i)})
+		budgets = append(budgets, admin.BudgetUse{Scope: "key", Name: strconv.Itoa(i), Budget: daily(budget.Samples, 100), Spent: int64(i)})
 	}
-	url := serve(t, admin.Options{Budgets: listing(append(budgets, observe.BudgetUse{Scope: "total", Limit: 5})...)}).URL
+	url := serve(t, admin.Options{Budgets: listing(append(budgets, admin.BudgetUse{Scope: "total", Budget: daily(budget.Samples, 5)})...)}).URL
 	got := gjson.Get(get(t, url+"/budgets", 200), `[budgets.#,budgets.0.scope,budgets.1,budgets.2.name,budgets.3.name]`).Raw
 	want := `[103,"total",{"scope":"tenant","name":"busy","unit":"samples","per":"day","limit":10,"spent":9,"resets":"1970-01-01T00:00:00Z"},"idle","99"]`
 	if got != want {
@@ -99,7 +124,7 @@ func TestBudgetsAreListedByScopeAndFullestFirst(t *testing.T) {
 }
 
 func TestThePageOutlivesTheStore(t *testing.T) {
-	url := serve(t, admin.Options{Budgets: func(context.Context) ([]observe.BudgetUse, error) {
+	url := serve(t, admin.Options{Budgets: func(context.Context, bool) ([]admin.BudgetUse, error) {
 		return nil, errors.New("connection refused")
 	}}).URL
 	if body := get(t, url+"/budgets", 503); !strings.Contains(body, "connection refused") {
@@ -111,8 +136,8 @@ func TestThePageOutlivesTheStore(t *testing.T) {
 }
 
 func TestAStoreThatCanOnlyBeReadIsDown(t *testing.T) {
-	o := observe.New(nil, observe.Gauges{StoreUp: func(context.Context) error { return errors.New("disk full") }})
-	url := serve(t, admin.Options{Observer: o, Budgets: listing(observe.BudgetUse{Scope: "total"})}).URL
+	full := func(context.Context) error { return errors.New("disk full") }
+	url := serve(t, admin.Options{PingStore: full, Budgets: listing(admin.BudgetUse{Scope: "total"})}).URL
 	if got := gjson.Get(get(t, url+"/status.json", 200), "[store_down,budgets.#]").Raw; got != "[true,1]" {
 		t.Errorf("got %s", got)
 	}
@@ -120,8 +145,8 @@ func TestAStoreThatCanOnlyBeReadIsDown(t *testing.T) {
 
 func TestMoneyIsListedInDollars(t *testing.T) {
 	url := serve(t, admin.Options{Budgets: listing(
-		observe.BudgetUse{Scope: "total", Unit: "usd", Limit: 50e9, Spent: 150},
-		observe.BudgetUse{Scope: "tenant", Unit: "tokens", Limit: math.MaxInt64, Spent: 150},
+		admin.BudgetUse{Scope: "total", Budget: daily(budget.USD, 50e9), Spent: 150},
+		admin.BudgetUse{Scope: "tenant", Budget: daily(budget.Tokens, math.MaxInt64), Spent: 150},
 	)}).URL
 	if got := gjson.Get(get(t, url+"/budgets", 200), "budgets.#.[limit,spent]").Raw; got != "[[50,0.00000015],[9223372036854775807,150]]" {
 		t.Errorf("got %s", got)

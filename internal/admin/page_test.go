@@ -12,13 +12,14 @@ import (
 
 	"github.com/scproxy/scproxy/internal/admin"
 	"github.com/scproxy/scproxy/internal/observe"
+	"github.com/scproxy/scproxy/limits/budget"
 )
 
 func TestThePageFollowsTheProxy(t *testing.T) {
 	const markup = `<img src=x onerror="alert(1)">`
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	server := serve(t, admin.Options{Observer: o, Version: "v1.2.3", Budgets: listing(
-		observe.BudgetUse{Scope: "tenant", Name: "search", Unit: "samples", Per: "day", Limit: 500, Spent: 450, Resets: time.Now().Add(5 * time.Hour)},
+		admin.BudgetUse{Scope: "tenant", Name: "search", Budget: daily(budget.Samples, 500), Spent: 450, Resets: time.Now().Add(5 * time.Hour)},
 	)})
 	b := openBrowser(t, server.URL)
 	b.shows("Live", "v1.2.3", "No votes yet", "No votes in this period", "450 of 500 samples per day", "90%", "resets in 5 h")
@@ -48,9 +49,9 @@ func unanimous() observe.Record {
 }
 
 func TestThePageSaysWhatVotingChangesAndCosts(t *testing.T) {
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	b := openBrowser(t, serve(t, admin.Options{Observer: o, Budgets: listing(
-		observe.BudgetUse{Scope: "total", Unit: "usd", Per: "month", Limit: 50e9, Spent: 12.5e9},
+		admin.BudgetUse{Scope: "total", Budget: budget.Budget{Unit: budget.USD, Per: budget.Month, Limit: 50e9}, Spent: 12.5e9},
 	)}).URL)
 	b.shows("5; shadow; share=0.05", "no call has been priced", "$12.50 of $50.00 per month", "25%")
 
@@ -72,7 +73,7 @@ func TestThePageSaysWhatVotingChangesAndCosts(t *testing.T) {
 }
 
 func TestThePageDrawsNoConclusionFromVotesThatComparedNothing(t *testing.T) {
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	repeat(600, o.RecordShadow, observe.Record{Status: 200, Vote: observe.Vote{Outcome: "no-answer"}})
 	repeat(400, o.RecordShadow, observe.Record{Status: 200, Vote: observe.Vote{Outcome: "tie", Tie: true, Votes: []int{1, 1}}})
 	o.RecordShadow(&observe.Record{Status: 200, Vote: observe.Vote{Outcome: "judged", Uncounted: true, Asked: 3, Used: 4}})
@@ -82,13 +83,13 @@ func TestThePageDrawsNoConclusionFromVotesThatComparedNothing(t *testing.T) {
 }
 
 func TestWithoutUsageTheExtraCostIsInSamples(t *testing.T) {
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	repeat(10, o.RecordShadow, unanimous())
 	openBrowser(t, serve(t, admin.Options{Observer: o}).URL).shows("It would add 4K samples per 1,000 calls, for 5.0 times the samples")
 }
 
 func TestRareVotesStayFindableAtAnyWidth(t *testing.T) {
-	o, long := observe.New(nil, observe.Gauges{}), strings.Repeat("long", 500)
+	o, long := observe.New(nil), strings.Repeat("long", 500)
 	o.Record(&observe.Record{
 		Status: 422, Code: "vote_uncertain", Tenant: "search", Model: long, Cost: 123456, Priced: true,
 		Vote: observe.Vote{ID: "vote_7QK2M4XRB6TJ3WZC5NDA", Mode: "adaptive", Outcome: "tie", Tie: true, Agreement: 0.5, Votes: slices.Repeat([]int{1}, 40), Disputed: 3},
@@ -116,7 +117,7 @@ func TestRareVotesStayFindableAtAnyWidth(t *testing.T) {
 }
 
 func TestErrorsAreShownAndSaveNothing(t *testing.T) {
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	repeat(4, o.Record, observe.Record{Status: 401, Vote: observe.Vote{ID: "v", Outcome: "no-answer", Asked: 10, Used: 1, Failed: 1}})
 	o.Record(&observe.Record{Status: 429, Code: "budget_exceeded"})
 	o.Record(&observe.Record{Status: 499, Vote: observe.Vote{ID: "v", Asked: 5, Used: 3}})
@@ -129,9 +130,9 @@ func TestErrorsAreShownAndSaveNothing(t *testing.T) {
 
 func TestThePageSaysWhenItIsPausedOrTheProxyIsShuttingDown(t *testing.T) {
 	var draining atomic.Bool
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	repeat(1, o.Record, unanimous())
-	server := serve(t, admin.Options{Observer: o, Ready: readyUnless(&draining)})
+	server := serve(t, admin.Options{Observer: o, Load: readyUnless(&draining)})
 	b := openBrowser(t, server.URL)
 	b.shows("Live")
 
@@ -158,7 +159,7 @@ func TestABrowserCanSignIn(t *testing.T) {
 }
 
 func TestAnotherSiteInTheBrowserIsRefused(t *testing.T) {
-	handler, statuses := admin.New(admin.Options{Observer: observe.New(nil, observe.Gauges{})}), make(chan int, 10)
+	handler, statuses := newHandler(admin.Options{}), make(chan int, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		w := httptest.NewRecorder()
 		handler.ServeHTTP(w, r)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestLiveAndShadowVotesGiveTheSameExtraCost(t *testing.T) {
-	o, live, shadow := observe.New(nil, observe.Gauges{}), votedCall(), votedCall()
+	o, live, shadow := observe.New(nil), votedCall(), votedCall()
 	live.Cost, live.Priced, live.Vote.FirstCost, live.Vote.FirstTokens = 5e9, true, 1e9, 30
 	shadow.Cost, shadow.Priced, shadow.Vote, shadow.InputTokens = 4e9, true, live.Vote, 70
 	o.Record(live)
@@ -25,7 +25,7 @@ func TestLiveAndShadowVotesGiveTheSameExtraCost(t *testing.T) {
 }
 
 func TestAnUnknownCostIsLeftOutOfTheExtraCost(t *testing.T) {
-	o, partial, noFirst := observe.New(nil, observe.Gauges{}), votedCall(), votedCall()
+	o, partial, noFirst := observe.New(nil), votedCall(), votedCall()
 	partial.Cost, partial.Vote.FirstCost, partial.Vote.FirstTokens = 2e9, 1e9, 30
 	noFirst.Cost, noFirst.Priced = 2e9, true
 	o.Record(partial)
@@ -40,7 +40,7 @@ func TestTheIntervalIsWilsons(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(1, 300).Draw(t, "votes")
 		k := rapid.IntRange(0, n).Draw(t, "overruled")
-		o, r := observe.New(nil, observe.Gauges{}), votedCall()
+		o, r := observe.New(nil), votedCall()
 		for i := range n {
 			r.Vote.Overruled = i < k
 			o.RecordShadow(r)

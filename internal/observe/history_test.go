@@ -18,7 +18,7 @@ func TestEachPeriodHoldsExactlyItsVotes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		gaps := rapid.SliceOf(rapid.SampledFrom([]time.Duration{0, time.Second, 7 * time.Second, 5 * time.Minute, time.Hour, 24 * time.Hour})).Draw(t, "gaps")
 		rapid.SyncTest(t, func(t *rapid.T) {
-			o := observe.New(nil, observe.Gauges{})
+			o := observe.New(nil)
 			var times []time.Time
 			for _, gap := range gaps {
 				times = append(times, time.Now())
@@ -54,7 +54,7 @@ func checkSeries(t *rapid.T, series observe.Series, votes []time.Time) {
 
 func TestTotalsOutliveTheCharts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		o := observe.New(nil, observe.Gauges{})
+		o := observe.New(nil)
 		o.Record(votedCall())
 		o.Record(&observe.Record{Vote: observe.Vote{Outcome: "skipped", Asked: 5}})
 		time.Sleep(48 * time.Hour)
@@ -66,7 +66,7 @@ func TestTotalsOutliveTheCharts(t *testing.T) {
 }
 
 func TestRecentVerdictsAreBoundedAndNewestFirst(t *testing.T) {
-	o, r := observe.New(nil, observe.Gauges{}), votedCall()
+	o, r := observe.New(nil), votedCall()
 	r.Model = strings.Repeat("€", 1000)
 	for i := range 60 {
 		r.Vote.ID = strconv.Itoa(i)
@@ -79,7 +79,7 @@ func TestRecentVerdictsAreBoundedAndNewestFirst(t *testing.T) {
 }
 
 func TestHistoryKeepsNothingOfTheRecord(t *testing.T) {
-	o, r, buffer := observe.New(nil, observe.Gauges{}), votedCall(), []byte("small")
+	o, r, buffer := observe.New(nil), votedCall(), []byte("small")
 	r.Model = unsafe.String(&buffer[0], len(buffer)) // as a server that reuses its buffers would
 	o.Record(r)
 	copy(buffer, "xxxxx")

@@ -19,7 +19,7 @@ import (
 
 func logLine(r *observe.Record, level slog.Level) string {
 	var out bytes.Buffer
-	observe.New(slog.New(slog.NewJSONHandler(&out, &slog.HandlerOptions{Level: level})), observe.Gauges{}).Record(r)
+	observe.New(slog.New(slog.NewJSONHandler(&out, &slog.HandlerOptions{Level: level}))).Record(r)
 	return out.String()
 }
 

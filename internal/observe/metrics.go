@@ -5,7 +5,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-const prefix = "scproxy_"
+// MetricPrefix starts the name of each of the proxy's own metrics.
+const MetricPrefix = "scproxy_"
 
 // metrics are the series that events change.
 type metrics struct {
@@ -56,7 +57,7 @@ func newMetrics(f factory) *metrics {
 
 		deletions:    f.countersBy("deletions_total", "Attempts to delete stored losing responses.", "outcome", "deleted", "failed", "dropped", other),
 		reloads:      f.countersBy("config_reloads_total", "Attempts to reload the config.", "outcome", "ok", "failed"),
-		lastReloadOK: f.NewGauge(prometheus.GaugeOpts{Name: prefix + "config_last_reload_successful", Help: "0 while the last reload has failed, otherwise 1."}),
+		lastReloadOK: f.NewGauge(prometheus.GaugeOpts{Name: MetricPrefix + "config_last_reload_successful", Help: "0 while the last reload has failed, otherwise 1."}),
 	}
 	m.lastReloadOK.Set(1)
 
@@ -147,7 +148,7 @@ func (f factory) counter(name, help string) prometheus.Counter {
 }
 
 func (f factory) counters(name, help string, labels ...string) *prometheus.CounterVec {
-	return f.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	return f.NewCounterVec(prometheus.CounterOpts{Name: MetricPrefix + name, Help: help}, labels)
 }
 
 // countersBy makes a counter with one label, and its series for these values.
@@ -160,5 +161,5 @@ func (f factory) countersBy(name, help, label string, values ...string) *prometh
 }
 
 func (f factory) histograms(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-	return f.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labels)
+	return f.NewHistogramVec(prometheus.HistogramOpts{Name: MetricPrefix + name, Help: help, Buckets: buckets}, labels)
 }

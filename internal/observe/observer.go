@@ -7,11 +7,10 @@
 package observe
 
 import (
-	"context"
+	"cmp"
 	"log/slog"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
@@ -20,29 +19,19 @@ type Observer struct {
 	log      slog.Handler
 	registry *prometheus.Registry
 	metrics  *metrics
-	gauges   Gauges
 	history  *history
 }
 
 // New returns an Observer with a metrics registry of its own. A nil logger logs
 // nothing. For one from [LogWriter.Logger], the lines that it loses are a metric.
-func New(logger *slog.Logger, gauges Gauges) *Observer {
+func New(logger *slog.Logger) *Observer {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		collectors.NewBuildInfoCollector(),
-	)
-	gauges.register(registry)
-	f, log := factory{promauto.With(registry)}, slog.DiscardHandler
-	if logger != nil {
-		log = logger.Handler()
-	}
+	f, log := factory{promauto.With(registry)}, cmp.Or(logger, slog.New(slog.DiscardHandler)).Handler()
 	if h, ok := log.(batchedHandler); ok {
-		f.NewCounterFunc(prometheus.CounterOpts{Name: prefix + "log_lines_dropped_total", Help: "Log lines lost to a stuck or broken reader."},
+		f.NewCounterFunc(prometheus.CounterOpts{Name: MetricPrefix + "log_lines_dropped_total", Help: "Log lines lost to a stuck or broken reader."},
 			func() float64 { return float64(h.out.Dropped()) })
 	}
-	return &Observer{log, registry, newMetrics(f), gauges, newHistory()}
+	return &Observer{log, registry, newMetrics(f), newHistory()}
 }
 
 // Record logs and counts one request. It does not keep r or anything r points to.
@@ -84,14 +73,5 @@ func (o *Observer) Reloaded(ok bool) {
 // Gatherer gives access to the metrics.
 func (o *Observer) Gatherer() prometheus.Gatherer { return o.registry }
 
-// StoreUp reports whether [Gauges].StoreUp finds the budget store working.
-func (o *Observer) StoreUp(ctx context.Context) bool { return o.gauges.storeUp(ctx) }
-
 // Status returns a copy of what the status page shows.
-func (o *Observer) Status() Status {
-	s := o.history.status()
-	if inFlight := o.gauges.VotesInFlight; inFlight != nil {
-		s.InFlight = inFlight()
-	}
-	return s
-}
+func (o *Observer) Status() Status { return o.history.status() }

@@ -42,7 +42,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestConcurrentRecordsAreAllCounted(t *testing.T) {
-	o := observe.New(nil, observe.Gauges{})
+	o := observe.New(nil)
 	var wg sync.WaitGroup
 	for range 8 {
 		wg.Go(func() {
@@ -67,7 +67,7 @@ func BenchmarkRecord(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			out := observe.NewLogWriter(io.Discard)
 			defer out.Close()
-			o := observe.New(out.Logger(slog.LevelInfo), observe.Gauges{})
+			o := observe.New(out.Logger(slog.LevelInfo))
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				o.Record(r)

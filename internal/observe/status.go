@@ -7,7 +7,6 @@ type Status struct {
 	Started  time.Time `json:"started"`
 	Now      time.Time `json:"now"`
 	Requests int64     `json:"requests"`
-	InFlight int64     `json:"in_flight"`
 	Outcomes []string  `json:"outcomes"` // the order of every Tally.Outcomes
 	Total    Tally     `json:"total"`
 	Series   []Series  `json:"series"` // shortest first

@@ -51,7 +51,7 @@ func New(cfg config.Config, options Options) (*Service, error) {
 	}
 	s := &Service{transport: upstream.NewTransport(cfg.Timeouts.Upstream.Duration), unverified: upstream.NewUnverifiedKeys(), quirks: upstream.NewQuirks()}
 	s.limits.store = options.Store
-	s.observer = observe.New(options.Logger, s.gauges())
+	s.observer = observe.New(options.Logger)
 	if cfg.Review.Path != "" {
 		s.review, err = observe.OpenReviewLog(cfg.Review.Path)
 	}

@@ -50,7 +50,10 @@ func (u Unit) Value(count int64) float64 {
 
 // Text returns [Unit.Value] in decimal, without an exponent.
 func (u Unit) Text(count int64) string {
-	return strconv.FormatFloat(u.Value(count), 'f', -1, 64)
+	if u == USD {
+		return strconv.FormatFloat(u.Value(count), 'f', -1, 64)
+	}
+	return strconv.FormatInt(count, 10)
 }
 
 // Cost is what calls used. A negative amount counts as zero.

@@ -7,7 +7,7 @@ package price
 import (
 	"fmt"
 	"math"
-	"math/big"
+	"math/bits"
 )
 
 const million = 1_000_000
@@ -118,12 +118,16 @@ func (p Price) Cost(t Tokens) USD {
 		}
 	}
 
-	sum := big.NewInt(million - 1) // so that the division rounds up
+	// The sum needs 128 bits. It starts where the division rounds up.
+	var high, low, carry uint64 = 0, million - 1, 0
 	for kind, count := range counts {
-		sum.Add(sum, new(big.Int).Mul(big.NewInt(count), big.NewInt(int64(r[kind]))))
+		h, l := bits.Mul64(uint64(count), uint64(r[kind]))
+		low, carry = bits.Add64(low, l, 0)
+		high += h + carry
 	}
-	if !sum.Div(sum, big.NewInt(million)).IsInt64() {
+	if high >= million/2 { // the quotient would need 64 bits
 		return math.MaxInt64
 	}
-	return USD(sum.Int64())
+	cost, _ := bits.Div64(high, low, million)
+	return USD(cost)
 }

@@ -86,8 +86,6 @@ func (k *keyIndex) advance(node *unstable.Node) {
 	}
 }
 
-func (k *keyIndex) keyOn(line int) string { return k.onLine[line] }
-
 // lineOf returns the line of a key, or else of the nearest table that would hold it.
 func (k *keyIndex) lineOf(key string) int {
 	for ; key != ""; key = key[:max(strings.LastIndexAny(key, ".["), 0)] {

@@ -63,7 +63,7 @@ func explainDecoding(err error, text []byte, lines *keyIndex) error {
 		var faults []error
 		for _, bad := range unknown.Errors[:min(len(unknown.Errors), 10)] {
 			line, _ := bad.Position()
-			faults = append(faults, fmt.Errorf("line %d: unknown key %.100q", line, lines.keyOn(line)))
+			faults = append(faults, fmt.Errorf("line %d: unknown key %.100q", line, lines.onLine[line]))
 		}
 		return errors.Join(faults...)
 	}
@@ -74,7 +74,7 @@ func explainDecoding(err error, text []byte, lines *keyIndex) error {
 		return early != nil && early.Error() == err.Error()
 	})
 	fault := errors.New(goField.ReplaceAllString(err.Error(), ""))
-	if key := lines.keyOn(line); key != "" {
+	if key := lines.onLine[line]; key != "" {
 		fault = &keyError{key, fault}
 	}
 	return fmt.Errorf("line %d: %w", line, fault)

@@ -1,10 +1,6 @@
 package config
 
-import (
-	"fmt"
-
-	"github.com/scproxy/scproxy/internal/upstream"
-)
+import "errors"
 
 // CheckServer returns what is wrong with serving this config. Beyond what [New]
 // checks, it refuses to hold a key that no tenants guard.
@@ -16,16 +12,11 @@ func (c Config) CheckServer() error {
 	return s.CheckGuarded()
 }
 
-// UpstreamURL returns the base URL that calls for a model go to. It fails if
-// the config is not valid, or if no upstream serves the model.
-func (c Config) UpstreamURL(model string) (string, error) {
-	s, err := New(c)
-	if err != nil {
-		return "", err
+// CheckGuarded refuses to serve a held key to anyone who reaches the port.
+func (s *Settings) CheckGuarded() error {
+	if s.HoldsKey() && len(s.Named) == 0 {
+		return errors.New("an upstream has api_key_env but there is no [[tenant]], so anyone who reached the port " +
+			"could spend that key: add a tenant with `scproxy key`")
 	}
-	endpoint := upstream.Route(s.Endpoints, model)
-	if endpoint == nil {
-		return "", fmt.Errorf("no upstream in the config serves the model %q", model)
-	}
-	return endpoint.URL.String(), nil
+	return nil
 }

@@ -3,7 +3,7 @@ package config
 import (
 	"crypto/sha256"
 	"crypto/tls"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -83,13 +83,13 @@ func (s *Settings) HasBudgets() bool {
 	return len(s.Anyone.Budgets) > 0 || slices.ContainsFunc(s.Named, func(t *Tenant) bool { return len(t.Budgets) > 0 })
 }
 
-// CheckGuarded refuses to serve a held key to anyone who reaches the port.
-func (s *Settings) CheckGuarded() error {
-	if s.HoldsKey() && len(s.Named) == 0 {
-		return errors.New("an upstream has api_key_env but there is no [[tenant]], so anyone who reached the port " +
-			"could spend that key: add a tenant with `scproxy key`")
+// UpstreamURL returns the base URL that calls for a model go to.
+func (s *Settings) UpstreamURL(model string) (string, error) {
+	endpoint := upstream.Route(s.Endpoints, model)
+	if endpoint == nil {
+		return "", fmt.Errorf("no upstream in the config serves the model %q", model)
 	}
-	return nil
+	return endpoint.URL.String(), nil
 }
 
 // StartBy returns how long a call that arrives now may wait for rate limits. It

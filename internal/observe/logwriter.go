@@ -24,15 +24,20 @@ const (
 type LogWriter struct {
 	w       io.Writer
 	dropped atomic.Int64
+	// spare holds the buffer for the next backlog. A flush takes it until it has
+	// written, so flushes never overlap, and lines stay in order.
+	spare chan []byte
 
-	mu             sync.Mutex
-	backlog, spare []byte
-	timer          *time.Timer   // starts the next flush
-	idle           chan struct{} // closed when the backlog is out; nil while idle
+	mu      sync.Mutex
+	backlog []byte
 }
 
 // NewLogWriter returns a LogWriter that writes to w.
-func NewLogWriter(w io.Writer) *LogWriter { return &LogWriter{w: w} }
+func NewLogWriter(w io.Writer) *LogWriter {
+	l := &LogWriter{w: w, spare: make(chan []byte, 1)}
+	l.spare <- nil
+	return l
+}
 
 // Logger returns a logger that writes JSON lines to l.
 func (l *LogWriter) Logger(level slog.Level) *slog.Logger {
@@ -54,37 +59,27 @@ func (l *LogWriter) Write(p []byte) (int, error) {
 		l.drop(p)
 		return len(p), nil
 	}
-	l.backlog = append(l.backlog, p...)
-	if l.idle == nil {
-		l.idle = make(chan struct{})
-		l.timer = time.AfterFunc(flushDelay, l.flush)
+	if len(l.backlog) == 0 {
+		time.AfterFunc(flushDelay, l.flush)
 	}
+	l.backlog = append(l.backlog, p...)
 	return len(p), nil
 }
 
-// flush writes the backlog once. Only one flush is ever scheduled or running,
-// which keeps the lines in order.
 func (l *LogWriter) flush() {
+	batch := <-l.spare
 	l.mu.Lock()
-	batch := l.backlog
-	l.backlog, l.spare = l.spare, nil
+	batch, l.backlog = l.backlog, batch
 	l.mu.Unlock()
-
-	if n, err := l.w.Write(batch); err != nil {
-		l.drop(batch[n:])
+	if len(batch) > 0 {
+		if n, err := l.w.Write(batch); err != nil {
+			l.drop(batch[n:])
+		}
 	}
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if cap(batch) <= maxSpare {
-		l.spare = batch[:0]
+	if cap(batch) > maxSpare {
+		batch = nil
 	}
-	if len(l.backlog) > 0 {
-		l.timer.Reset(flushDelay)
-		return
-	}
-	close(l.idle)
-	l.idle = nil
+	l.spare <- batch[:0]
 }
 
 func (l *LogWriter) drop(lines []byte) { l.dropped.Add(int64(bytes.Count(lines, []byte{'\n'}))) }
@@ -95,17 +90,13 @@ func (l *LogWriter) Dropped() int64 { return l.dropped.Load() }
 // Close writes out what is queued, waiting two seconds at most. It does not
 // close the underlying writer, and lines written later are still passed on.
 func (l *LogWriter) Close() error {
-	l.mu.Lock()
-	idle := l.idle
-	if idle != nil && l.timer.Stop() {
-		l.timer.Reset(0)
-	}
-	l.mu.Unlock()
-	if idle == nil {
-		return nil
-	}
+	flushed := make(chan struct{})
+	go func() {
+		l.flush()
+		close(flushed)
+	}()
 	select {
-	case <-idle:
+	case <-flushed:
 		return nil
 	case <-time.After(closeTimeout):
 		return errors.New("the last log lines are unwritten: the log's reader is stuck")

@@ -24,8 +24,6 @@ var ErrReviewLogFull = errors.New("the review log has reached 1 GiB: move it asi
 // ReviewLog appends reviews to a JSON Lines file that only its owner can read.
 // It is safe for concurrent use.
 type ReviewLog struct {
-	path string
-
 	mu   sync.Mutex
 	file *os.File // nil once closed
 }
@@ -36,7 +34,7 @@ func OpenReviewLog(path string) (*ReviewLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &ReviewLog{path: path, file: file}, nil
+	return &ReviewLog{file: file}, nil
 }
 
 // Add appends r as one line. The request is kept whole, whatever its size,
@@ -62,7 +60,7 @@ func (l *ReviewLog) Reopen() error {
 	if l.file == nil {
 		return os.ErrClosed
 	}
-	file, err := openReviewFile(l.path)
+	file, err := openReviewFile(l.file.Name())
 	if err != nil {
 		return err
 	}

@@ -125,9 +125,7 @@ func (t *Tracer) StartSample(ctx context.Context, index int, model string, out h
 		attribute.String("gen_ai.request.model", model),
 		attribute.Int("scproxy.sample.index", index),
 	))
-	if out != nil {
-		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(out))
-	}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(out))
 	return ctx, SampleSpan{span}
 }
 

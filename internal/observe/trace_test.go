@@ -91,7 +91,7 @@ func TestOnlyFailedSamplesAreErrors(t *testing.T) {
 		{Result: "refusal", Status: 200}: "",
 	} {
 		tracer, spans := recordingTracer()
-		_, span := tracer.StartSample(t.Context(), 0, "small", nil)
+		_, span := tracer.StartSample(t.Context(), 0, "small", http.Header{})
 		span.End(sample)
 		ended := spans.Ended()[0]
 		if got := attributes(ended)["error.type"]; got != want || (ended.Status().Code == codes.Error) != (want != "") {

@@ -101,8 +101,8 @@ func TestBadPricesNameTheirKey(t *testing.T) {
 }
 
 func TestDollarsSurviveConversion(t *testing.T) {
-	for want, dollars := range map[string]float64{"0": 0, "0.000000001": 1e-9, "0.29": 0.29, "8999999.99": 8999999.99} {
-		if got, err := FromDollars(dollars); got.String() != want || got.Dollars() != dollars || err != nil {
+	for want, dollars := range map[USD]float64{0: 0, 1: 1e-9, 290_000_000: 0.29, 8_999_999_990_000_000: 8999999.99} {
+		if got, err := FromDollars(dollars); got != want || got.Dollars() != dollars || err != nil {
 			t.Errorf("FromDollars(%v) = %v, %v", dollars, got, err)
 		}
 	}

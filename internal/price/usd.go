@@ -3,7 +3,6 @@ package price
 import (
 	"fmt"
 	"math"
-	"strconv"
 )
 
 // maxDollars keeps every amount and rate well inside an int64.
@@ -22,6 +21,3 @@ func FromDollars(dollars float64) (USD, error) {
 
 // Dollars returns the amount for display. Add amounts as USD, which is exact.
 func (u USD) Dollars() float64 { return float64(u) / 1e9 }
-
-// String returns the dollars in decimal, with no exponent or currency sign.
-func (u USD) String() string { return strconv.FormatFloat(u.Dollars(), 'f', -1, 64) }

@@ -4,6 +4,7 @@ package redistest
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -61,16 +62,6 @@ func (s *Server) Stop() {
 	s.process = nil
 }
 
-// Restart stops the server and starts it at the same address, holding only
-// what the last SAVE command wrote.
-func (s *Server) Restart() {
-	s.t.Helper()
-	s.Stop()
-	if err := s.launch(); err != nil {
-		s.t.Fatalf("%s did not start: %v", s.program, err)
-	}
-}
-
 // Do runs a command on a server without TLS or a password, and returns its reply as text.
 func (s *Server) Do(command ...any) string {
 	s.t.Helper()
@@ -88,18 +79,18 @@ func (s *Server) do(command []any) (string, error) {
 	return fmt.Sprint(reply), err
 }
 
-// launch waits until the server is ready. If it never is, the error quotes its log.
-func (s *Server) launch() error {
+// Restart stops the server and starts it at the same address, holding only
+// what the last SAVE command wrote. It returns once the server is ready.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Stop()
 	_, port, _ := net.SplitHostPort(s.Addr)
 	process := exec.Command(s.program, append(s.options(port), "--bind", "127.0.0.1", "--save", "", "--repl-diskless-sync-delay", "0")...)
 	process.Dir = s.Dir
 	output, err := process.StdoutPipe()
-	if err != nil {
-		return err
-	}
 	process.Stderr = process.Stdout
-	if err := process.Start(); err != nil {
-		return err
+	if err := errors.Join(err, process.Start()); err != nil {
+		s.t.Fatal(err)
 	}
 	s.process = process
 	defer time.AfterFunc(startTimeout, func() { _ = process.Process.Kill() }).Stop()
@@ -108,12 +99,11 @@ func (s *Server) launch() error {
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if strings.Contains(lines.Text(), "Ready to accept connections") || strings.Contains(lines.Text(), "+monitor master") {
 			go func() { _, _ = io.Copy(io.Discard, output) }()
-			return nil
+			return
 		}
 		log.WriteString(lines.Text() + "\n")
 	}
-	s.Stop()
-	return fmt.Errorf("its log says:\n%s", &log)
+	s.t.Fatalf("%s did not start. Its log says:\n%s", s.program, &log)
 }
 
 func findProgram(t testing.TB) string {

@@ -93,7 +93,7 @@ func (s *Service) dispatch(x *exchange.Exchange) (*http.Response, error) {
 // planFor reads the header's values, or without any, finds the default vote.
 func planFor(x *exchange.Exchange, values []string) (plan.Plan, error) {
 	switch {
-	case len(slices.Compact(slices.Clone(values))) > 1:
+	case slices.ContainsFunc(values, func(v string) bool { return v != values[0] }):
 		return plan.Plan{}, errors.New("it was sent more than once, with different values")
 	case len(values) > 0:
 		return x.Settings.Plans.Parse(values[0])

@@ -96,7 +96,7 @@ func TestLimiterKeepsPlacesForOtherCallers(t *testing.T) {
 	l := New("", Rates{MaxConcurrent: 1, MaxWaiting: 100}, nil)
 	pass(t, l, Request{Calls: 1})
 	var places []int
-	for _, caller := range []string{"a", "b", "c", "req"} {
+	for _, caller := range []string{"a", "b", "c", "d"} {
 		before := l.Waiting()
 		var err error
 		for err == nil {

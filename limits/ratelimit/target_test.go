@@ -154,7 +154,7 @@ func TestFeedbackWithRoomUnblocksATarget(t *testing.T) {
 func TestTargetTrustsTheProviderOverHighEstimates(t *testing.T) {
 	withLimiter(t, Rates{}, func(_ *testing.T, r *testLimiter) {
 		barelyUsed := Feedback{Tokens: Quota{true, 30_000, 29_900, 200 * time.Millisecond}}
-		for _, label := range []string{"a", "b", "c", "req"} {
+		for _, label := range []string{"a", "b", "c", "d"} {
 			r.send(label, Request{Target: busyTarget(), Calls: 5, PromptTokens: 4000}, time.Second, barelyUsed)
 			r.calls.Wait()
 		}

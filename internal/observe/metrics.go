@@ -37,9 +37,9 @@ func newMetrics(f factory) *metrics {
 	m := &metrics{
 		waits: f.histograms("rate_limit_wait_seconds", "The longest wait for rate limits of each request that waited.", seconds).WithLabelValues(),
 		errors: f.countersBy("errors_total", "Errors that the proxy itself returned.", "code",
-			"invalid_self_consistency", "cannot_fan_out", "invalid_request", "invalid_api_key",
+			"invalid_self_consistency", "cannot_fan_out", "invalid_request", "invalid_api_key", "request_timeout",
 			"route_not_allowed", "request_too_large", "vote_uncertain", "budget_exceeded", "unpriced_model", "overloaded",
-			"upstream_unreachable", "upstream_timeout", "budget_store_unavailable", "internal_error"),
+			"upstream_unreachable", "upstream_timeout", "reply_too_large", "out_of_memory", "budget_store_unavailable", "internal_error"),
 
 		votes:     f.countersBy("votes_total", "Finished votes.", "outcome", outcomes[:]...),
 		agreement: f.histograms("vote_agreement_ratio", "The winner's share of each vote's samples.", tenths).WithLabelValues(),

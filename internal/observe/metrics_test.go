@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -125,6 +127,18 @@ func TestFailuresAreCounted(t *testing.T) {
 		`scproxy_config_reloads_total{outcome="failed"} 1`, `scproxy_config_last_reload_successful 0`)
 	o.Reloaded(true)
 	expectSeries(t, o, `scproxy_config_reloads_total{outcome="ok"} 1`, `scproxy_config_last_reload_successful 1`)
+}
+
+// A query cannot see the first event of a series that did not exist before it.
+func TestEveryDocumentedErrorCodeStartsAtZero(t *testing.T) {
+	rows := regexp.MustCompile(`(?m)^\| [45]\d\d[, \d]* .(\w+). \|`).FindAllStringSubmatch(string(must(os.ReadFile("../../docs/verdict.md"))), -1)
+	if len(rows) == 0 {
+		t.Fatal("the manual lists no error codes")
+	}
+	o := observe.New(nil)
+	for _, row := range rows {
+		expectSeries(t, o, `scproxy_errors_total{code="`+row[1]+`"} 0`)
+	}
 }
 
 func TestCallersCannotAddSeries(t *testing.T) {

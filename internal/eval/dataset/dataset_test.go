@@ -47,6 +47,7 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"Excel":         "\ufeffsep=;\r\nQuestion;ANSWER \r\nCafé, or tea?;1.50\r\n;\r\n\r\nA 5\" nail;",
 		"title rows":    "\"Quiz, week 1\",,\nQuestion,,\n,,\nid,answer,question\n1,1.50, \"Café, or tea?\"\n2,,A 5\" nail,,\n",
 		"UTF-16":        utf16,
+		"Markdown":      "| question | answer |\n|:--|--:|\n| Café, or tea? | 1.50 |\n| A 5\" nail | |\n",
 		"old Mac":       "question|answer\rCafé, or tea?|1.50\rA 5\" nail|\r",
 		"joined":        "question;answer\nCafé, or tea?;1.50\nquestion;answer\nA 5\" nail;\n",
 		"JSON Lines":    "\ufeff{\"Question\":\"Café, or tea?\",\"answer\":1.50}\r\n\r\n{\"question\":\"A 5\\\" nail\",\"answer\":null}",
@@ -93,6 +94,9 @@ func TestNamesTheLineOfABadRow(t *testing.T) {
 		"question,answer\nq,1\nTotal: 1 row\n":       "line 3: this row ends before the answer",
 		"question,answer\nq,1\n,2\n":                 `line 3: "question" is missing`,
 		"question;answer\nq;0,125\n":                 `line 2: the answer "0,125" could be a decimal`,
+		"question,answer\nq,#VALUE!\n":               `line 2: the answer "#VALUE!" is a spreadsheet's error`,
+		"{\"rows\": [\n" + good + good + "]}":        "after array element, on line 3",
+		`{"question":{"0":"q","1":"r"}}`:             "save the file in rows",
 		"question,answer\nCaf\xe9,1\n":               "line 2: this is not UTF-8",
 	} {
 		if _, err := read(file, Options{}); err == nil || !strings.Contains(err.Error(), want) {

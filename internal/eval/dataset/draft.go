@@ -71,7 +71,7 @@ func (d draft) api(chosen api.API) (api.API, error) {
 	case own == "" && d.url != "":
 		return "", fmt.Errorf("%.100q is not a route that can be voted on", d.url)
 	case own != "" && chosen != "" && own != chosen:
-		return "", fmt.Errorf("this request is for the %s API, as its %.100q shows: leave out --api %s", own, sign, chosen)
+		return "", fmt.Errorf("this request is for the %s API, as its %.100q shows, and not for %s: leave out --api %[3]s, or if the model's name chose that, name a server with --upstream", own, sign, chosen)
 	}
 	return cmp.Or(own, chosen, d.likely, api.Chat), nil
 }

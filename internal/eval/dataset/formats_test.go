@@ -144,6 +144,7 @@ func TestWritesEachRowAsARequest(t *testing.T) {
 		{`{"question":"q"}`, Options{API: api.Messages, System: "s"}, api.Messages, `"messages":[` + user + `],"max_tokens":4096,"system":"s"`},
 		{`{"question":"q","seed":"a rhyme","reasoning":"Because."}`, Options{MaxTokens: 9}, api.Chat, `"messages":[` + user + `],"max_completion_tokens":9`},
 		{"question,temperature,stop\nq,0,END", Options{}, api.Chat, `"messages":[` + user + `],"temperature":0,"stop":"END"`},
+		{"Question,max_tokens,top_p,logprobs,System-Prompt\nq,100.0,1.0,TRUE,s", Options{}, api.Chat, `"messages":[` + system + `,` + user + `],"max_tokens":100,"top_p":1.0,"logprobs":true`},
 		{`{"model":"old","messages":[` + system + `, ` + user + `],"stream":true,"n":3,"top_p":0.50}`, Options{System: "unused"}, api.Chat, `"messages":[` + system + `,` + user + `],"top_p":0.50`},
 		{`{"input":[` + user + `]}`, Options{}, api.Chat, `"messages":[` + user + `]`},
 		{`{"messages":[` + user + `]}`, Options{API: api.Responses}, api.Responses, `"store":false,"input":[` + user + `]`},
@@ -194,6 +195,15 @@ func TestNamesTheFieldsThatItIgnores(t *testing.T) {
 	}
 }
 
+func TestSaysWhenARowKeepsItsOwnSystemPrompt(t *testing.T) {
+	for row, want := range map[string]bool{`{"question":"q","system":"own"}`: true, `{"question":"q"}`: false} {
+		set, err := parse([]byte(row), "", Options{Model: "m", System: "s"})
+		if err != nil || strings.Contains(fmt.Sprint(set.Notes), "--system is not sent") != want {
+			t.Errorf("%s: got %+v, %v", row, set, err)
+		}
+	}
+}
+
 func TestFillsATemplate(t *testing.T) {
 	const row = `{"question":"Say \"{{n}}\"\n","n":1.50,"meta":{"Lang":"fr"},"history":[{"role":"user","content":"hi"}],"choices":["x","y"]}`
 	for template, want := range map[string]string{
@@ -203,6 +213,7 @@ func TestFillsATemplate(t *testing.T) {
 		`{"input":"{{passage}}"}`:        "line 1: --request has {{passage}}, and this row has no such field",
 		`{"messages":"{{history}}"}`:     "without quotes",
 		`{"input":"the same each time"}`: "has no {{name}}",
+		"{\"input\": {{question}},\n}":   "object key string, on line 2",
 		`Question: {{question}}`:         "must be one JSON object",
 	} {
 		parsed, err := parseTemplate([]byte(template))

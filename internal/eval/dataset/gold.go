@@ -22,6 +22,7 @@ var (
 	assertion      = regexp.MustCompile(`^([a-z-]+(\([\d.]+\))?:|(not-)?(is|contains)-[a-z-]+$)`)
 	decimalComma   = regexp.MustCompile(`^[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+$`)
 	thousandsComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+	formulaError   = regexp.MustCompile(`^#[A-Z/0]+[!?]$`)
 	yesOrNo        = map[string]string{"true": "yes", "false": "no"}
 )
 
@@ -102,6 +103,9 @@ func goldText(row *row, name string, value gjson.Result) (string, error) {
 		} else if assertion.MatchString(gold) {
 			return "", row.errorf("%.60q is an assertion, and eval only compares answers: write the answer itself", gold)
 		}
+	}
+	if row.separator != 0 && formulaError.MatchString(gold) {
+		return "", row.errorf("the answer %q is a spreadsheet's error: correct it or leave it empty, or if it is the answer, save the file as JSON Lines", gold)
 	}
 	// Spreadsheets that separate with semicolons write 3.5 as 3,5, which no sample's 3.5 would match.
 	if row.separator == ';' && decimalComma.MatchString(gold) && !thousandsComma.MatchString(gold) {

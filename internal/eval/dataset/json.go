@@ -1,8 +1,10 @@
 package dataset
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -41,6 +43,15 @@ func jsonRows(text string, r *reader) ([]*row, error) {
 	return splitJSON(list, 1+strings.Count(before, "\n"))
 }
 
+// syntaxError says what is wrong with JSON that starts on the given line, and where.
+func syntaxError(text string, line int) error {
+	err := json.Unmarshal([]byte(text), new(json.RawMessage))
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%w, on line %d", err, line+strings.Count(text[:max(bad.Offset-1, 0)], "\n"))
+	}
+	return err
+}
+
 // splitJSON reads one object after another, or one array of them. The text starts on the given line.
 func splitJSON(text string, line int) ([]*row, error) {
 	var (
@@ -62,7 +73,7 @@ func splitJSON(text string, line int) ([]*row, error) {
 		start := nextLine()
 		var raw json.RawMessage
 		if err := decoder.Decode(&raw); err != nil {
-			return nil, LineError(start, "this row is not valid JSON: %v", err)
+			return nil, LineError(start, "this row is not valid JSON: %v", cmp.Or(syntaxError(text[counted:], start), err))
 		}
 		object := gjson.ParseBytes(raw)
 		if !object.IsObject() {

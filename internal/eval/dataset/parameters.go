@@ -45,6 +45,9 @@ var parameterShapes = map[string]shape{
 // everydayNames are parameters that data sets also use for text of their own.
 var everydayNames = []string{"text", "system", "prompt", "reasoning", "thinking", "provider", "seed", "n", "output_format"}
 
+// wholeNumbers are parameters for which a provider refuses 100.0, as pandas writes a column with gaps.
+var wholeNumbers = []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "max_tool_calls", "top_k", "top_logprobs", "seed", "random_seed"}
+
 // parameters picks a request's parameters out of a row.
 func parameters(row *row) (members []member, err error) {
 	for _, f := range row.fields {
@@ -55,6 +58,9 @@ func parameters(row *row) (members []member, err error) {
 		switch value, fits := asParameter(name, f.value); {
 		case fits:
 			row.take(name)
+			if slices.Contains(wholeNumbers, name) {
+				value.Raw = strings.TrimSuffix(value.Raw, ".0")
+			}
 			members = append(members, member{name, value.Raw})
 		case !slices.Contains(everydayNames, name) || name == "system" && f.value.Type != gjson.String:
 			return nil, row.errorf("%.60q is not a value for the parameter %q: write it in JSON, or rename the field", textOf(f.value), name)
@@ -65,6 +71,9 @@ func parameters(row *row) (members []member, err error) {
 
 // asParameter returns the value in the shape that the parameter takes.
 func asParameter(name string, v gjson.Result) (gjson.Result, bool) {
+	if parameterShapes[name] == aBoolean {
+		v.Str = strings.ToLower(v.Str) // a spreadsheet writes TRUE, and pandas True
+	}
 	if v.Type == gjson.String {
 		v.Raw = jsonedit.Quote(v.Str) // a CSV cell has none
 	}

@@ -117,7 +117,7 @@ func promptFields(row *row) ([]string, error) {
 		return nil, row.errorf(`"messages" must be a list in JSON, such as [{"role": "user", "content": "..."}]`)
 	}
 	if value.Type != gjson.String {
-		return nil, row.errorf("%q must be a string or a list of messages: for any other, write a --request template", name)
+		return nil, row.errorf(`%q must be a string or a list of messages: if it is a whole column, save the file in rows (orient="records" in pandas), and otherwise write a --request template`, name)
 	}
 	if err := row.checkNotPython(name, "[{'"); err != nil {
 		return nil, err

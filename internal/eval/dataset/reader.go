@@ -16,7 +16,7 @@ import (
 // The fields that are read without being named by a flag. Earlier names come first.
 var (
 	bodyFields     = []string{"body", "params", "request"}
-	systemFields   = []string{"system", "system_prompt", "system prompt"}
+	systemFields   = []string{"system", "system_prompt", "system prompt", "system-prompt"}
 	questionFields = []string{"question.stem", "question", "input", "problem", "prompt", "query"}
 	contextFields  = []string{"context", "contexts", "passage", "paragraph", "article", "document", "documents", "story"}
 	choicesFields  = []string{"choices", "options", "question.choices", "endings"}
@@ -99,6 +99,8 @@ func (r *reader) question(d draft) (Question, error) {
 	system := d.system
 	if system == "" && parsed.Prompt().System == "" {
 		system = r.System
+	} else if r.System != "" {
+		r.note("--system is not sent with requests that have a system prompt of their own.")
 	}
 	if system != "" {
 		request = request.Vary(dialect.Variation{Instruction: system})

@@ -54,8 +54,8 @@ func (t table) rows() ([]*row, error) {
 			inBody, _ := reader.FieldPos(0)
 			line += inBody
 		}
-		if blank(cells) || slices.EqualFunc(trimmed(cells), t.columns, strings.EqualFold) {
-			continue // an empty row, or the header again where files were joined
+		if strings.Trim(strings.Join(trimmed(cells), ""), "-:") == "" || slices.EqualFunc(trimmed(cells), t.columns, strings.EqualFold) {
+			continue // an empty row, the rule under a Markdown table's header, or the header again where files were joined
 		}
 		r, err := t.row(cells, line)
 		if err != nil {

@@ -32,8 +32,9 @@ func parseTemplate(data []byte) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	if blanked := placeholder.ReplaceAllString(text, "0"); !gjson.Valid(blanked) || !gjson.Parse(blanked).IsObject() {
-		return nil, errors.New(`the request must be one JSON object, such as {"messages": [{"role": "user", "content": "{{question}}"}]}`)
+	blanked := placeholder.ReplaceAllString(text, "0")
+	if err := syntaxError(blanked, 1); err != nil || !gjson.Parse(blanked).IsObject() {
+		return nil, errors.Join(errors.New(`the request must be one JSON object, such as {"messages": [{"role": "user", "content": "{{question}}"}]}`), err)
 	}
 	t := &Template{text: text}
 	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {

@@ -64,7 +64,11 @@ func (c *evalCommand) job() (job eval.Job, _ *config.Settings, err error) {
 		return job, nil, err
 	}
 	c.Model = set.Model
-	settings, err := c.settings(cfg, set.Questions[0].Request.API)
+	firstAPI := set.Questions[0].Request.API
+	if c.DryRun && len(cfg.Upstreams) == 0 {
+		cfg.SetUpstream(providerOf(firstAPI).baseURL()) // nothing is sent, so there is no key to check
+	}
+	settings, err := c.settings(cfg, firstAPI)
 	if err != nil {
 		return job, nil, err
 	}
@@ -135,17 +139,13 @@ func runJob(ctx context.Context, env *environment, job eval.Job) error {
 
 // evalPlan reads the options, which may shape a sample or its answer but not the vote.
 func evalPlan(plans plan.Parser, samples int, options string) (plan.Plan, error) {
-	p, err := plans.Parse(fmt.Sprintf("%d; %s", max(samples, 1), options))
-	if err != nil {
-		return p, err
-	}
 	for option := range strings.SplitSeq(quoted.ReplaceAllString(options, ""), ";") {
 		name, _, _ := strings.Cut(option, "=")
 		if name = strings.ToLower(strings.TrimSpace(name)); name != "" && !slices.Contains(sampleOptions, name) {
-			return p, fmt.Errorf("eval tries the ways of voting itself, on single samples, so it cannot take %s: give only %s", name, strings.Join(sampleOptions, ", "))
+			return plan.Plan{}, fmt.Errorf("eval tries the ways of voting itself, on single samples, so it cannot take %s: give only %s", name, strings.Join(sampleOptions, ", "))
 		}
 	}
-	return p, nil
+	return plans.Parse(fmt.Sprintf("%d; %s", max(samples, 1), options))
 }
 
 var (

@@ -99,11 +99,23 @@ func TestEvalChecksItsInputBeforeSpending(t *testing.T) {
 	d.fails("--parallel must be", "eval", set, "--parallel", "0")
 	d.fails("copies", "eval", set, "--options", "temperature=0")
 	d.fails("set.csv", "eval", set, "--out", set)
-	for _, option := range []string{"mode=all", "judge=pick", "vary", "models=a", "expect=1", "tie=error", "tiebreak=9", "lead=2", "detail", "min-agreement=0.5"} {
+	for _, option := range []string{"5; instruct", "mode=all", "judge=pick", "vary", "models=a", "expect=1", "tie=error", "tiebreak=9", "lead=2", "detail", "min-agreement=0.5"} {
 		d.fails("give only instruct", "eval", set, "--options", option)
 	}
 	if d.model.Calls() > 0 {
 		t.Errorf("%d calls were made", d.model.Calls())
+	}
+}
+
+// This stops at the job, which has no means to send anything.
+func TestADryRunNeedsNoKey(t *testing.T) {
+	set := newCLI(t, sim.Answers("1")).file("set.jsonl", `{"model":"claude-x","question":"q"}`)
+	t.Setenv("ANTHROPIC_API_KEY", "")
+	if job, _, err := (&evalCommand{File: set, DryRun: true}).job(); err != nil || job.Setup.Upstream != "https://api.anthropic.com/v1" {
+		t.Errorf("got %+v, %v", job.Setup, err)
+	}
+	if _, _, err := (&evalCommand{File: set}).job(); !strings.Contains(fmt.Sprint(err), "ANTHROPIC_") {
+		t.Errorf("with no key and no dry run, got %v", err)
 	}
 }
 

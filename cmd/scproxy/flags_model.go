@@ -50,6 +50,8 @@ func providerOf(a api.API) provider {
 
 func (p provider) keyVariable() string { return p.prefix + "API_KEY" }
 
+func (p provider) baseURL() string { return "https://" + p.host + "/v1" }
+
 // checkKeyIsOwn keeps a key for another server from the provider's own host. The
 // base URL variable is not simply followed, since it may name a proxy that votes.
 func (p provider) checkKeyIsOwn() error {
@@ -106,7 +108,7 @@ func (f modelFlags) settings(cfg proxy.Config, a api.API) (*config.Settings, err
 		if err := p.checkKeyIsOwn(); err != nil {
 			return nil, err
 		}
-		cfg.SetUpstream("https://" + p.host + "/v1")
+		cfg.SetUpstream(p.baseURL())
 	}
 	return config.New(cfg)
 }

@@ -33,21 +33,17 @@ func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
 	if found {
 		answer = foundAnswer(v, rule)
 		b = answer.Ballot()
+		b.Fields = o.json().documentFields(v, rule)
 		b.Number, b.Numeric = o.numberOf(v, parsed)
 	}
 	b.Tools = toolSet(parsed)
-	switch {
-	case !found || rule != RuleTool:
-		b.Details = callFields(parsed)
-		if found {
-			b.Fields = o.json().documentFields(v, rule)
-		}
-	case o.From.kind == fromToolName:
-		b.Details = callFields(parsed)
-	case o.From.kind == fromArgs:
+	switch byCalls := found && rule == RuleTool; {
+	case byCalls && o.From.kind == fromArgs:
 		b.Fields, b.Details = o.tools().chosenCallFields(parsed), callFields(parsed)
-	default:
+	case byCalls && o.From.kind != fromToolName:
 		b.Fields = callFields(parsed)
+	default:
+		b.Details = callFields(parsed)
 	}
 	return b, answer
 }
@@ -141,11 +137,8 @@ func (o Options) jsonNumber(v gjson.Result) (float64, bool) {
 
 // parseFloat reads only decimals, where strconv would also read "inf" and "0x10".
 func parseFloat(s string) (float64, bool) {
-	if _, ok := canon.ParseDecimal(s); !ok {
-		return 0, false
-	}
 	x, err := strconv.ParseFloat(s, 64)
-	if err != nil {
+	if _, decimal := canon.ParseDecimal(s); !decimal || err != nil {
 		return 0, false
 	}
 	return x, true

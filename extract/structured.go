@@ -141,11 +141,9 @@ func scalarText(v gjson.Result) string {
 
 // fields reads the answer for from=json:PATH.
 func (c jsonComparer) fields(text string) (value.Value, bool) {
-	object, ok := embeddedJSON(text)
-	if !ok {
-		return value.Value{}, false
-	}
-	if object, ok = c.Ignore.apply(object); !ok {
+	object, found := embeddedJSON(text)
+	object, left := c.Ignore.apply(object)
+	if !found || !left {
 		return value.Value{}, false
 	}
 	chosen := c.From.choose(object)

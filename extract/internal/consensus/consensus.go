@@ -144,10 +144,11 @@ func (f field) members() []field {
 // items groups similar items across the arrays, and returns a field for each
 // group that over half of them have, or half with the chosen one.
 func (f field) items() []field {
-	var groups itemGroups
+	var groups []field
+	var firsts []*node // each group is matched by its first item
 	if f.chosen != nil {
 		for _, item := range f.chosen.children {
-			groups.start(item, field{chosen: item})
+			groups, firsts = append(groups, field{chosen: item}), append(firsts, item)
 		}
 	}
 	for i, n := range f.values {
@@ -156,36 +157,21 @@ func (f field) items() []field {
 		}
 		// An item that first appears late cannot reach a majority.
 		couldWin := 2*(len(f.values)-i) > f.voters
-		for j, group := range align.Match(listOf(n.children), groups.list(), minSimilarity) {
+		for j, group := range align.Match(listOf(n.children), listOf(firsts), minSimilarity) {
 			if item := n.children[j]; group != align.None {
-				groups.fields[group].values = append(groups.fields[group].values, item)
+				groups[group].values = append(groups[group].values, item)
 			} else if couldWin {
-				groups.start(item, field{values: []*node{item}})
+				groups, firsts = append(groups, field{values: []*node{item}}), append(firsts, item)
 			}
 		}
 	}
 	var kept []field
-	for _, g := range groups.fields {
+	for _, g := range groups {
 		if g.voters = len(g.values); 2*g.voters > f.voters || 2*g.voters == f.voters && g.chosen != nil {
 			kept = append(kept, g)
 		}
 	}
 	return kept
-}
-
-// itemGroups are groups of similar items. Each is matched by its first item.
-type itemGroups struct {
-	fields []field
-	ids    []uint64
-	facts  [][]uint64
-}
-
-func (g *itemGroups) start(first *node, f field) {
-	g.fields, g.ids, g.facts = append(g.fields, f), append(g.ids, first.hash), append(g.facts, first.facts())
-}
-
-func (g *itemGroups) list() align.List {
-	return align.List{IDs: g.ids, Facts: func(i int) []uint64 { return g.facts[i] }}
 }
 
 func listOf(items []*node) align.List {

@@ -31,16 +31,18 @@ type node struct {
 	// empty is set for null, "", and an object or array with only empty values.
 	empty bool
 	// hash covers the node's path, without array indexes, and its content.
-	hash uint64
+	hash        uint64
+	sortedFacts []uint64 // kept by facts
 }
 
 func (n *node) isEmpty() bool { return n == nil || n.empty }
 
 // facts returns the hashes of the scalars in n, sorted and without repeats.
 func (n *node) facts() []uint64 {
-	facts := n.appendFacts(nil)
-	slices.Sort(facts)
-	return slices.Compact(facts)
+	if n.sortedFacts == nil {
+		n.sortedFacts = slices.Compact(slices.Sorted(slices.Values(n.appendFacts(nil))))
+	}
+	return n.sortedFacts
 }
 
 func (n *node) appendFacts(facts []uint64) []uint64 {

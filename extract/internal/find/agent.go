@@ -24,7 +24,7 @@ func Action(reply string) (name, input string, found bool) {
 		return "", "", false
 	}
 	_, rest, _ := strings.Cut(reply, m[0])
-	input, _, _ = scan.Unfence(cmp.Or(m[2], strings.TrimSpace(upTo(rest, "\nObservation"))))
+	input, _, _ = scan.Unfence(cmp.Or(m[2], strings.TrimSpace(scan.UpTo(rest, "\nObservation"))))
 	name = strings.Trim(m[1]+m[3], "`* \r")
 	return name, strings.Trim(input, `"`), name != ""
 }

@@ -120,7 +120,7 @@ func codeSpans(p passage) (spans []span) {
 	if spans == nil && start >= 0 && (start == 0 || strings.ContainsAny(p.text[start-1:start], "\n`")) {
 		query := p.text[start:]
 		if end := afterQuery.FindStringIndex(head(query, 4*value.MaxParsed)); scan.At(p.text, start-1) == '`' {
-			query = upTo(query, "`")
+			query = scan.UpTo(query, "`")
 		} else if end != nil {
 			query = query[:end[0]]
 		}

@@ -77,7 +77,7 @@ func calculated(s sentence) (m value.Mention, ok bool) {
 	tail := strings.TrimSpace(s.text[i+1:])
 	start := len(s.text) - len(tail)
 	if value.MathSpan(tail) == 0 && !strings.HasSuffix(strings.TrimRight(tail, "."), " $") {
-		tail = tail[:min(1, len(tail))] + upTo(tail[min(1, len(tail)):], "$", `\)`, `\]`)
+		tail = tail[:min(1, len(tail))] + scan.UpTo(tail[min(1, len(tail)):], "$", `\)`, `\]`)
 	}
 	mentions := s.Mentions(tail)
 	if isList || isAlgebra || len(mentions) != 1 || mentions[0].Start > 0 || len(s.words(tail[mentions[0].End:])) > 3 {

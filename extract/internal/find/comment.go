@@ -25,7 +25,7 @@ func gradersComment(p passage, f Finding) string {
 	}
 	comment := text[min(len(text), f.end):]
 	if f.Rule != Phrase {
-		comment = comment[len(upTo(comment, ",", ".", ";", "\n", "，", "。")):] // A unit may come first.
+		comment = comment[len(scan.UpTo(comment, ",", ".", ";", "\n", "，", "。")):] // A unit may come first.
 	}
 	return strings.Trim(comment, ",.;，。$* \r\n")
 }

@@ -98,7 +98,7 @@ func around(p passage, rule Rule, s span) (left, right string) {
 	if c := scan.At(left, len(left)-1); rule == Tag && (scan.Digit(c) || c == '}') {
 		left = "" // A tag may touch the working, but does not carry on its last number.
 	}
-	right = strings.TrimRight(upTo(delimiters.Replace(right), `\approx`, `\\`, `\end`, `\pmod`), ". \r")
+	right = strings.TrimRight(scan.UpTo(delimiters.Replace(right), `\approx`, `\\`, `\end`, `\pmod`), ". \r")
 	if next := p.Language.First(right); strings.Contains(right, "=") || isCapitalised(next.Text) && next.Is(sentenceStarts) {
 		return "", "" // The span fills a blank in an equation, or another sentence follows.
 	}

@@ -59,7 +59,7 @@ func Explains(name string) bool { return explaining[FieldName(name)] }
 
 // siblings returns the elements of a text that has nothing else but a line to introduce them.
 func siblings(text string) (fields []field) {
-	if intro := upTo(text, "\n"); strings.HasSuffix(intro, ":") && intro[0] != '<' {
+	if intro := scan.UpTo(text, "\n"); strings.HasSuffix(intro, ":") && intro[0] != '<' {
 		text = text[len(intro):]
 	}
 	for text = strings.TrimSpace(text); strings.HasPrefix(text, "<"); {

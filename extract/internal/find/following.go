@@ -18,7 +18,7 @@ var quotes = map[rune]string{'"': `"`, '\'': "'", '“': "”", '「': "」", '�
 func following(p passage, k keyword) Finding {
 	p.Language = p.Language.Of(k.word)
 	rest := p.text[k.end:]
-	line := upTo(rest, "\n")
+	line := scan.UpTo(rest, "\n")
 	if after := trimPadding(rest, "*_}"); scan.At(after, 0) <= ' ' || strings.Count(line, "**")%2 == 1 {
 		rest = after // The **, __ or } that closes a bold label.
 	}
@@ -31,7 +31,7 @@ func following(p passage, k keyword) Finding {
 	if text == "" {
 		text = answerSentence(p, rest)
 		if opening, _ := utf8.DecodeLastRuneInString(p.text[:k.start]); quotes[opening] != "" && !strings.Contains(p.text[k.start:k.end], quotes[opening]) {
-			text = upTo(text, quotes[opening]) // The label and its answer are in quotes together.
+			text = scan.UpTo(text, quotes[opening]) // The label and its answer are in quotes together.
 		}
 		f = readSentence(p, text)
 	}
@@ -129,7 +129,7 @@ var (
 
 // tidied drops what is left around an answer of the sentence or the template that held it.
 func tidied(p passage, s string) string {
-	s = strings.TrimSpace(upTo(s, "<|", "<eo")) // <|end|>, <eoa>
+	s = strings.TrimSpace(scan.UpTo(s, "<|", "<eo")) // <|end|>, <eoa>
 	if len(s) > value.MaxSentence {
 		return s
 	}
@@ -147,9 +147,9 @@ func tidied(p passage, s string) string {
 // Unless they are set apart from their label, lines must be alike.
 func leadingBlock(p passage, s string, setApart bool) string {
 	if rest, fenced := strings.CutPrefix(s, fence); fenced {
-		return head(s, len(upTo(rest, fence))+2*len(fence))
+		return head(s, len(scan.UpTo(rest, fence))+2*len(fence))
 	}
-	if paragraph := upTo(s, "\n\n"); isJSON(paragraph) && len(paragraph) > len("[1234]") || strings.HasPrefix(s, `\begin`) || value.IsProgram(paragraph) {
+	if paragraph := scan.UpTo(s, "\n\n"); isJSON(paragraph) && len(paragraph) > len("[1234]") || strings.HasPrefix(s, `\begin`) || value.IsProgram(paragraph) {
 		return paragraph
 	}
 	_, listed := value.CutBullet(s)

@@ -82,7 +82,7 @@ func openingValue(p passage) (Finding, bool) {
 	f := readSentence(p, head(first, value.MaxSentence)).at(Opening, 0, len(p.text)-len(rest))
 	// Only a "because" may follow a value in its sentence, unless it is in bold.
 	comment := p.Language.First(first[min(len(first), len(f.Source)):])
-	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != upTo(first, ":")
+	alone := comment.Text == "" && !strings.Contains(first, "=") || comment.Is(lexicon.Reason) || isBold(f.Source) || f.Kind == value.Choice && f.Source != scan.UpTo(first, ":")
 	// A reply that weighs the options starts with A and goes on to B.
 	listsOptions := f.Text == "A" && (optionB.MatchString(head(rest, maxExplained)) || len(p.words(first)) > 4 && strings.Contains(rest, "B"))
 	if !alone || f.IsText() || listsOptions || !explains(p, first, rest) {

@@ -88,14 +88,6 @@ func head(s string, n int) string { return s[:min(len(s), n)] }
 
 func lastLine(s string) string { return s[strings.LastIndexByte(s, '\n')+1:] }
 
-// upTo returns what comes before the first of the marks.
-func upTo(s string, marks ...string) string {
-	for _, mark := range marks {
-		s, _, _ = strings.Cut(s, mark)
-	}
-	return s
-}
-
 // afterLast returns what comes after the last of the marks.
 func afterLast(s string, marks ...string) string {
 	for _, mark := range marks {

@@ -35,7 +35,7 @@ func firstSentence(p passage, s string) string {
 			}
 		}
 	}
-	return s[:min(len(s), value.MaxParsed)+len(upTo(s[min(len(s), value.MaxParsed):], "\n"))]
+	return s[:min(len(s), value.MaxParsed)+len(scan.UpTo(s[min(len(s), value.MaxParsed):], "\n"))]
 }
 
 // isStop reports whether a mark between two texts ends a sentence. After an initial

@@ -95,7 +95,7 @@ func jointBetween(p passage, rule Rule, a, b span) string {
 	case len(words) > 0: // "and", ", y =" or "(b)"
 		listed = words.Has(lexicon.And) && (rule == Boxed || len(words) <= 3) || len(words) == 1 && len(words[0].Text) <= 3 && strings.ContainsAny(gap, ",)")
 	case rule == Tag: // Attributes may tell two tags apart.
-		listed = strings.Contains(gap, ",") || !strings.EqualFold(upTo(p.text[a.start:], ">"), upTo(p.text[b.start:], ">"))
+		listed = strings.Contains(gap, ",") || !strings.EqualFold(scan.UpTo(p.text[a.start:], ">"), scan.UpTo(p.text[b.start:], ">"))
 	default:
 		listed = !strings.ContainsAny(gap, "\n=") || fieldOf(a.content).found && fieldOf(a.content).name != fieldOf(b.content).name
 	}

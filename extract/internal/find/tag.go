@@ -61,7 +61,7 @@ func elements(text, name string, limit int) (spans []span) {
 	}
 	if !open.closing {
 		// A stop sequence may leave "</ans".
-		spans = append(spans, span{open.start, len(text), upTo(text[open.end:], "</"+name[:1])})
+		spans = append(spans, span{open.start, len(text), scan.UpTo(text[open.end:], "</"+name[:1])})
 	}
 	return slices.DeleteFunc(spans, func(s span) bool { return isMentioned(s.content) })
 }

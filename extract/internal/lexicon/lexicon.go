@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -60,11 +61,9 @@ type sense struct {
 // Load reads languages/*.toml. Call For on the result to read a reply with them.
 func Load(fsys fs.FS) (Language, error) {
 	names, _ := fs.Glob(fsys, "languages/*.toml") // The pattern is valid.
+	names = slices.DeleteFunc(names, func(name string) bool { return name == fallback })
 	l, phrases := &lexicon{}, map[string][]sense{}
-	for i, name := range append([]string{fallback}, names...) {
-		if i > 0 && name == fallback {
-			continue
-		}
+	for _, name := range append([]string{fallback}, names...) {
 		if err := l.addFile(fsys, name, phrases); err != nil {
 			return Language{}, fmt.Errorf("%s: %w", name, err)
 		}

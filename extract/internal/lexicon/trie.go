@@ -11,7 +11,7 @@ import (
 // since thousands of linked ones would slow every garbage collection.
 type trie struct {
 	nodes  []node // each node's children are consecutive, and sorted
-	labels string // the byte that leads to each node
+	labels []byte // the byte that leads to each node
 	senses []sense
 }
 
@@ -24,41 +24,35 @@ type node struct {
 type span struct{ start, end int32 }
 
 func newTrie(senses map[string][]sense) trie {
-	type prefix struct {
-		length  int
-		phrases []string // those that start with it, sorted
-	}
-	var t trie
-	labels, prefixes := []byte{0}, []prefix{{0, slices.Sorted(maps.Keys(senses))}}
-	for i := 0; i < len(prefixes); i++ {
-		at, phrases := prefixes[i].length, prefixes[i].phrases
-		n := node{children: span{start: int32(len(prefixes))}}
-		if len(phrases) > 0 && len(phrases[0]) == at {
-			n.senses.start = int32(len(t.senses))
-			t.senses, phrases = append(t.senses, senses[phrases[0]]...), phrases[1:]
-			n.senses.end = int32(len(t.senses))
-		}
-		for len(phrases) > 0 {
-			next, count := phrases[0][at], 1
-			for count < len(phrases) && phrases[count][at] == next {
-				count++
-			}
-			labels, prefixes, phrases = append(labels, next), append(prefixes, prefix{at + 1, phrases[:count]}), phrases[count:]
-		}
-		n.children.end = int32(len(prefixes))
-		t.nodes = append(t.nodes, n)
-	}
-	for i := range slices.Backward(t.nodes) { // children come after their parent
-		n := &t.nodes[i]
-		for _, s := range t.sensesOf(n) {
-			n.below |= s.class
-		}
-		for _, child := range t.nodes[n.children.start:n.children.end] {
-			n.below |= child.below
-		}
-	}
-	t.labels = string(labels)
+	t := trie{nodes: []node{{}}, labels: []byte{0}}
+	root := t.build(slices.Sorted(maps.Keys(senses)), 0, senses)
+	t.nodes[0] = root
 	return t
+}
+
+// build returns the node for sorted phrases that share their first depth bytes, and adds those below it.
+func (t *trie) build(phrases []string, depth int, senses map[string][]sense) (n node) {
+	if len(phrases) > 0 && len(phrases[0]) == depth {
+		n.senses.start = int32(len(t.senses))
+		for _, s := range senses[phrases[0]] {
+			t.senses, n.below = append(t.senses, s), n.below|s.class
+		}
+		n.senses.end, phrases = int32(len(t.senses)), phrases[1:]
+	}
+	var groups [][]string
+	for i, phrase := range phrases {
+		if i == 0 || phrase[depth] != phrases[i-1][depth] {
+			groups, t.labels = append(groups, nil), append(t.labels, phrase[depth])
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], phrase)
+	}
+	n.children = span{int32(len(t.nodes)), int32(len(t.labels))}
+	t.nodes = append(t.nodes, make([]node, len(groups))...)
+	for i, group := range groups {
+		child := t.build(group, depth+1, senses)
+		t.nodes[int(n.children.start)+i], n.below = child, n.below|child.below
+	}
+	return n
 }
 
 func (t *trie) root() *node { return &t.nodes[0] }

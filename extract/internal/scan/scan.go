@@ -58,6 +58,14 @@ func CutWord(s string, words ...string) (rest string, found bool) {
 	return s, false
 }
 
+// UpTo returns what comes before the first of the marks.
+func UpTo(s string, marks ...string) string {
+	for _, mark := range marks {
+		s, _, _ = strings.Cut(s, mark)
+	}
+	return s
+}
+
 // Closing returns the index of the brace that closes the one at s[0], or -1.
 // Escaped braces do not count.
 func Closing(s string) int {

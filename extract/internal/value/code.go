@@ -29,28 +29,16 @@ func looksLikeCode(s string) bool {
 	}
 	spaced := strings.Contains(s, " ")
 	for i := 1; i < len(s)-1; i++ {
-		before, after := s[i-1], s[i+1]
-		switch s[i] {
-		case '(', '[':
-			if scan.Letter(before) {
-				return true
-			}
-		case '-', '/', '$':
-			if before == ' ' && (scan.Letter(after) || after == '-') {
-				return true
-			}
-		case '_':
-			// NOT_SPAM and not_spam are one label.
-			if spaced {
-				return true
-			}
+		before, c, after := s[i-1], s[i], s[i+1]
+		isCall := (c == '(' || c == '[') && scan.Letter(before)
+		isArgument := before == ' ' && (c == '-' || c == '/' || c == '$') && (scan.Letter(after) || after == '-')
+		// NOT_SPAM and not_spam are one label.
+		if isCall || isArgument || c == '_' && spaced {
+			return true
 		}
 	}
 	return false
 }
-
-// IsIndented reports whether a line after the first is indented, as code is.
-func IsIndented(s string) bool { return strings.Contains(s, "\n  ") || strings.Contains(s, "\n\t") }
 
 // dedent removes blank lines at the ends, and the first line's indentation from every line.
 func dedent(s string) string {
@@ -84,11 +72,11 @@ func sql(s string) Value {
 		token := rest[:max(1, scan.Run(rest, isNameByte))]
 		switch {
 		case strings.HasPrefix(rest, "--"):
-			token, _, _ = strings.Cut(rest, "\n")
+			token = scan.UpTo(rest, "\n")
 		case strings.HasPrefix(rest, "/*"):
-			token = rest[:min(len(rest), len(before(rest, "*/"))+2)]
+			token = rest[:min(len(rest), len(scan.UpTo(rest, "*/"))+2)]
 		case rest[0] == '[':
-			token = before(rest, "]")
+			token = scan.UpTo(rest, "]")
 			key.WriteString(token)
 		case isNameByte(rest[0]):
 			key.WriteString(lower(token) + " ")
@@ -102,11 +90,6 @@ func sql(s string) Value {
 }
 
 func isNameByte(c byte) bool { return scan.Letter(c) || scan.Digit(c) || c == '_' || c >= 0x80 }
-
-func before(s, separator string) string {
-	head, _, _ := strings.Cut(s, separator)
-	return head
-}
 
 func code(s string) Value {
 	if IsSQL(strings.TrimSpace(s)) {

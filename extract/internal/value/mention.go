@@ -110,7 +110,7 @@ func (r Reader) mayStartValue(word, next string) bool {
 	if len(word) == 1 && (next == "=" || signs[next]) || strings.ContainsFunc(word, unicode.IsNumber) || MathSpan(word) > 0 || strings.Contains(word, "π") {
 		return true
 	}
-	w, beforeDigit := r.Language.Lookup(before(word, "-")), scan.Digit(scan.At(next, 0))
+	w, beforeDigit := r.Language.Lookup(scan.UpTo(word, "-")), scan.Digit(scan.At(next, 0))
 	// "One" is as often a pronoun.
 	return w.Is(lexicon.Cardinal) && numberOf(r.Language, word, lexicon.Cardinal) != 1 ||
 		beforeDigit && (w.Is(lexicon.Currency|lexicon.Month) || isCurrencySign(word) || slices.Contains([]string{"between", "minus", "negative"}, word)) ||

@@ -12,12 +12,10 @@ import (
 
 const maxMoment = 48
 
-// abbreviates reports whether word is the name or its first three or more letters.
-func abbreviates(word, name string) bool { return len(word) >= 3 && scan.HasPrefix(name, word) }
-
+// weekdayOf reads a day's name, or its first three or more letters.
 func weekdayOf(word string) string {
 	for d := time.Sunday; d <= time.Saturday; d++ {
-		if abbreviates(word, d.String()) {
+		if len(word) >= 3 && scan.HasPrefix(d.String(), word) {
 			return d.String()
 		}
 	}

@@ -2,6 +2,7 @@ package value
 
 import (
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -9,25 +10,18 @@ import (
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
-var chainSigns = strings.NewReplacer(`\times`, "×", "x", "×", " by ", "×")
+var (
+	chainSigns = strings.NewReplacer(`\times`, "×", "x", "×", " by ", "×")
+	chain      = regexp.MustCompile(`^[1-9]\d*(?:(?: *× *\d+)+|(?: *: *\d+)+)$`)
+)
 
 // chained reads the size 640x480, which is not 480x640, and the ratio 3:4.
 func chained(s string) (Value, bool) {
-	if !scan.Digit(s[0]) || s[0] == '0' || !scan.Digit(s[len(s)-1]) {
+	if !scan.Digit(s[0]) || !chain.MatchString(chainSigns.Replace(s)) {
 		return Value{}, false
 	}
-	sign := "×"
-	if strings.Contains(s, ":") {
-		sign = ":"
-	}
-	parts := strings.Split(chainSigns.Replace(s), sign)
-	for i, part := range parts {
-		if parts[i] = strings.TrimSpace(part); !scan.All(parts[i], scan.Digit) {
-			return Value{}, false
-		}
-	}
-	text := strings.Join(parts, sign)
-	return Value{Key: "chain:" + text, Text: text, Kind: Formula}, len(parts) > 1
+	text := strings.ReplaceAll(chainSigns.Replace(s), " ", "")
+	return Value{Key: "chain:" + text, Text: text, Kind: Formula}, true
 }
 
 var baseSigns = strings.NewReplacer(" (base ", "_", " in base ", "_", " base ", "_", "(", "", ")", "", "{", "", "}", "")

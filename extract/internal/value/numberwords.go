@@ -16,10 +16,6 @@ func numberOf(l lexicon.Language, word string, class lexicon.Class) int {
 	return n
 }
 
-func cardinalOf(l lexicon.Language, word string) (int64, bool) {
-	return int64(numberOf(l, word, lexicon.Cardinal)), l.Lookup(word).Is(lexicon.Cardinal)
-}
-
 func splitWords(s string) []string {
 	return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return r == ' ' || r == '-' })
 }
@@ -61,7 +57,7 @@ func cardinal(l lexicon.Language, words []string) (int64, bool) {
 	var total, group int64
 	lastScale, room := 99, int64(100)
 	for i, w := range words {
-		n, isCardinal := cardinalOf(l, w)
+		n, isCardinal := int64(numberOf(l, w, lexicon.Cardinal)), l.Lookup(w).Is(lexicon.Cardinal)
 		scale := numberOf(l, w, lexicon.Scale)
 		switch {
 		case isCardinal && n < room && (n > 0 || len(words) == 1):
@@ -87,18 +83,19 @@ func cardinal(l lexicon.Language, words []string) (int64, bool) {
 
 func spelledDecimal(l lexicon.Language, whole, decimals []string) (*big.Rat, bool) {
 	n, ok := cardinal(l, whole)
-	digits := strconv.AppendInt(nil, n, 10)
-	digits = append(digits, '.')
+	digits := strconv.FormatInt(n, 10) + "."
 	for _, w := range decimals {
-		d, isCardinal := cardinalOf(l, w)
-		ok = ok && isCardinal && d < 10
-		digits = strconv.AppendInt(digits, d, 10)
+		digit := l.Meaning(l.Lookup(w), lexicon.Cardinal)
+		digits, ok = digits+digit, ok && len(digit) == 1
 	}
 	if !ok {
 		return nil, false
 	}
-	return new(big.Rat).SetString(string(digits))
+	return new(big.Rat).SetString(digits)
 }
+
+// denominators are those that differ from the ordinals. A second is no fraction.
+var denominators = map[string]int64{"half": 2, "halve": 2, "quarter": 4, "second": 0}
 
 // spelledFraction reads "half", "a third" and "three quarters", but not the
 // ordinal "twenty-third" or the coins in "a quarter".
@@ -109,19 +106,14 @@ func spelledFraction(l lexicon.Language, words []string) (*big.Rat, bool) {
 	if len(words) != 2 {
 		return nil, false
 	}
-	top, _ := cardinalOf(l, words[0])
+	top := int64(numberOf(l, words[0], lexicon.Cardinal))
 	if words[0] == "a" {
 		top = 1
 	}
 	name, plural := strings.CutSuffix(words[1], "s")
 	bottom := int64(numberOf(l, name, lexicon.Ordinal))
-	switch name {
-	case "half", "halve":
-		bottom = 2
-	case "quarter":
-		bottom = 4
-	case "second":
-		bottom = 0
+	if n, irregular := denominators[name]; irregular {
+		bottom = n
 	}
 	if top == 0 || top >= bottom || plural != (top > 1) {
 		return nil, false

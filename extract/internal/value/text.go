@@ -20,7 +20,7 @@ func textOrCode(raw, s string) Value {
 	case isLaTeX(s) && !strings.ContainsAny(s, `"`):
 		s = compactLaTeX(oneLine(s))
 		return Value{Key: textPrefix + s, Text: s, Kind: Code}
-	case looksLikeCode(s) || IsIndented(raw):
+	case looksLikeCode(s) || containsAny(raw, "\n  ", "\n\t"):
 		return code(raw)
 	}
 	return words(oneLine(unify(s)))

@@ -1,6 +1,8 @@
 package value
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -114,12 +116,7 @@ func oneLine(s string) string {
 	if !strings.ContainsAny(s, "\n\r\t") && !strings.Contains(s, "  ") {
 		return strings.TrimSpace(s)
 	}
-	var b strings.Builder
-	for w := range strings.FieldsSeq(s) {
-		b.WriteString(w)
-		b.WriteByte(' ')
-	}
-	return strings.TrimSuffix(b.String(), " ")
+	return strings.Join(strings.Fields(s), " ")
 }
 
 func isASCII(s string) bool {
@@ -135,29 +132,15 @@ func unify(s string) string {
 	return strings.Map(unifyRune, norm.NFC.String(width.Fold.String(s)))
 }
 
+// lookalikes maps each mark to its plain form, and an invisible one to -1, which drops it.
+var lookalikes = map[rune]rune{
+	'‘': '\'', '’': '\'', 'ʼ': '\'', '“': '"', '”': '"',
+	'−': '-', '‐': '-', '‑': '-', '‒': '-', '–': '-', '⁄': '/', '∕': '/',
+	'٫': '.', '٬': ',', '、': ',', '،': ',', '٪': '%', 'º': '°', '˚': '°', 'µ': 'μ',
+	'\u200b': -1, '\u200e': -1, '\u200f': -1, '\u2060': -1, '\ufeff': -1, '\u00ad': -1, '\ufe0f': -1,
+}
+
 func unifyRune(r rune) rune {
-	switch r {
-	case '‘', '’', 'ʼ':
-		return '\''
-	case '“', '”':
-		return '"'
-	case '−', '‐', '‑', '‒', '–':
-		return '-'
-	case '⁄', '∕':
-		return '/'
-	case '٫':
-		return '.'
-	case '٬', '、', '،':
-		return ','
-	case '٪':
-		return '%'
-	case 'º', '˚':
-		return '°'
-	case 'µ':
-		return 'μ'
-	case '\u200b', '\u200e', '\u200f', '\u2060', '\ufeff', '\u00ad', '\ufe0f':
-		return -1
-	}
 	switch {
 	case r < utf8.RuneSelf:
 		return r
@@ -166,7 +149,7 @@ func unifyRune(r rune) rune {
 	case unicode.IsDigit(r):
 		return '0' + digitValue(r)
 	}
-	return r
+	return cmp.Or(lookalikes[r], r)
 }
 
 // digitValue relies on Unicode keeping each script's digits in a run from zero.
@@ -193,40 +176,22 @@ func withoutBold(s string) string {
 	return strings.Join(parts, "")
 }
 
-var unicodeScripts = func() map[rune][2]rune {
-	m := map[rune][2]rune{}
-	for mark, letters := range map[rune]string{'^': "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿˣ", '_': "₀₁₂₃₄₅₆₇₈₉₊₋ₙₓ"} {
-		for i, r := range []rune(letters) {
-			m[r] = [2]rune{mark, rune("0123456789+-nx"[i])}
-		}
-	}
-	return m
-}()
+// scripted matches a run of superscripts, a run of subscripts or a fraction.
+var scripted = regexp.MustCompile(`[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿˣ]+|[₀-₋ₙₓ]+|[¼-¾⅐-⅞]`)
 
 // asLaTeX rewrites x², x₁ and ½ as LaTeX.
 func asLaTeX(s string) string {
 	if isASCII(s) {
 		return s
 	}
-	var b strings.Builder
-	var open rune
-	for _, r := range s + " " {
-		script := unicodeScripts[r]
-		if open != 0 && script[0] != open {
-			b.WriteByte('}')
+	return scripted.ReplaceAllStringFunc(s, func(run string) string {
+		plain := strings.ReplaceAll(norm.NFKC.String(run), "−", "-")
+		if top, bottom, found := strings.Cut(plain, "⁄"); found {
+			return `\frac{` + top + "}{" + bottom + "}"
 		}
-		if script[0] != 0 && script[0] != open {
-			b.WriteString(string(script[0]) + "{")
+		if strings.ContainsAny(run, "₀₁₂₃₄₅₆₇₈₉₊₋ₙₓ") {
+			return "_{" + plain + "}"
 		}
-		switch open = script[0]; {
-		case open != 0:
-			b.WriteRune(script[1])
-		case r >= '¼' && r <= '¾' || r >= '⅐' && r <= '⅞':
-			top, bottom, _ := strings.Cut(norm.NFKC.String(string(r)), "⁄")
-			b.WriteString(`\frac{` + top + "}{" + bottom + "}")
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return strings.TrimSuffix(b.String(), " ")
+		return "^{" + plain + "}"
+	})
 }

@@ -42,6 +42,32 @@ func explanation(p passage, comment, rest string) string {
 	return ""
 }
 
+// statedAfterYesOrNo returns the one amount, date or name that a brief explanation states.
+// The rest of it is worded anew by each sample, and so is whatever follows "because".
+func statedAfterYesOrNo(p passage, sentence string) string {
+	words := p.words(sentence)
+	if words.Has(lexicon.Reason) || len(words) > maxShortWords {
+		return ""
+	}
+	if m := p.Mentions(sentence); len(m) == 1 && (value.IsMeasure(m[0].Unit) || m[0].Kind == value.Moment) {
+		return m[0].Key + m[0].Unit
+	}
+	if name, ok := claim(p.slice(0, 0), sentence, false); ok && len(words) <= maxNameWords && name.IsText() && isCapitalised(name.Source) {
+		return name.Key
+	}
+	return ""
+}
+
+// directionIn returns the way in which a number goes, if the sentence that explains it has no other.
+func directionIn(p passage, sentence string) string {
+	words := p.words(sentence)
+	i := slices.IndexFunc(words, func(w lexicon.Word) bool { return w.Is(lexicon.Direction) })
+	if i < 0 || p.Mentions(sentence) != nil {
+		return ""
+	}
+	return p.Language.Meaning(words[i], lexicon.Direction)
+}
+
 var optionB = regexp.MustCompile(`(?m)^[*( ]*B[).:]`)
 
 // openingWord finds a yes, a no or a known label that a reply starts with.
@@ -64,7 +90,7 @@ func openingWord(p passage) (Finding, bool) {
 		f.Detail += p.text
 	}
 	if w.Is(lexicon.Truth) && f.Kind == value.Choice {
-		f.Subject = explained(p, f, explanation(p, first[min(len(first), words.At(0).End()):], rest))
+		f.Subject = statedAfterYesOrNo(p, explanation(p, first[min(len(first), words.At(0).End()):], rest))
 	}
 	return f, pause && !offers && (w.Is(lexicon.Truth) || f.Kind == value.Choice) && !words.Has(lexicon.Decline) && !p.Language.First(rest).Is(lexicon.Decline)
 }
@@ -89,7 +115,7 @@ func openingValue(p passage) (Finding, bool) {
 		return Finding{}, false
 	}
 	if f.Kind == value.Number {
-		f.Subject += explained(p, f, explanation(p, "", rest))
+		f.Subject += directionIn(p, explanation(p, "", rest))
 	}
 	return f, true
 }

@@ -36,33 +36,6 @@ func isAboutCandidate(p passage, sentence string) bool {
 	return first.Is(lexicon.Graded) || first.Is(lexicon.Common) && p.Language.First(sentence[first.End():]).Is(lexicon.Graded)
 }
 
-// explained returns what the sentence that explains an opening answer adds to it, if that
-// is put alike in any wording: the one amount, date or name after a yes or a no, or the
-// way in which a number goes.
-func explained(p passage, f Finding, sentence string) string {
-	words, mentions := p.words(sentence), p.Mentions(sentence)
-	if f.Kind != value.Choice {
-		var directions string
-		for _, w := range words {
-			directions += p.Language.Meaning(w, lexicon.Direction)
-		}
-		if mentions != nil {
-			return ""
-		}
-		return directions
-	}
-	if words.Has(lexicon.Reason) || len(words) > maxShortWords {
-		return ""
-	}
-	if len(mentions) == 1 && (value.IsMeasure(mentions[0].Unit) || mentions[0].Kind == value.Moment) {
-		return mentions[0].Key + mentions[0].Unit
-	}
-	if name, ok := claim(p.slice(0, 0), sentence, false); ok && len(words) <= maxNameWords && name.IsText() && isCapitalised(name.Source) {
-		return name.Key
-	}
-	return ""
-}
-
 var (
 	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}(\d+(?:[.,]\d+)?)`)
 	scoreOnScale    = regexp.MustCompile(`(\d+(?:[.,]\d+)?) ?(/|\pL[\pL ]*?) ?(?:5|10|100)\b`)

@@ -36,9 +36,10 @@ func isAboutCandidate(p passage, sentence string) bool {
 	return first.Is(lexicon.Graded) || first.Is(lexicon.Common) && p.Language.First(sentence[first.End():]).Is(lexicon.Graded)
 }
 
+// These match a score, what may lead to its scale, and the scale.
 var (
-	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}(\d+(?:[.,]\d+)?)`)
-	scoreOnScale    = regexp.MustCompile(`(\d+(?:[.,]\d+)?) ?(/|\pL[\pL ]*?) ?(?:5|10|100)\b`)
+	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}(\d+(?:[.,]\d+)?)(?: ?(/|\pL[\pL ]*?) ?(\d+))?`)
+	scoreOnScale    = regexp.MustCompile(`(\d+(?:[.,]\d+)?) ?(/|\pL[\pL ]*?) ?(5|10|100)\b`)
 )
 
 // withScore adds to a verdict the last score that the reply gives. The two are also fields,
@@ -47,22 +48,27 @@ func withScore(p passage, f Finding) Finding {
 	if f.Rule != Verdict || f.Key == "" || f.Kind > value.Choice || f.JSON {
 		return f
 	}
-	score := ""
+	var score []string
 	for _, sentence := range outerSentences(p) {
-		if m := scoreOnScale.FindStringSubmatch(head(sentence, value.MaxSentence)); m != nil && score == "" && isOutOf(p, m[2]) {
-			score = m[1]
+		if m := scoreOnScale.FindStringSubmatch(head(sentence, value.MaxSentence)); m != nil && score == nil && isOutOf(p, m[2]) {
+			score = m
 		}
 	}
 	text := p.text[max(0, len(p.text)-4*value.MaxParsed):]
 	for w := range p.Language.Find(text, lexicon.Verdict) {
 		m := scoreAfterLabel.FindStringSubmatch(head(text[w.End():], maxContext))
 		if m != nil && namesScore(w) && !p.Language.Before(text, w.Start).At(-1).Is(lexicon.Heading) {
-			score = m[1]
+			score = m
 		}
 	}
-	if n := p.read(score); n.Kind == value.Number && !strings.Contains(f.Source, score) {
-		f.Subject = n.Key
+	if score == nil || strings.Contains(f.Source, score[1]) {
+		return f
+	}
+	if n := p.read(score[1]); n.Kind == value.Number {
 		f.Document = `{"verdict":` + scan.Quote(f.Text) + `,"score":` + n.Text + "}"
+		if f.Subject = n.Key; isOutOf(p, score[2]) {
+			f.Subject += "/" + score[3]
+		}
 	}
 	return f
 }

@@ -158,7 +158,7 @@ func TestTargetTrustsTheProviderOverHighEstimates(t *testing.T) {
 			r.send(label, Request{Target: busyTarget(), Calls: 5, PromptTokens: 4000}, time.Second, barelyUsed)
 			r.calls.Wait()
 		}
-		r.expect("a*5@0s b*5@1s c*5@2s req*5@3s")
+		r.expect("a*5@0s b*5@1s c*5@2s d*5@3s")
 	})
 }
 

@@ -119,11 +119,11 @@ func (p Price) Cost(t Tokens) USD {
 	}
 
 	// The sum needs 128 bits. It starts where the division rounds up.
-	var high, low, carry uint64 = 0, million - 1, 0
+	high, low := uint64(0), uint64(million-1)
 	for kind, count := range counts {
 		h, l := bits.Mul64(uint64(count), uint64(r[kind]))
-		low, carry = bits.Add64(low, l, 0)
-		high += h + carry
+		l, carry := bits.Add64(low, l, 0)
+		high, low = high+h+carry, l
 	}
 	if high >= million/2 { // the quotient would need 64 bits
 		return math.MaxInt64

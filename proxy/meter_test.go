@@ -135,7 +135,7 @@ func TestCallsThatReportNoUsage(t *testing.T) {
 func TestAnAbandonedStreamPaysForWhatItGot(t *testing.T) {
 	r := start(t, func(ctx context.Context, _ sim.Call) sim.Reply {
 		return sim.Reply{Text: strings.Repeat("word ", 800), Pieces: 2, Pause: func() { <-ctx.Done() }}
-	}, oneSlot+monthly("tokens = 400"))
+	}, monthly("tokens = 400"))
 	resp, err := r.HTTP.Do(r.Request("POST", chatPath, withMembers(chatBody, `"stream":true`)))
 	if err != nil {
 		t.Fatal(err)
@@ -146,20 +146,18 @@ func TestAnAbandonedStreamPaysForWhatItGot(t *testing.T) {
 		}
 	}
 	resp.Body.Close()
-	// This call gets the one slot only once the other has ended.
+	for r.Spent("key", "tokens") == 0 { // until the proxy has noticed that the client left
+		runtime.Gosched()
+	}
 	r.Call("POST", chatPath, chatBody).mustBeRefused(t, 429, "budget_exceeded")
 }
 
 func TestCallsThatWaitedSeeWhatWasSpentMeanwhile(t *testing.T) {
-	release := make(chan struct{})
-	r := start(t, func(context.Context, sim.Call) sim.Reply { <-release; return sim.Answer("4") }, oneSlot+monthly("tokens = 5"))
-	go func() {
-		defer close(release)
-		r.AwaitMetric("scproxy_votes_waiting 9")
-	}()
-	statuses := statusesOf(10, func(int) result { return r.Call("POST", chatPath, chatBody) })
-	same(t, "calls made", statuses[200], 1)
-	same(t, "calls refused", statuses[429], 9)
+	synctest.Test(t, func(t *testing.T) {
+		r := startInBubble(t, sim.Cycle(delayed(time.Second, sim.Answer("4"))), limitedUpstream+"max_concurrent = 1\n"+monthly("tokens = 5"))
+		statuses := statusesOf(10, func(int) result { return r.Call("POST", chatPath, chatBody) })
+		same(t, "statuses", statuses, map[int]int{200: 1, 429: 9})
+	})
 }
 
 func TestVotesThatWaitedSeeWhatWasSpentMeanwhile(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/scproxy/scproxy/internal/sim"
-	"github.com/scproxy/scproxy/proxy"
 )
 
 func TestLackOfMemoryNeverElectsAShortAnswer(t *testing.T) {
@@ -30,18 +29,17 @@ func TestLackOfMemoryNeverElectsAShortAnswer(t *testing.T) {
 }
 
 func TestLosersAreReleasedWhileTheWinnerIsRead(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := startInBubble(t, sim.Cycle(sim.Reply{Text: strings.Repeat("a ", 1<<19) + "<answer>4</answer>"}), "")
-		resp, err := r.HTTP.Do(r.Request("POST", chatPath, chatBody, proxy.Header, "9"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer resp.Body.Close()
-		_, rest, _ := strings.Cut(r.AdminGet("/metrics"), "\nscproxy_held_bytes ")
-		if held, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64); held < 1<<20 || held > 3<<20 {
-			t.Errorf("%v bytes are held for a reply of 1 MiB", held)
-		}
-	})
+	r := start(t, sim.Cycle(sim.Reply{Text: strings.Repeat("a ", 1<<19) + "<answer>4</answer>"}), "")
+	// As middleware, so that no socket reads the winner ahead of the test.
+	resp, err := r.Transport(nil).RoundTrip(newPost(t, r.Model.URL+"/chat/completions", "9"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	_, rest, _ := strings.Cut(r.AdminGet("/metrics"), "\nscproxy_held_bytes ")
+	if held, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64); held < 1<<20 || held > 3<<20 {
+		t.Errorf("%v bytes are held for a reply of 1 MiB", held)
+	}
 }
 
 func TestAVoteThatCannotStartInTimeSpendsNothing(t *testing.T) {

@@ -17,11 +17,11 @@ import (
 )
 
 func (d *cli) problems(n int) string {
-	text := "question,answer\n"
+	text := []byte("question,answer\n")
 	for _, p := range sim.Problems(1, n) {
-		text += fmt.Sprintf("%q,%s\n", p.Question, p.Answer)
+		text = fmt.Appendf(text, "%q,%s\n", p.Question, p.Answer)
 	}
-	return d.file("set.csv", text)
+	return d.file("set.csv", string(text))
 }
 
 // mostlyRight gives each of n problems the same seven samples, in whatever order the calls

@@ -131,7 +131,7 @@ func swapContest(candidates []*candidate) contest {
 	facts := countHolders(candidates)
 	counts, top := map[arrangement]int{}, topTwo[arrangement]{}
 	for _, c := range candidates {
-		values, items := c.fields.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(candidates) })
+		values, items := c.fields.usualItems(facts, len(candidates))
 		s := arrangement{values: values}
 		for _, item := range items {
 			s.items += item

@@ -1,7 +1,6 @@
 package vote
 
 import (
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -16,13 +15,13 @@ type candidate struct {
 	sample int
 	group  count // the votes for its whole answer
 	fields *Fields
-	facts  []uint64 // of all its values, sorted
+	facts  []uint64 // of all its values, sorted and numbered
 	// hashes are what the latest step of closest compared. They start as the facts.
 	hashes []uint64
 }
 
 func newCandidate(sample int, fields *Fields) *candidate {
-	facts := fields.facts(0)
+	facts := numbered(fields.facts(0))
 	return &candidate{sample: sample, fields: fields, facts: facts, hashes: facts}
 }
 
@@ -68,7 +67,7 @@ func closest(all []*candidate) []*candidate {
 	// The most of the list items that over half hold, free text aside. The steps
 	// above cannot see two items that have swapped their values.
 	s.keepBestHeld(func(f *Fields) []uint64 {
-		_, items := f.itemsWith(func(fact uint64) bool { return 2*facts[fact] > len(all) })
+		_, items := f.usualItems(facts, len(all))
 		return items
 	}, overHalf)
 
@@ -134,7 +133,7 @@ func (s *selection) keepBestHeld(hashes func(*Fields) []uint64, points func(hold
 		return
 	}
 	for _, c := range s.all {
-		c.hashes = hashes(c.fields)
+		c.hashes = numbered(hashes(c.fields))
 	}
 	// Samples that follow one schema are alike in most steps, and then need no counting.
 	if slices.ContainsFunc(s.best, func(c *candidate) bool { return !slices.Equal(c.hashes, s.best[0].hashes) }) {
@@ -143,19 +142,16 @@ func (s *selection) keepBestHeld(hashes func(*Fields) []uint64, points func(hold
 	}
 }
 
-// numbered yields each hash, and a hash of it that differs for each repeat in a row.
-func numbered(hashes []uint64) iter.Seq2[uint64, uint64] {
-	return func(yield func(hash, numbered uint64) bool) {
-		var repeat uint64
-		for i, hash := range hashes {
-			if repeat++; i == 0 || hash != hashes[i-1] {
-				repeat = 0
-			}
-			if !yield(hash, hash+repeat) {
-				return
-			}
+// numbered tells the repeats of a hash in a row apart, by counting up from it.
+func numbered(hashes []uint64) []uint64 {
+	var last uint64
+	for i, hash := range hashes {
+		if i > 0 && hash == last {
+			hashes[i] = hashes[i-1] + 1
 		}
+		last = hash
 	}
+	return hashes
 }
 
 // holders says how many samples have each numbered hash.
@@ -164,7 +160,7 @@ type holders map[uint64]int
 func countHolders(candidates []*candidate) holders {
 	h := make(holders, 2*len(candidates[0].hashes))
 	for _, c := range candidates {
-		for _, hash := range numbered(c.hashes) {
+		for _, hash := range c.hashes {
 			h[hash]++
 		}
 	}
@@ -173,7 +169,7 @@ func countHolders(candidates []*candidate) holders {
 
 // sum adds up the points that each hash earns for its number of holders.
 func (h holders) sum(hashes []uint64, points func(holders int) int) (total int) {
-	for _, hash := range numbered(hashes) {
+	for _, hash := range hashes {
 		total += points(h[hash])
 	}
 	return total
@@ -184,13 +180,9 @@ func (h holders) sum(hashes []uint64, points func(holders int) int) (total int) 
 func similarityTo(all []*candidate, facts holders) func(*candidate) int {
 	// Most facts are held by every sample or by one, and need no comparing.
 	common := facts.sum(all[0].facts, func(holders int) int { return oneIf(holders == len(all)) })
+	uncontested := func(fact uint64) bool { return facts[fact] == 1 || facts[fact] == len(all) }
 	for _, c := range all {
-		c.hashes = nil
-		for fact, hash := range numbered(c.facts) {
-			if n := facts[hash]; n > 1 && n < len(all) {
-				c.hashes = append(c.hashes, fact)
-			}
-		}
+		c.hashes = slices.DeleteFunc(slices.Clone(c.facts), uncontested)
 	}
 	return func(c *candidate) (sum int) {
 		const whole = 1_000_000

@@ -113,16 +113,16 @@ func (f *Fields) containers() []uint64 {
 	return slices.Compact(sorted(paths))
 }
 
-// itemsWith hashes the values that pass a test: all of them together, and those of
-// each list item, sorted. Items that differ only in the other values are equal.
-func (f *Fields) itemsWith(test func(fact uint64) bool) (all uint64, items []uint64) {
+// usualItems hashes the values that over half of the samples hold: all of them together,
+// and those of each list item, sorted. Items that differ only in the other values are equal.
+func (f *Fields) usualItems(facts holders, samples int) (all uint64, items []uint64) {
 	isItem := func(n node) bool { return n.inList && n.shape != leaf }
 	if !slices.ContainsFunc(f.nodes, isItem) {
 		return 0, nil
 	}
 	before := make([]uint64, len(f.nodes)+1) // the sum of the values before each node
 	for at, n := range f.nodes {
-		if n.shape == leaf && test(n.fact) {
+		if n.shape == leaf && 2*facts[n.fact] > samples {
 			all += n.fact
 		}
 		before[at+1] = all

@@ -1,7 +1,6 @@
 package vote
 
 import (
-	"maps"
 	"math"
 	"slices"
 )
@@ -42,16 +41,11 @@ func candidatesOf(ballots []Ballot, of kind) []*candidate {
 func closest(all []*candidate) []*candidate {
 	overHalf := func(holders int) int { return oneIf(2*holders > len(all)) }
 	s, facts := selection{all, slices.Clone(all)}, countHolders(all)
-	paths := func(f *Fields) []uint64 { return sorted(f.hashes(0, func(n *node) uint64 { return n.path })) }
 
-	// The most of the values that over half hold, less two for each that is replaced by another.
-	// Otherwise a wrong sample could win by filling optional fields that right ones leave out.
-	usual := majorityPaths(all, facts)
-	s.keepBest(func(c *candidate) int {
-		held := facts.sum(c.facts, overHalf)
-		replaced := overlap(paths(c.fields), usual) - held
-		return held - 2*replaced
-	})
+	// The most of the values that over half hold. One in a field that every sample fills counts three
+	// times, or a wrong sample could win by filling optional fields that right ones leave out.
+	required := requiredFacts(all)
+	s.keepBest(func(c *candidate) int { return facts.sum(c.facts, overHalf) + 2*overlap(c.facts, required) })
 
 	// The most of the objects and lists that over half fill. An object whose names are
 	// free text has no field that over half share, and would lose to an empty one below.
@@ -59,6 +53,7 @@ func closest(all []*candidate) []*candidate {
 
 	// The fewest values where over half have none, or a shorter list. Otherwise two
 	// samples that invent a value would beat three that leave it empty.
+	paths := func(f *Fields) []uint64 { return sorted(f.hashes(0, func(n *node) uint64 { return n.path })) }
 	s.keepBestHeld(paths, func(holders int) int { return -oneIf(2*holders < len(all)) })
 
 	// The most of the fields that over half fill, in whatever words.
@@ -88,18 +83,16 @@ func closest(all []*candidate) []*candidate {
 	return s.best
 }
 
-// majorityPaths returns the path of each value that over half hold, sorted.
-func majorityPaths(all []*candidate, facts holders) (paths []uint64) {
-	uncounted := maps.Clone(facts)
-	for _, c := range all {
-		for _, n := range c.fields.nodes {
-			// A value that a list repeats is numbered upwards from its fact.
-			for hash := n.fact; 2*uncounted[hash] > len(all); hash++ {
-				paths, uncounted[hash] = append(paths, n.path), 0
-			}
+// requiredFacts returns the value that over half give each field that every sample fills, sorted.
+// That of a longer list matches no fact, so its items count once.
+func requiredFacts(all []*candidate) (required []uint64) {
+	fields, _ := countFields(all)
+	for _, f := range fields {
+		if f.filled == len(all) && 2*f.top.votes > len(all) {
+			required = append(required, f.top.leader)
 		}
 	}
-	return sorted(paths)
+	return sorted(required)
 }
 
 func oneIf(condition bool) int {

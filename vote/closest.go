@@ -1,6 +1,7 @@
 package vote
 
 import (
+	"maps"
 	"math"
 	"slices"
 )
@@ -44,7 +45,7 @@ func closest(all []*candidate) []*candidate {
 
 	// The most of the values that over half hold. One in a field that every sample fills counts three
 	// times, or a wrong sample could win by filling optional fields that right ones leave out.
-	required := requiredFacts(all)
+	required := requiredFacts(all, facts)
 	s.keepBest(func(c *candidate) int { return facts.sum(c.facts, overHalf) + 2*overlap(c.facts, required) })
 
 	// The most of the objects and lists that over half fill. An object whose names are
@@ -53,11 +54,10 @@ func closest(all []*candidate) []*candidate {
 
 	// The fewest values where over half have none, or a shorter list. Otherwise two
 	// samples that invent a value would beat three that leave it empty.
-	paths := func(f *Fields) []uint64 { return sorted(f.hashes(0, func(n *node) uint64 { return n.path })) }
-	s.keepBestHeld(paths, func(holders int) int { return -oneIf(2*holders < len(all)) })
+	s.keepBestHeld((*Fields).paths, func(holders int) int { return -oneIf(2*holders < len(all)) })
 
 	// The most of the fields that over half fill, in whatever words.
-	s.keepBestHeld(func(f *Fields) []uint64 { return slices.Compact(paths(f)) }, overHalf)
+	s.keepBestHeld((*Fields).filled, overHalf)
 
 	// The most of the list items that over half hold, free text aside. The steps
 	// above cannot see two items that have swapped their values.
@@ -83,13 +83,18 @@ func closest(all []*candidate) []*candidate {
 	return s.best
 }
 
-// requiredFacts returns the value that over half give each field that every sample fills, sorted.
-// That of a longer list matches no fact, so its items count once.
-func requiredFacts(all []*candidate) (required []uint64) {
-	fields, _ := countFields(all)
-	for _, f := range fields {
-		if f.filled == len(all) && 2*f.top.votes > len(all) {
-			required = append(required, f.top.leader)
+// requiredFacts returns the facts that over half hold in the fields that every sample fills, sorted.
+func requiredFacts(all []*candidate, facts holders) (required []uint64) {
+	for _, c := range all {
+		c.hashes = c.fields.filled()
+	}
+	fillers, unlisted := countHolders(all), maps.Clone(facts)
+	for _, c := range all {
+		for _, n := range c.fields.nodes {
+			// A value that a list repeats is numbered upwards from its fact.
+			for fact := n.fact; 2*unlisted[fact] > len(all) && fillers[n.path] == len(all); fact++ {
+				required, unlisted[fact] = append(required, fact), 0
+			}
 		}
 	}
 	return sorted(required)

@@ -102,6 +102,14 @@ func (f *Fields) facts(at int) []uint64 {
 	return sorted(f.hashes(at, func(n *node) uint64 { return n.fact }))
 }
 
+// paths returns the path of each value, sorted.
+func (f *Fields) paths() []uint64 {
+	return sorted(f.hashes(0, func(n *node) uint64 { return n.path }))
+}
+
+// filled returns the paths that have a value, each once.
+func (f *Fields) filled() []uint64 { return slices.Compact(f.paths()) }
+
 // containers returns the paths of the objects and lists that hold something, each once.
 func (f *Fields) containers() []uint64 {
 	var paths []uint64

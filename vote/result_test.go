@@ -108,7 +108,9 @@ func TestARepeatedMistakeDoesNotBeatTheMajoritysArrangement(t *testing.T) {
 func TestFillingOptionalFieldsDoesNotMakeUpForAWrongValue(t *testing.T) {
 	checkCounts(t, map[string]string{
 		"{k=no,a=1,b=1,c=1} {k=no,a=1,b=1,c=1} {k=yes,a=1} {k=yes,b=1} {k=yes,c=1}": "closest 2 0.2 [2 1 1 1] tie",
-		// Nor does a sample win by saying almost nothing.
+		// Where all fill the same fields, an item of a list counts as much as any other value.
+		"{a=1,l=x+p+q} {a=2,l=x+y+z} {a=1,l=r+y+s} {a=1,l=t+u+z} {a=3,l=x+y+z}": "closest 1 0.2 [1 1 1 1 1] tie",
+		// No sample wins by saying almost nothing.
 		"{a=1} {a=1,b=9,c=1,d=1,e=1} {a=1,b=1,c=9,d=1,e=1} {a=1,b=1,c=1,d=9,e=1} {a=1,b=1,c=1,d=1,e=9}": "closest 1 0.2 [1 1 1 1 1] tie",
 	})
 }

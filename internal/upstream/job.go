@@ -128,14 +128,13 @@ func (j *Job) call(ctx context.Context, r *Result, ticket *ratelimit.Ticket, bac
 }
 
 // Await waits until one of the ticket's calls may go, and returns how long that
-// took. The calls that went ahead may have spent the caller's budget, so after
-// any real wait, the budget is checked again.
+// took. The calls that went ahead may have spent the caller's budget, so a call
+// that was queued checks the budget again.
 func Await(ctx context.Context, ticket *ratelimit.Ticket, reservation *budget.Reservation) (time.Duration, error) {
-	const noticeable = 100 * time.Microsecond
 	joined := time.Now()
 	err := ticket.Wait(ctx)
 	waited := time.Since(joined)
-	if err == nil && waited > noticeable {
+	if err == nil && ticket.Queued() {
 		if err = reservation.Check(ctx); err != nil {
 			ticket.Done(ratelimit.Feedback{Unsent: true})
 		}

@@ -124,6 +124,9 @@ func (t *Ticket) Wait(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// Queued reports whether the calls had to join the queue, rather than start at once.
+func (t *Ticket) Queued() bool { return t.ready != nil }
+
 // Done ends one of the ticket's calls: it frees the call's slot and learns from f.
 func (t *Ticket) Done(f Feedback) {
 	t.limiter.update(func(now time.Time) { t.limiter.release(t, f, now) })

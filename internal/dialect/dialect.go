@@ -69,7 +69,7 @@ type Dialect interface {
 
 // A Decoder reads one response, either whole or event by event, and later edits
 // it for the client. The text that it is given is overwritten after each call,
-// so it must copy what it keeps.
+// so it must copy what it keeps, or pass it through [Reply.Keep].
 type Decoder interface {
 	ReadWhole(body jsonedit.Object)
 	ReadEvent(e sse.Event)

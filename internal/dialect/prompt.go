@@ -124,11 +124,3 @@ func ExtendMember(object jsonedit.Value, name, partType, paragraph string) Body 
 func JoinParagraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), "\n\n")
 }
-
-// AddParagraph adds text to b, after a blank line unless it is the first.
-func AddParagraph(b *strings.Builder, text string) {
-	if b.Len() > 0 && text != "" {
-		b.WriteString("\n\n")
-	}
-	b.WriteString(text)
-}

@@ -187,6 +187,15 @@ func setText(field *string, text string) {
 	}
 }
 
+// Keep is for decoders. It returns text from the response in a form that stays
+// valid. Only a small whole body is held as it came, so any other is copied.
+func (r *Reply) Keep(text string) string {
+	if r.Streamed || len(r.body.tail) >= compressAbove {
+		return strings.Clone(text)
+	}
+	return text
+}
+
 // AddText is for decoders. It adds a piece of the reply's text to b, and counts it.
 func (r *Reply) AddText(b *strings.Builder, piece string) {
 	b.WriteString(piece)

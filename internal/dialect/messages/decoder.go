@@ -115,7 +115,10 @@ func (d *decoder) startBlock(index int, block jsonedit.Value) {
 		d.startCall(index, block)
 	case strings.HasSuffix(kind, "_tool_use"), strings.HasSuffix(kind, "_tool_result"):
 		// The upstream ran a tool, so the text before it was commentary.
-		dialect.AddParagraph(&d.reasoning, d.text.String())
+		if d.text.Len() > 0 {
+			startParagraph(&d.reasoning)
+			d.reasoning.WriteString(d.text.String())
+		}
 		d.text.Reset()
 		d.prefill = ""
 	}

@@ -130,7 +130,7 @@ func (d *decoder) readResponse(response jsonedit.Object, status string) {
 			}
 		})
 	}
-	sample := out.sample(d.request)
+	sample := out.sample(d.request, reply.Keep)
 	switch {
 	case response.Get("incomplete_details").Get("reason").Text() == "content_filter":
 		sample.Ending = dialect.Refused

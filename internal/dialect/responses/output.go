@@ -18,7 +18,7 @@ var xAISearches = []string{
 
 // An output gathers the output items of a response into a sample.
 type output struct {
-	text, reasoning strings.Builder
+	text, reasoning []string // paragraphs, which may still be part of the response
 	ending          dialect.Ending
 	calls           []identifiedCall
 	answered        map[string]bool // the ids of the calls that the upstream ran itself
@@ -37,7 +37,7 @@ func (o *output) read(item jsonedit.Value) {
 		case "type":
 			kind = v.Text()
 		case "call_id":
-			callID = strings.Clone(v.Text())
+			callID = v.Text()
 		case "phase":
 			phase = v.Text()
 		case "content":
@@ -48,18 +48,17 @@ func (o *output) read(item jsonedit.Value) {
 	case kind == "reasoning":
 		for _, parts := range []jsonedit.Value{item.Get("summary"), content} {
 			for _, part := range parts.Elements() {
-				dialect.AddParagraph(&o.reasoning, part.Get("text").Text())
+				o.reasoning = append(o.reasoning, part.Get("text").Text())
 			}
 		}
 	case kind == "message" && phase == "commentary":
-		dialect.AddParagraph(&o.reasoning, o.readContent(content))
+		o.reasoning = append(o.reasoning, o.readContent(content))
 	case kind == "message":
-		dialect.AddParagraph(&o.text, o.readContent(content))
+		o.text = append(o.text, o.readContent(content))
 	case isCallOutput(kind) && callID != "":
 		o.answered[callID] = true
 	default:
 		if call, ok := clientCall(kind, item); ok {
-			call.Name, call.Arguments = strings.Clone(call.Name), strings.Clone(call.Arguments)
 			o.calls = append(o.calls, identifiedCall{call, callID})
 		}
 	}
@@ -93,11 +92,12 @@ func (o *output) readContent(content jsonedit.Value) string {
 	return strings.Join(pieces, "")
 }
 
-func (o *output) sample(r *dialect.Request) dialect.Sample {
-	sample := dialect.Sample{Ending: o.ending, Reasoning: o.reasoning.String()}
-	sample.Text = o.text.String()
+func (o *output) sample(r *dialect.Request, keep func(string) string) dialect.Sample {
+	sample := dialect.Sample{Ending: o.ending, Reasoning: keep(dialect.JoinParagraphs(o.reasoning...))}
+	sample.Text = keep(dialect.JoinParagraphs(o.text...))
 	for _, call := range o.calls {
 		if !o.answered[call.id] && !ranUpstream(r, call.Call) {
+			call.Name, call.Arguments = keep(call.Name), keep(call.Arguments)
 			sample.Calls = append(sample.Calls, call.Call)
 		}
 	}

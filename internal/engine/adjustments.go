@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/scproxy/scproxy/internal/dialect"
-	"github.com/scproxy/scproxy/internal/upstream"
 )
 
 // adjustments lists what the proxy changed in a vote's requests. It is safe for concurrent use.
@@ -62,7 +61,7 @@ func (a *adjustments) addCall(spec *Spec, c *call) {
 	note(spec.plan.Vary, "vary")
 	note(v.N > 1, "native_n")
 	note(v.Usage && spec.request.Sends(v, dialect.StreamOptions), "include_usage")
-	for _, name := range upstream.UniqueHeaders(spec.original.Header) {
+	for _, name := range spec.uniqueHeaders {
 		note(v.IDSuffix != "", strings.ToLower(name)+"=varied")
 	}
 }

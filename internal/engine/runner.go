@@ -64,7 +64,7 @@ func (r *callRunner) newCall(t ticket, first int, request *dialect.Request, v di
 
 	c := &call{runner: r, target: t.target, ticket: t, first: first}
 	c.job = upstream.Job{
-		Model: model, Request: request, Variation: v, Number: first,
+		Model: model, Request: request, Variation: v, Number: first, UniqueHeaders: r.uniqueHeaders,
 		Ticket: t.Ticket, Owner: c, Budget: r.spending.budget, Quirks: r.access.Quirks,
 	}
 	return c

@@ -10,6 +10,7 @@ import (
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
 	"github.com/scproxy/scproxy/internal/plan"
+	"github.com/scproxy/scproxy/internal/upstream"
 	"github.com/scproxy/scproxy/internal/verdict"
 	"github.com/scproxy/scproxy/limits/budget"
 )
@@ -20,8 +21,9 @@ type Spec struct {
 	plan    plan.Plan
 	request *dialect.Request
 	// original has the caller's URL and headers.
-	original *http.Request
-	access   exchange.Access
+	original      *http.Request
+	uniqueHeaders []string
+	access        exchange.Access
 	// targets has one for each model. Sample i goes to target i % len(targets).
 	targets []*target
 }
@@ -51,6 +53,7 @@ func (s *Spec) read(body string) (err error) {
 	if s.plan.Judge == plan.Merge && s.request.HasTools() {
 		return apierror.BadHeader(errors.New("judge=merge cannot be used with tools, since it could make a call that no sample made: use judge=pick"))
 	}
+	s.uniqueHeaders = upstream.UniqueHeaders(s.original.Header)
 	models := s.plan.Models
 	if len(models) == 0 {
 		models = []string{s.request.Model}

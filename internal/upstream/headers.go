@@ -16,8 +16,7 @@ func UniqueHeaders(h http.Header) []string {
 	return present
 }
 
-func withIDSuffix(h http.Header, suffix string) http.Header {
-	names := UniqueHeaders(h)
+func withIDSuffix(h http.Header, names []string, suffix string) http.Header {
 	if names != nil {
 		h = h.Clone()
 	}

@@ -27,6 +27,8 @@ type Job struct {
 	Number int
 	// Header, if set, is sent in place of the link's.
 	Header http.Header
+	// UniqueHeaders is [UniqueHeaders] of the request.
+	UniqueHeaders []string
 	// Ticket is the first call's place at the rate limiter.
 	Ticket *ratelimit.Ticket
 	Owner  Owner

@@ -104,7 +104,7 @@ func (j *Job) nextRequest(ctx context.Context) *http.Request {
 	}
 	if j.Number+j.Attempts > 0 {
 		j.Variation.IDSuffix = "-" + strconv.Itoa(j.Number) + "-" + strconv.Itoa(j.Attempts)
-		req.Header = withIDSuffix(req.Header, j.Variation.IDSuffix)
+		req.Header = withIDSuffix(req.Header, j.UniqueHeaders, j.Variation.IDSuffix)
 	}
 	j.Attempts++
 	body := j.Request.Vary(j.Variation)

@@ -25,6 +25,7 @@ func qualified(s sentence, m value.Mention) value.Value {
 	var lead lexicon.Words
 	for _, w := range s.all {
 		if w.End() <= m.Start && (v.Kind != value.Moment || !lead.Has(lexicon.Preposition)) {
+			w.Class &^= lexicon.Instruction // Outside a step, "add 5" is not "subtract 5".
 			lead = append(lead, w)
 		}
 		direction := s.Language.Meaning(w, lexicon.Direction)
@@ -38,7 +39,7 @@ func qualified(s sentence, m value.Mention) value.Value {
 			v.Direction += "(" + direction + ")"
 		}
 	}
-	if v.Subject == "" && !lead.Has(lexicon.Instruction) {
+	if v.Subject == "" && !isStep(s, m) {
 		if v.Subject = firstName(lead); v.Subject == "" && lead.Has(lexicon.Person) {
 			v.Subject = firstName(slices.DeleteFunc(s.words(s.working), func(w lexicon.Word) bool { return w.Is(lexicon.Heading) }))
 		}
@@ -53,6 +54,14 @@ func qualified(s sentence, m value.Mention) value.Value {
 		v.Subject = "has" // Nothing else would part "she has 5" from "she spent 5".
 	}
 	return v
+}
+
+// isStep reports a sum that says how its value is found, and not whose it is: "Add the two: 40 + 2 = 42".
+func isStep(s sentence, m value.Mention) bool {
+	i := slices.IndexFunc(s.all, func(w lexicon.Word) bool {
+		return w.Is(lexicon.Instruction) || w.Class == 0 && isCapitalised(w.Text)
+	})
+	return i >= 0 && s.all[i].Is(lexicon.Instruction) && strings.Contains(s.text[min(s.all[i].End(), m.Start):m.Start], "=")
 }
 
 // firstName returns the first run of unknown words with capitals, such as "Ann" or "Team B".

@@ -33,7 +33,7 @@ func (o Options) Ballot(r Reply) (vote.Ballot, Answer) {
 	if found {
 		answer = foundAnswer(v, rule)
 		b = answer.Ballot()
-		b.Fields = o.json().documentFields(v, rule)
+		b.Fields, b.Remark = o.json().documentFields(v, rule), v.Remark
 		b.Number, b.Numeric = o.numberOf(v, parsed)
 	}
 	b.Tools = toolSet(parsed)

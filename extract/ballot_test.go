@@ -247,3 +247,25 @@ func TestAVerdictThatMostGiveWinsWhateverItsScores(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatMostRepliesAnswerWinsWhateverTheyAdd(t *testing.T) {
+	const working = "I have gone through all of it with care.\n"
+	for rare, usual := range map[string][]string{
+		"No, it is not.":                     {"Yes, the mast is 90 m tall.", "Yes, it is taller by 12 m.", "Yes, it is."},
+		working + "Verdict: FAIL":            {"It meets 4 out of 5 rules.\nVerdict: PASS", "It passes 9/10 tests.\nVerdict: PASS", working + "Verdict: PASS"},
+		working + "Verdict: FAIL\nScore: 2":  {working + "Verdict: PASS\nScore: 8", working + "Verdict: PASS\nScore: 9", working + "Verdict: PASS"},
+		`\boxed{6}`:                          {`The student has \boxed{5} pens. That is all.`, `The student has \boxed{5} pens, in total.`, `\boxed{5}`},
+		"Ida has 8 jars.\nSo she makes $20.": {"Jars sold: 9.\nSo she makes $18.", "Ida has 9 jars.\nSo she makes $18.", "There are 9 jars.\nSo she makes $18."},
+	} {
+		if got := voteOn(extract.Options{}, append([]string{rare, rare}, usual...)...); got.Winner < 2 || got.Outcome != vote.Closest {
+			t.Errorf("%q: sample %d wins as %s, want the closest of %q", rare, got.Winner, got.Outcome, usual)
+		}
+	}
+}
+
+func TestAScoreBesideAVerdictKeepsItsSign(t *testing.T) {
+	r := extract.Reply{Text: "Score: -2\nThe tone is wrong for the reader.\nVerdict: reject"}
+	if got := (extract.Options{}).Consensus([]extract.Reply{r}, r); !strings.Contains(string(got), `"score":-2`) {
+		t.Errorf("got %s, want a score of -2", got)
+	}
+}

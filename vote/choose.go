@@ -37,17 +37,22 @@ func (t *tally) choose(winner kind, groups []count, early bool) choice {
 // answers always wins, which the exact modes rely on.
 func (t *tally) chooseAnswer(of kind, groups []count) (group count, byFields bool) {
 	leader, _ := t.leadingAnswer(groups, of.tools)
-	if 2*leader.n > of.answered || !of.structuredMajority() {
-		return leader, false
+	beatsALeader := func(survived func(count) bool) bool {
+		return slices.ContainsFunc(groups, func(g count) bool {
+			return g.n == leader.n && t.ballots[g.first].Tools == of.tools && !survived(g)
+		})
+	}
+	if usual, _ := t.leadingAnswer(t.ignoringRemarks(groups), of.tools); 2*usual.n > of.answered || !of.structuredMajority() {
+		group = t.groupOf(t.ballots[usual.first])
+		return group, usual.n > leader.n && beatsALeader(func(g count) bool { return t.alike(g, group) })
 	}
 	candidates := candidatesOf(t.ballots, of)
 	for _, c := range candidates {
 		c.group = t.groupOf(t.ballots[c.sample])
 	}
 	best := closest(candidates)
-	return best[0].group, slices.ContainsFunc(groups, func(g count) bool {
-		return g.n == leader.n && t.ballots[g.first].Tools == of.tools &&
-			!slices.ContainsFunc(best, func(c *candidate) bool { return c.group == g })
+	return best[0].group, beatsALeader(func(g count) bool {
+		return slices.ContainsFunc(best, func(c *candidate) bool { return c.group == g })
 	})
 }
 

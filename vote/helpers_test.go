@@ -18,6 +18,7 @@ func TestMain(m *testing.M) {
 // ballots reads ballots with spaces between them:
 //
 //	34, 5:km, 5/x   an answer, with a unit, with a subject
+//	yes//x          an answer with a remark
 //	! ? -           a refusal, a reply with no answer, a failure
 //	{a=1,b=x+y}     an answer with fields, where b is a list
 //	{l=k:1+m:2}     the same, where each item of l is an object of its parts
@@ -49,6 +50,7 @@ func ballot(word string) (b Ballot) {
 		b.Key, b.Fields = b.Tools+word, fieldsOf(word)
 	default:
 		word, b.Subject, _ = strings.Cut(word, "/")
+		b.Subject, b.Remark = strings.CutPrefix(b.Subject, "/")
 		b.Key, b.Unit, _ = strings.Cut(word, ":")
 		number, err := strconv.ParseFloat(word, 64)
 		b.Number, b.Numeric = number, err == nil

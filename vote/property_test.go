@@ -12,7 +12,7 @@ import (
 
 var everyBallot = ballots(`1 1 1 2 2 3 1:km 1:km 1:m 1/x 1:km/x 1:km/y ! ! ? ? -
 	{a=1,b=1} {a=1,b=1} {a=2,b=2,c=1} {a=2,b=2,c=2} {a=2,b=2,c=3} {a=2,b=1} {a=x+y} {a=y+x} {}
-	f@{a=1} f@{a=1} f@{a=2,b=1} f@{a=2,b=2} f@{a=2,b=3} f@? g@{a=1} g@1 h@h~{a=1} h@h~{a=2}`)
+	f@{a=1} f@{a=1} f@{a=2,b=1} f@{a=2,b=2} f@{a=2,b=3} f@? g@{a=1} g@1 h@h~{a=1} h@h~{a=2} y//a y//b y//c y:m//a y:km y n f@y//a`)
 
 // drawBallots takes a few sorts of ballot at a time, so that leads and early stops are common.
 func drawBallots(t *rapid.T, n int) []Ballot {

@@ -115,6 +115,19 @@ func TestFillingOptionalFieldsDoesNotMakeUpForAWrongValue(t *testing.T) {
 	})
 }
 
+func TestRemarksLowerAgreementButDoNotChooseTheWinner(t *testing.T) {
+	checkCounts(t, map[string]string{
+		"no no yes//a yes//b yes":           "closest 2 0.2 [2 1 1 1] tie",
+		"no no yes//a yes//b yes//b":        "closest 3 0.4 [2 2 1] tie",
+		"no yes//a yes//b yes//b yes//b":    "majority 2 0.6 [3 1 1]",
+		"no no no yes//a yes//b":            "majority 0 0.6 [3 1 1]",
+		"yes//a yes//b":                     "tie 0 0.5 [1 1] tie",
+		"5/x 5/y 5/z 7 7":                   "plurality 3 0.4 [2 1 1 1]",
+		"5:km//a 5:m//b 5:cm//c 7:km 7:km":  "plurality 3 0.4 [2 1 1 1]",
+		"{a=1} {a=2} {a=3} {a=4} y//a y//b": "closest 0 0.17 [1 1 1 1 1 1] tie",
+	})
+}
+
 func TestOverruledMeansThatTheFirstSamplesAnswerLost(t *testing.T) {
 	for samples, want := range map[string]bool{
 		"1 1 2": false, "2 1 1": true, "- 1": true, "1 ? ?": true, "? ? 1": false, "? 1 1": true,

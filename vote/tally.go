@@ -10,6 +10,7 @@ type value struct {
 	n             int
 	variants      []count // the ballots of each are identical
 	unit, subject qualifier
+	remarked      bool // a ballot's subject is a remark
 }
 
 // A qualifier is a value's unit or its subject. It keeps ballots apart only once
@@ -24,7 +25,7 @@ func (q qualifier) with(s string) qualifier {
 }
 
 func (v value) with(b Ballot) value {
-	v.n++
+	v.n, v.remarked = v.n+1, v.remarked || b.Remark
 	v.unit, v.subject = v.unit.with(b.Unit), v.subject.with(b.Subject)
 	return v
 }
@@ -88,6 +89,33 @@ func (t *tally) groups() []count {
 	}
 	slices.SortFunc(groups, compareCounts)
 	return groups
+}
+
+// alike reports whether two groups are one, or only remarks keep them apart.
+func (t *tally) alike(g, other count) bool {
+	a, b := &t.ballots[g.first], &t.ballots[other.first]
+	if a.Key != b.Key || a.Tools != b.Tools {
+		return false
+	}
+	v := t.values[a.Key]
+	return g == other || v.remarked && (!v.unit.disputed || a.Unit == b.Unit)
+}
+
+// ignoringRemarks is like groups, with each group counted in the largest that is alike.
+func (t *tally) ignoringRemarks(groups []count) []count {
+	if !slices.ContainsFunc(t.ballots, func(b Ballot) bool { return b.Remark }) {
+		return groups
+	}
+	var joined []count
+	for _, g := range groups {
+		if at := slices.IndexFunc(joined, func(other count) bool { return t.alike(g, other) }); at >= 0 {
+			joined[at].n += g.n
+		} else {
+			joined = append(joined, g)
+		}
+	}
+	slices.SortFunc(joined, compareCounts)
+	return joined
 }
 
 // leadingAnswer returns the largest of the groups that come with these tools, and

@@ -92,7 +92,10 @@ func Answer(reply string, r value.Reader) Finding {
 					return withScore(p, later)
 				}
 			}
-			f.Detail += laterFields(rest, f) + gradersComment(p, f)
+			f.Detail += laterFields(rest, f)
+			if comment := gradersComment(p, f); comment != "" {
+				f.Subject, f.Remark = f.Subject+comment, true
+			}
 		}
 		return withParts(p, f, step.find)
 	}

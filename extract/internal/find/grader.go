@@ -38,12 +38,12 @@ func isAboutCandidate(p passage, sentence string) bool {
 
 // These match a score, what may lead to its scale, and the scale.
 var (
-	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}(\d+(?:[.,]\d+)?)(?: ?(/|\pL[\pL ]*?) ?(\d+))?`)
+	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}?(-?\d+(?:[.,]\d+)?)(?: ?(/|\pL[\pL ]*?) ?(\d+))?`)
 	scoreOnScale    = regexp.MustCompile(`(\d+(?:[.,]\d+)?) ?(/|\pL[\pL ]*?) ?(5|10|100)\b`)
 )
 
-// withScore adds to a verdict the last score that the reply gives. The two are also fields,
-// so that a verdict which most samples give still wins when their scores differ.
+// withScore adds to a verdict the last score that the reply gives. The two are also
+// fields, so that a vote can say which of them is in dispute.
 func withScore(p passage, f Finding) Finding {
 	if f.Rule != Verdict || f.Key == "" || f.Kind > value.Choice || f.JSON {
 		return f
@@ -66,7 +66,7 @@ func withScore(p passage, f Finding) Finding {
 	}
 	if n := p.read(score[1]); n.Kind == value.Number {
 		f.Document = `{"verdict":` + scan.Quote(f.Text) + `,"score":` + n.Text + "}"
-		if f.Subject = n.Key; isOutOf(p, score[2]) {
+		if f.Subject, f.Remark = n.Key, true; isOutOf(p, score[2]) {
 			f.Subject += "/" + score[3]
 		}
 	}

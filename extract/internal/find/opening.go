@@ -91,6 +91,7 @@ func openingWord(p passage) (Finding, bool) {
 	}
 	if w.Is(lexicon.Truth) && f.Kind == value.Choice {
 		f.Subject = statedAfterYesOrNo(p, explanation(p, first[min(len(first), words.At(0).End()):], rest))
+		f.Remark = f.Subject != ""
 	}
 	return f, pause && !offers && (w.Is(lexicon.Truth) || f.Kind == value.Choice) && !words.Has(lexicon.Decline) && !p.Language.First(rest).Is(lexicon.Decline)
 }

@@ -42,6 +42,7 @@ func qualified(s sentence, m value.Mention) value.Value {
 	if v.Subject == "" && !isStep(s, m) {
 		if v.Subject = firstName(lead); v.Subject == "" && lead.Has(lexicon.Person) {
 			v.Subject = firstName(slices.DeleteFunc(s.words(s.working), func(w lexicon.Word) bool { return w.Is(lexicon.Heading) }))
+			v.Remark = true // The name is a guess.
 		}
 		if v.Kind != value.Moment {
 			v.Subject += topic(lead, v.IsText() || s.Language.Decimal() == lexicon.Foreign)

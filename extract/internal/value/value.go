@@ -35,6 +35,8 @@ type Value struct {
 	Spelling string
 	// Renamed is set when a synonym replaced the value.
 	Renamed bool
+	// Remark is set when the subject was taken from around the answer, and not from the answer itself.
+	Remark bool
 	// Document is the JSON object or array that the value was read from, less
 	// what does not count. Its fields are compared one by one, unless Plain says
 	// that the answer is a single value in it.

@@ -23,6 +23,9 @@ func ReadQuota(h http.Header, remaining, limit, reset string) ratelimit.Quota {
 // wait until. Anything else is 0.
 func ParseWait(text string, unit time.Duration) time.Duration {
 	const longest = 366 * 24 * time.Hour
+	if text == "" {
+		return 0
+	}
 	var wait time.Duration
 	if d, err := time.ParseDuration(text); err == nil {
 		wait = d

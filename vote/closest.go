@@ -43,8 +43,8 @@ func closest(all []*candidate) []*candidate {
 	overHalf := func(holders int) int { return oneIf(2*holders > len(all)) }
 	s, facts := selection{all, slices.Clone(all)}, countHolders(all)
 
-	// The most of the values that over half hold. One in a field that every sample fills counts three
-	// times, or a wrong sample could win by filling optional fields that right ones leave out.
+	// The most of the values that over half hold. A value counts three times if every sample fills its
+	// field. Otherwise a wrong sample could win by filling optional fields that right ones leave out.
 	required := requiredFacts(all, facts)
 	s.keepBest(func(c *candidate) int { return facts.sum(c.facts, overHalf) + 2*overlap(c.facts, required) })
 
@@ -91,7 +91,7 @@ func requiredFacts(all []*candidate, facts holders) (required []uint64) {
 	fillers, unlisted := countHolders(all), maps.Clone(facts)
 	for _, c := range all {
 		for _, n := range c.fields.nodes {
-			// A value that a list repeats is numbered upwards from its fact.
+			// The repeats of a value in a list are fact+1, fact+2 and so on.
 			for fact := n.fact; 2*unlisted[fact] > len(all) && fillers[n.path] == len(all); fact++ {
 				required, unlisted[fact] = append(required, fact), 0
 			}
@@ -140,7 +140,7 @@ func (s *selection) keepBestHeld(hashes func(*Fields) []uint64, points func(hold
 	}
 }
 
-// numbered tells the repeats of a hash in a row apart, by counting up from it.
+// numbered makes repeated hashes differ, in place: h, h, h becomes h, h+1, h+2.
 func numbered(hashes []uint64) []uint64 {
 	var last uint64
 	for i, hash := range hashes {

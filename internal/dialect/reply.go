@@ -188,7 +188,8 @@ func setText(field *string, text string) {
 }
 
 // Keep is for decoders. It returns text from the response in a form that stays
-// valid. Only a small whole body is held as it came, so any other is copied.
+// valid. It copies the text unless the body is small and unstreamed, since such
+// a body is never overwritten or compressed.
 func (r *Reply) Keep(text string) string {
 	if r.Streamed || len(r.body.tail) >= compressAbove {
 		return strings.Clone(text)

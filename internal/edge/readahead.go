@@ -14,7 +14,7 @@ import (
 const (
 	readAheadDelay = 50 * time.Millisecond // so that a quick request needs no goroutine
 	maxAheadBytes  = 64 << 10
-	// fasthttp reads a request's first byte alone. A small buffer saves that system call.
+	// fasthttp reads a request's first byte alone. With a small buffer, one system call serves that read and the next.
 	firstReadBytes = 2 << 10
 )
 

@@ -60,7 +60,7 @@ func (p *workerPool) addIdle(worker chan task) {
 	}
 }
 
-// endIdle ends the idle workers. With closing, the others end after their tasks.
+// endIdle ends the idle workers. If closing is set, each busy one ends after its task.
 func (p *workerPool) endIdle(closing bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

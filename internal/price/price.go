@@ -118,7 +118,7 @@ func (p Price) Cost(t Tokens) USD {
 		}
 	}
 
-	// The sum needs 128 bits. It starts where the division rounds up.
+	// The sum needs 128 bits. It starts at million-1, so that the division rounds up.
 	high, low := uint64(0), uint64(million-1)
 	for kind, count := range counts {
 		h, l := bits.Mul64(uint64(count), uint64(r[kind]))

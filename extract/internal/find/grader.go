@@ -18,7 +18,7 @@ func gradersComment(p passage, f Finding) string {
 	text := withoutSignOff(p, p.text)
 	_, lead := lastSentence(p, p.lineBefore(f.start))
 	_, last := lastSentence(p, text)
-	// A grader that leads with a mark, or uses a tag or JSON, gives its own score there.
+	// A value in a tag, in JSON or at the very start is the grader's own score, not one that it worked out.
 	workedOut := f.Rule == Code || f.Rule == Phrase && !f.deliberate || (f.Rule == Phrase || f.Rule == Boxed) && f.start > 0
 	if !isAboutCandidate(p, lead) && (!workedOut || !isAboutCandidate(p, last)) {
 		return ""
@@ -36,7 +36,7 @@ func isAboutCandidate(p passage, sentence string) bool {
 	return first.Is(lexicon.Graded) || first.Is(lexicon.Common) && p.Language.First(sentence[first.End():]).Is(lexicon.Graded)
 }
 
-// These match a score, what may lead to its scale, and the scale.
+// The groups of these patterns are the score, a joint such as "/" or "out of", and the scale.
 var (
 	scoreAfterLabel = regexp.MustCompile(`^[^\d\n.(]{0,10}?(-?\d+(?:[.,]\d+)?)(?: ?(/|\pL[\pL ]*?) ?(\d+))?`)
 	scoreOnScale    = regexp.MustCompile(`(\d+(?:[.,]\d+)?) ?(/|\pL[\pL ]*?) ?(5|10|100)\b`)

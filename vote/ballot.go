@@ -29,6 +29,9 @@ const (
 // A Ballot is what one sample contributes to a vote.
 type Ballot struct {
 	Status Status
+	// Remark marks a Subject that only adds to the answer, as an amount does to a
+	// yes. Subjects of such a value lower its agreement, but cannot make it lose.
+	Remark bool
 	// Numeric marks an answer that is nothing but the number in Number.
 	Numeric bool
 	Number  float64
@@ -40,9 +43,6 @@ type Ballot struct {
 	// Subject is what the value was said of: the x of x = 5. It works as Unit
 	// does, and apart from it.
 	Subject string
-	// Remark marks a Subject that only adds to the answer, as an amount does to a
-	// yes. Subjects of such a value lower its agreement, but cannot make it lose.
-	Remark bool
 	// Tools is equal for replies that call the same set of tools, and empty for
 	// a reply that calls none.
 	Tools string

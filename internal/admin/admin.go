@@ -48,7 +48,7 @@ func New(o Options) http.Handler {
 	s, mux := server{o}, http.NewServeMux()
 	mux.HandleFunc("GET /healthz", healthy)
 	mux.HandleFunc("GET /readyz", s.ready)
-	mux.Handle("GET /metrics", s.metrics())
+	mux.Handle("GET /metrics", metricsHandler(o))
 	mux.Handle("GET /budgets", s.private(s.budgets))
 	mux.Handle("GET /status.json", s.private(s.status))
 	mux.Handle("GET /{$}", s.private(asset("index.html", "text/html")))

@@ -11,20 +11,20 @@ import (
 	"github.com/scproxy/scproxy/internal/observe"
 )
 
-// metrics serves what the observer has counted, with the figures that are read at each scrape.
-func (s server) metrics() http.Handler {
+// metricsHandler serves what the observer has counted, with the figures that are read at each scrape.
+func metricsHandler(o Options) http.Handler {
 	current := prometheus.NewRegistry()
 	current.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		collectors.NewBuildInfoCollector(),
-		gauges{s},
+		gauges{o},
 	)
-	return promhttp.HandlerFor(prometheus.Gatherers{s.Observer.Gatherer(), current}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	return promhttp.HandlerFor(prometheus.Gatherers{o.Observer.Gatherer(), current}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
 // gauges collects the figures that other parts of the proxy keep.
-type gauges struct{ server }
+type gauges struct{ Options }
 
 // Describe names no metrics, which lets Collect make them as it goes.
 func (gauges) Describe(chan<- *prometheus.Desc) {}

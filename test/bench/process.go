@@ -98,6 +98,10 @@ func (b *bench) scproxy(ctx context.Context, row string, args ...string) *exec.C
 	return cmd
 }
 
+func (b *bench) startRedis(ctx context.Context) (*process, error) {
+	return b.start(ctx, exec.CommandContext(ctx, redisServer, configFile), "bind 127.0.0.1\nport $PORT\nsave ''", "Ready to accept")
+}
+
 // startProxy runs scproxy with its usual logs and metrics.
 func (b *bench) startProxy(ctx context.Context, c call, upstream *httptest.Server) (*process, error) {
 	cmd := b.scproxy(ctx, c.Name, "serve", "--config", configFile, "--upstream", upstream.URL+"/v1")

@@ -3,17 +3,12 @@ package main
 import (
 	"context"
 	"net"
-	"os/exec"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
 const redisServer = "redis-server"
-
-func (b *bench) startRedis(ctx context.Context) (*process, error) {
-	return b.start(ctx, exec.CommandContext(ctx, redisServer, configFile), "bind 127.0.0.1\nport $PORT\nsave ''", "Ready to accept")
-}
 
 // redisReads returns how often Redis has read from a client.
 func redisReads(ctx context.Context, address string) (float64, error) {

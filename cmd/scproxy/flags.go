@@ -1,13 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"strings"
 
+	"github.com/scproxy/scproxy/internal/config"
 	"github.com/scproxy/scproxy/proxy"
 )
 
@@ -39,9 +39,9 @@ func override(cfg *proxy.Config, flag, value string, set func(*proxy.Config)) er
 	}
 	trial := proxy.DefaultConfig()
 	set(&trial)
-	if err := trial.CheckServer(); err != nil {
+	if bad, ok := errors.AsType[*config.KeyError](trial.CheckServer()); ok {
 		variable := "SCPROXY_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-		return fmt.Errorf("--%s or %s: %w", flag, variable, cmp.Or(errors.Unwrap(err), err))
+		return fmt.Errorf("--%s or %s: %w", flag, variable, bad.Err)
 	}
 	set(cfg)
 	return nil

@@ -82,6 +82,33 @@ func TestABadConfigIsNamedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestEveryBadKeyIsNamedOnce(t *testing.T) {
+	_, err := parse([]byte(`budget = [{ samples = -1, per = 'week' }]
+		vote = { max_samples = 0, auto = 'often', default = 'auto' }
+		listen = 'here'
+		admin_token_env = 'SK-SECRET'
+		[[upstream]]
+		url = 'nowhere'
+		models = ['small-*']
+		max_wait = 1
+		[judge]
+		model = 'large'`))
+	got := regexp.MustCompile(`(?m)^line \d+: [^:\n]+`).FindAllString(fmt.Sprint(err), -1)
+	want := []string{
+		`line 8: unknown key "upstream[1].max_wait"`, "line 1: budget[1].per", "line 1: budget[1].samples", "line 2: vote.max_samples",
+		"line 2: vote.auto", "line 3: listen", "line 4: admin_token_env", "line 6: upstream[1].url", "line 10: judge.model",
+	}
+	if !slices.Equal(got, want) || strings.Contains(err.Error(), "SECRET") {
+		t.Errorf("got:\n%v", err)
+	}
+
+	cfg := Default()
+	cfg.Listen, cfg.Review.Below = "here", 2
+	if _, err := New(cfg); !regexp.MustCompile(`^listen: .*\nreview.below: .*$`).MatchString(fmt.Sprint(err)) {
+		t.Errorf("with no file, got:\n%v", err)
+	}
+}
+
 // configKeys maps each key, such as "tenant.budget.per", to its type.
 func configKeys(prefix string, table reflect.Type) map[string]reflect.Type {
 	keys := map[string]reflect.Type{}

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Load reads a TOML file over the defaults, and checks it. An unknown key
-// or a bad value is an error that gives its name and line.
+// Load reads a TOML file over the defaults, and checks it. The error
+// gives the name and line of each unknown key and bad value.
 func Load(path string) (Config, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -38,15 +38,22 @@ func parse(text []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
+	var faults []error
 	cfg, err := decode(text)
-	if err != nil {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		for _, bad := range unknown.Errors[:min(len(unknown.Errors), 10)] {
+			line, _ := bad.Position()
+			faults = append(faults, fmt.Errorf("line %d: unknown key %.100q", line, lines.onLine[line]))
+		}
+	} else if err != nil {
 		return Config{}, explainDecoding(err, text, lines)
 	}
-	_, err = New(cfg)
-	if bad, ok := errors.AsType[*keyError](err); ok {
-		return Config{}, fmt.Errorf("line %d: %w", lines.lineOf(bad.key), bad)
+	_, badValues := read(cfg)
+	slices.SortStableFunc(badValues, func(a, b *KeyError) int { return lines.lineOf(a.Key) - lines.lineOf(b.Key) })
+	for _, bad := range badValues {
+		faults = append(faults, fmt.Errorf("line %d: %w", lines.lineOf(bad.Key), bad))
 	}
-	return cfg, err
+	return cfg, errors.Join(faults...)
 }
 
 func decode(text []byte) (Config, error) {
@@ -59,14 +66,6 @@ func decode(text []byte) (Config, error) {
 var goField = regexp.MustCompile(`^toml: |struct field \S+ of type `)
 
 func explainDecoding(err error, text []byte, lines *keyIndex) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		var faults []error
-		for _, bad := range unknown.Errors[:min(len(unknown.Errors), 10)] {
-			line, _ := bad.Position()
-			faults = append(faults, fmt.Errorf("line %d: unknown key %.100q", line, lines.onLine[line]))
-		}
-		return errors.Join(faults...)
-	}
 	// The decoder gives some faults no position, so this finds the shortest start of the file that has the fault.
 	rows := slices.Collect(bytes.Lines(text))
 	line := sort.Search(len(rows), func(n int) bool {
@@ -75,7 +74,7 @@ func explainDecoding(err error, text []byte, lines *keyIndex) error {
 	})
 	fault := errors.New(goField.ReplaceAllString(err.Error(), ""))
 	if key := lines.onLine[line]; key != "" {
-		fault = &keyError{key, fault}
+		fault = &KeyError{key, fault}
 	}
 	return fmt.Errorf("line %d: %w", line, fault)
 }

@@ -24,7 +24,7 @@ func readUpstreams(c *validator, s *Settings) {
 			"would never be used, because the upstream before it takes every model: give that one a models list, or put it last")
 		s.Endpoints = append(s.Endpoints, readUpstream(c, key, u, len(configs) == 1))
 	}
-	if c.err == nil && s.Judge.Model != "" {
+	if s.Judge.Model != "" {
 		c.require(upstream.Route(s.Endpoints, s.Judge.Model) != nil, "judge.model", "no upstream serves %q", s.Judge.Model)
 	}
 }

@@ -14,21 +14,29 @@ import (
 // maxSamplesLimit is the highest cap that may be configured.
 const maxSamplesLimit = 1000
 
-// New validates a Config.
+// New validates a Config. Its error joins a [KeyError] for each bad key.
 func New(cfg Config) (*Settings, error) {
 	if reflect.ValueOf(cfg).IsZero() {
 		return nil, errors.New("the Config is empty: start from DefaultConfig or LoadConfig")
 	}
-	s := &Settings{Config: cfg}
-	var c validator
-	readServer(&c, s)
-	readVote(&c, s)
-	readUpstreams(&c, s)
-	readModels(&c, s)
-	readPrices(&c, s)
-	readTenants(&c, s)
-	readStore(&c, s)
-	return s, c.err
+	s, faults := read(cfg)
+	var err error
+	for _, fault := range faults {
+		err = errors.Join(err, fault)
+	}
+	return s, err
+}
+
+func read(cfg Config) (*Settings, []*KeyError) {
+	s, c := &Settings{Config: cfg}, &validator{failed: map[string]bool{}}
+	readServer(c, s)
+	readVote(c, s)
+	readUpstreams(c, s)
+	readModels(c, s)
+	readPrices(c, s)
+	readTenants(c, s)
+	readStore(c, s)
+	return s, c.faults
 }
 
 func readServer(c *validator, s *Settings) {
@@ -69,6 +77,9 @@ func readVote(c *validator, s *Settings) {
 	c.require(v.Auto != "", "vote.auto", `must be a header value, such as "40; mode=adaptive" or "off"`)
 	c.defaultPlan("vote.auto", plan.Parser{Synonyms: synonyms}, v.Auto)
 	s.Plans = plan.Parser{Auto: v.Auto, Synonyms: synonyms}
+	if c.failed["vote.auto"] {
+		s.Plans.Auto = Default().Vote.Auto // so that each default of "auto" is not blamed too
+	}
 }
 
 func readModels(c *validator, s *Settings) {

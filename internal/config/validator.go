@@ -8,12 +8,16 @@ import (
 	"github.com/scproxy/scproxy/internal/plan"
 )
 
-// A validator reads a Config, and keeps the first fault that it finds.
-type validator struct{ err error }
+// A validator reads a Config, and keeps the first fault of each key. A later
+// one may only follow from the first, or quote a secret that the first refused.
+type validator struct {
+	faults []*KeyError
+	failed map[string]bool
+}
 
 func (c *validator) check(key string, err error) {
-	if c.err == nil && err != nil {
-		c.err = &keyError{key, err}
+	if err != nil && !c.failed[key] {
+		c.faults, c.failed[key] = append(c.faults, &KeyError{key, err}), true
 	}
 }
 
@@ -49,14 +53,14 @@ func (c *validator) defaultPlan(key string, parser plan.Parser, value string) *p
 	return &p
 }
 
-// A keyError is a bad value. Its key is written as "tenant[2].budget[1].per".
-type keyError struct {
-	key string
-	err error
+// A KeyError is a bad value. Its key is written as "tenant[2].budget[1].per".
+type KeyError struct {
+	Key string
+	Err error
 }
 
-func (e *keyError) Error() string { return e.key + ": " + e.err.Error() }
-func (e *keyError) Unwrap() error { return e.err }
+func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
+func (e *KeyError) Unwrap() error { return e.Err }
 
 // entry names an entry of an array of tables, counting from 1 as people do.
 func entry(array string, index int) string { return fmt.Sprintf("%s[%d]", array, index+1) }

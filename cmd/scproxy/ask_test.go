@@ -191,6 +191,16 @@ func TestAskShowsDisputedFields(t *testing.T) {
 	wantShown(t, d.must("ask", "--vote", "3; consensus", "Extract."), "closest, chosen field by field", "Disputed: b 0.67, c 0.67", `Consensus: {"a":1,"b":1,"c":1}`)
 }
 
+func TestAskSpeaksOfFieldsOnlyWhereThereAreAny(t *testing.T) {
+	d := newCLI(t, sim.Cycle(
+		sim.Reply{Text: "No."}, sim.Reply{Text: "No."},
+		sim.Reply{Text: "Yes, the fee is $12."}, sim.Reply{Text: "Yes, the fee is $15."}, sim.Reply{Text: "Yes, the fee is $20."}))
+	out := d.must("ask", "Is there a fee?")
+	if wantShown(t, out, "closest, the usual answer with differing details"); strings.Contains(out, "field") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestAskShowsTheMeanAndTheCost(t *testing.T) {
 	d := newCLI(t, sim.Answers("4", "4", "5"))
 	config := d.file("config.toml", "[[model]]\nmatch = 'm'\nprice = { input = 1000.0, output = 1000.0 }")

@@ -131,7 +131,8 @@ func (s screen) verdict(v proxy.Verdict) {
 	}
 	note(v.Outcome == proxy.Skipped, "one plain call was made instead of a vote")
 	note(v.Outcome == proxy.Judged && v.Tie, "after a tie")
-	note(v.Outcome == vote.Closest, "chosen field by field")
+	note(v.Outcome == vote.Closest && len(v.Fields) > 0, "chosen field by field")
+	note(v.Outcome == vote.Closest && len(v.Fields) == 0, "the usual answer with differing details")
 	note(v.Samples == 1, "a single sample")
 	note(v.Samples > 1, "agreement %.2f over %d samples", v.Agreement, v.Samples)
 	if v.Diversity != nil {

@@ -1,10 +1,9 @@
 package redistest
 
 import (
-	"net"
+	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +20,7 @@ func StartCluster(t testing.TB, masters int, options ...string) []*Server {
 		nodes[i].Do("CLUSTER", "SET-CONFIG-EPOCH", i+1)
 		nodes[i].Do("CLUSTER", "ADDSLOTSRANGE", i*clusterSlots/masters, (i+1)*clusterSlots/masters-1)
 		for _, earlier := range nodes[:i] {
-			nodes[i].meet(earlier)
+			nodes[i].Do("CLUSTER", "MEET", host, earlier.port, earlier.clusterPort)
 		}
 	}
 	for _, node := range nodes {
@@ -34,7 +33,7 @@ func StartCluster(t testing.TB, masters int, options ...string) []*Server {
 func StartClusterReplica(t testing.TB, master *Server) *Server {
 	t.Helper()
 	replica, id := startNode(t, nil), master.Do("CLUSTER", "MYID")
-	replica.meet(master)
+	replica.Do("CLUSTER", "MEET", host, master.port, master.clusterPort)
 	replica.Await(id, "CLUSTER", "NODES")
 	replica.Do("CLUSTER", "REPLICATE", id)
 	replica.Await("master_link_status:up", "INFO", "replication")
@@ -44,23 +43,16 @@ func StartClusterReplica(t testing.TB, master *Server) *Server {
 
 func startNode(t testing.TB, options []string) *Server {
 	t.Helper()
-	bus := reservePort(t)
-	return start(t, func(port string) []string {
-		return append([]string{"--port", port, "--cluster-enabled", "yes", "--cluster-port", bus}, options...)
-	})
-}
-
-func (s *Server) meet(other *Server) {
-	s.t.Helper()
-	host, port, _ := net.SplitHostPort(other.Addr)
-	s.Do("CLUSTER", "MEET", host, port, strings.Fields(strings.Trim(other.Do("CONFIG", "GET", "cluster-port"), "[]"))[1])
+	port := reservePort(t)
+	node := Start(t, append([]string{"--cluster-enabled", "yes", "--cluster-port", port}, options...)...)
+	node.clusterPort = port
+	return node
 }
 
 // StartReplica runs a replica of the master, and waits until it has the data.
 func StartReplica(t testing.TB, master *Server) *Server {
 	t.Helper()
-	host, port, _ := net.SplitHostPort(master.Addr)
-	replica := Start(t, "--replicaof", host, port)
+	replica := Start(t, "--replicaof", host, master.port)
 	replica.Await("master_link_status:up", "INFO", "replication")
 	return replica
 }
@@ -68,15 +60,11 @@ func StartReplica(t testing.TB, master *Server) *Server {
 // StartSentinel runs a sentinel that watches the master under the given name. Its URL has that name.
 func StartSentinel(t testing.TB, name string, master *Server) *Server {
 	t.Helper()
-	host, masterPort, _ := net.SplitHostPort(master.Addr)
-	config := filepath.Join(t.TempDir(), "sentinel.conf")
-	s := start(t, func(port string) []string {
-		// A sentinel needs a file of its own to write to.
-		if err := os.WriteFile(config, []byte("sentinel monitor "+strconv.Quote(name)+" "+host+" "+masterPort+" 1\n"), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return []string{config, "--sentinel", "--port", port}
-	})
+	config := filepath.Join(t.TempDir(), "sentinel.conf") // a sentinel needs a file of its own to write to
+	if err := os.WriteFile(config, fmt.Appendf(nil, "sentinel monitor %q %s %s 1\n", name, host, master.port), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := Start(t, config, "--sentinel")
 	s.URL += "?master_name=" + name
 	return s
 }

@@ -10,12 +10,15 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
+
+const host = "127.0.0.1"
 
 // startTimeout outlasts the 30 seconds for which a sentinel stands still after a stall.
 const startTimeout = 2 * time.Minute
@@ -31,22 +34,25 @@ type Server struct {
 
 	t       testing.TB
 	program string
-	options func(port string) []string
+	args    []string
 	process *exec.Cmd
+
+	port, clusterPort string
 }
 
 // Start runs a server with any further command-line options. If none is
 // installed it skips the test, or fails it when the variable CI is set.
 func Start(t testing.TB, options ...string) *Server {
 	t.Helper()
-	return start(t, func(port string) []string { return append([]string{"--port", port}, options...) })
+	return start(t, "--port", options...)
 }
 
-func start(t testing.TB, options func(port string) []string) *Server {
+// start adds portOption to the options, with a free port.
+func start(t testing.TB, portOption string, options ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, program: findProgram(t), Dir: t.TempDir(), options: options}
-	s.Addr = "127.0.0.1:" + reservePort(t)
-	s.URL = "redis://" + s.Addr
+	s := &Server{t: t, program: findProgram(t), Dir: t.TempDir(), port: reservePort(t)}
+	s.Addr, s.URL = host+":"+s.port, "redis://"+host+":"+s.port
+	s.args = slices.Concat(options, []string{portOption, s.port, "--bind", host, "--save", "", "--repl-diskless-sync-delay", "0"})
 	t.Cleanup(s.Stop)
 	s.Restart()
 	return s
@@ -84,8 +90,7 @@ func (s *Server) do(command []any) (string, error) {
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Stop()
-	_, port, _ := net.SplitHostPort(s.Addr)
-	process := exec.Command(s.program, append(s.options(port), "--bind", "127.0.0.1", "--save", "", "--repl-diskless-sync-delay", "0")...)
+	process := exec.Command(s.program, s.args...)
 	process.Dir = s.Dir
 	output, err := process.StdoutPipe()
 	process.Stderr = process.Stdout
@@ -125,7 +130,7 @@ func findProgram(t testing.TB) string {
 // An open connection keeps the kernel from giving it to anyone else, even across a restart.
 func reservePort(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", host+":0")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,12 +26,8 @@ func StartTLS(t testing.TB, options ...string) (*Server, *x509.CertPool) {
 	if err := os.WriteFile(file, identity, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := start(t, func(port string) []string {
-		return append([]string{
-			"--port", "0", "--tls-port", port, "--tls-auth-clients", "no",
-			"--tls-cert-file", file, "--tls-key-file", file,
-		}, options...)
-	})
+	onlyTLS := []string{"--port", "0", "--tls-auth-clients", "no", "--tls-cert-file", file, "--tls-key-file", file}
+	s := start(t, "--tls-port", append(onlyTLS, options...)...)
 	s.URL = "rediss://" + s.Addr
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(identity)

@@ -20,6 +20,7 @@ const maxConditions = 64
 // tierPrices holds one model's price at each service tier.
 type tierPrices map[string]Price
 
+// at gives a tier that has no rates the standard ones.
 func (p tierPrices) at(serviceTier string) Price {
 	if price, ok := p[strings.ToLower(serviceTier)]; ok {
 		return price
@@ -77,7 +78,11 @@ func parseEntry(data json.RawMessage) (tierPrices, error) {
 	if !hasInput || !hasOutput {
 		return nil, nil
 	}
-	return e.prices(), nil
+	prices := tierPrices{}
+	for when := range e {
+		prices[when.tier] = e.price(when.tier)
+	}
+	return prices, nil
 }
 
 // addRates reads the fields that are rates. Those that name no threshold apply above the given one.
@@ -128,35 +133,24 @@ func (e entry) addRanges(data json.RawMessage) error {
 	return nil
 }
 
-// prices fills in the rates that the entry leaves out, so that a tier's discount
+// price fills in the rates that the entry leaves out, so that a tier's discount
 // and a long prompt's surcharge both apply where the table gives only each alone.
-func (e entry) prices() tierPrices {
-	var thresholds []int64
-	prices := tierPrices{}
+func (e entry) price(tier string) (p Price) {
+	thresholds := map[int64]bool{}
 	for when := range e {
-		thresholds, prices[when.tier] = append(thresholds, when.threshold), Price{}
+		thresholds[when.threshold] = true
 	}
-	slices.Sort(thresholds)
-	thresholds = slices.Compact(thresholds)
-
-	standard := []band{{rates: e[condition{}].complete()}}
-	for i, threshold := range thresholds[1:] {
-		standard = append(standard, band{threshold, e[condition{standardTier, threshold}].completeFrom(standard[i].rates)})
-	}
-	for tier := range prices {
-		bands := slices.Clone(standard)
-		for i := range bands {
-			b := &bands[i]
-			if i > 0 {
-				for kind := range kindCount {
-					b.rates[kind] = scale(b.rates[kind], bands[i-1].rates[kind], standard[i-1].rates[kind])
-				}
-			}
-			b.rates = e[condition{tier, b.threshold}].completeFrom(b.rates)
+	standard := e[condition{}].complete()
+	own := standard
+	for _, threshold := range slices.Sorted(maps.Keys(thresholds)) {
+		next := e[condition{standardTier, threshold}].completeFrom(standard)
+		for kind := range own { // The tier keeps its ratio to the standard rates.
+			own[kind] = scale(next[kind], own[kind], standard[kind])
 		}
-		prices[tier] = Price{bands}
+		standard, own = next, e[condition{tier, threshold}].completeFrom(own)
+		p.bands = append(p.bands, band{threshold, own})
 	}
-	return prices
+	return p
 }
 
 // completeFrom takes unstated rates from base. Those of the cache keep their ratio to input.

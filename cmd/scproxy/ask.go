@@ -64,11 +64,11 @@ func (c *askCommand) Run(ctx context.Context, env *environment) (err error) {
 	if plan.Judge != "" && cfg.Judge.Model != "" {
 		otherModels = append(otherModels, cfg.Judge.Model)
 	}
-	client, stop, err := c.connect(settings, otherModels...)
+	client, err := c.connect(settings, otherModels...)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, stop()) }()
+	defer func() { err = errors.Join(err, client.proxy.Close()) }()
 
 	r, err := client.vote(ctx, request, header)
 	if failure, ok := errors.AsType[*callError](err); err != nil && (!ok || failure.status != http.StatusUnprocessableEntity || r.verdict.ID == "") {

@@ -62,15 +62,11 @@ func (c *demoCommand) Run(ctx context.Context, env *environment) (err error) {
 func (c *demoCommand) show(ctx context.Context, env *environment, s *service) error {
 	out, baseURL := newScreen(env.stdout), localURL(s.address)+"/v1"
 	fmt.Fprintf(out, "The real proxy is at %s, in front of a %s.\nNo key, network or language model is involved.\n", baseURL, out.paint(bold, "simulated model"))
-	direct := &http.Transport{} // the default one would follow HTTP_PROXY off this machine
-	defer direct.CloseIdleConnections()
-	caller := client{transport: direct, baseURL: baseURL}
-
 	var err error
 	if c.Report != "" {
-		err = demoReport(ctx, env, caller, c.Report)
+		err = demoReport(ctx, env, client{s.proxy, nil}, c.Report)
 	} else {
-		err = demoVotes(ctx, out, caller)
+		err = demoVotes(ctx, out, client{s.proxy, nil})
 	}
 	if err != nil {
 		return err

@@ -44,12 +44,12 @@ func (c *evalCommand) Run(ctx context.Context, env *environment) error {
 	if job.DryRun {
 		return runJob(ctx, env, job)
 	}
-	client, stop, err := c.connect(settings)
+	client, err := c.connect(settings)
 	if err != nil {
 		return err
 	}
 	job.Draw = (&sampler{client: client, options: job.HeaderOptions, log: env.stderr}).draw
-	return errors.Join(runJob(ctx, env, job), stop())
+	return errors.Join(runJob(ctx, env, job), client.proxy.Close())
 }
 
 // job returns the evaluation, less the means to draw its samples.
@@ -77,10 +77,6 @@ func (c *evalCommand) job() (job eval.Job, _ *config.Settings, err error) {
 	if err != nil {
 		return job, nil, fmt.Errorf("--options: %w", err)
 	}
-	upstream, err := settings.UpstreamURL(c.Model)
-	if err != nil {
-		return job, nil, err
-	}
 	// These are what the proxy will change in the request of a vote's first sample.
 	changes := dialect.Variation{Temperature: plan.Temperature, Drop: settings.Dropped(c.Model)}
 	if plan.Instruct {
@@ -90,7 +86,7 @@ func (c *evalCommand) job() (job eval.Job, _ *config.Settings, err error) {
 	job = eval.Job{
 		Source: c.File, Set: *set, Samples: c.Samples, Parallel: c.Parallel, DryRun: c.DryRun,
 		Out:     cmp.Or(c.Out, strings.TrimSuffix(name, filepath.Ext(name))+"-eval"),
-		Setup:   eval.Setup{Upstream: strings.TrimSuffix(upstream, "/"), Model: c.Model, Changes: changes},
+		Setup:   eval.Setup{Upstream: strings.TrimSuffix(c.upstream(settings).URL.String(), "/"), Model: c.Model, Changes: changes},
 		Extract: plan.Extract, HeaderOptions: options,
 	}
 	if price, ok := settings.PriceBook.Lookup(c.Model, ""); ok {

@@ -68,7 +68,7 @@ func (s *sampler) markRecurring(err error) error {
 	}
 	switch {
 	case e.status == http.StatusUnauthorized:
-		return fmt.Errorf("%w (check %s): %w", eval.ErrEveryCall, s.credentials.variable, err)
+		return fmt.Errorf("%w (check %s): %w", eval.ErrEveryCall, s.provider.keyVariable(), err)
 	case e.status == http.StatusNotFound, e.status == http.StatusMethodNotAllowed:
 		return fmt.Errorf("%w (check --model, --upstream and --api): %w", eval.ErrEveryCall, err)
 	case e.status == http.StatusPaymentRequired, e.Code == "budget_exceeded", e.Code == "unpriced_model", e.OutOfQuota():

@@ -33,6 +33,58 @@ func (f modelFlags) chosenAPI(cfg proxy.Config) api.API {
 	return ""
 }
 
+// settings checks the config, and that it serves the model. If it names no upstream, the calls go to the provider of their API.
+func (f modelFlags) settings(cfg proxy.Config, a api.API) (*config.Settings, error) {
+	if f.MaxTokens < 0 {
+		return nil, fmt.Errorf("--max-tokens must be at least 1, not %d", f.MaxTokens)
+	}
+	if p := providerOf(a); len(cfg.Upstreams) == 0 {
+		if err := p.checkKeyIsOwn(); err != nil {
+			return nil, err
+		}
+		cfg.SetUpstream(p.baseURL())
+	}
+	s, err := config.New(cfg)
+	if err == nil && f.upstream(s) == nil {
+		return nil, fmt.Errorf("no upstream in the config serves the model %q", f.Model)
+	}
+	return s, err
+}
+
+func (f modelFlags) upstream(s *config.Settings) *upstream.Endpoint {
+	return upstream.Route(s.Endpoints, f.Model)
+}
+
+// keyProvider says whose variables hold the key for an upstream. A provider's own host
+// gets only its own. For any other host the flags decide, and never a data set.
+func (f modelFlags) keyProvider(e *upstream.Endpoint) provider {
+	for _, p := range []provider{openAI, anthropic} {
+		if strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(e.URL.Hostname()), "."), "."+p.host) {
+			return p
+		}
+	}
+	if f.API != nil {
+		return providerOf(*f.API)
+	}
+	return openAI
+}
+
+// connect starts a proxy, which the caller must close, and returns a client with the credentials for the
+// model's upstream. It fails if a vote would also take them to another provider, for one of the other models.
+func (f modelFlags) connect(s *config.Settings, otherModels ...string) (c client, err error) {
+	own := f.keyProvider(f.upstream(s))
+	for _, model := range otherModels {
+		if e := upstream.Route(s.Endpoints, model); e != nil && e.Key == "" && e.ForwardKey && f.keyProvider(e) != own {
+			return c, fmt.Errorf("%s would also go to %s, for %q: give that upstream an api_key_env", own.keyVariable(), e.URL.Hostname(), model)
+		}
+	}
+	p, err := proxy.New(s.Config)
+	return client{p, &own}, err
+}
+
+// anthropicVersion is the oldest version of the Messages API. Every server has it, and it still takes a temperature.
+const anthropicVersion = "2023-06-01"
+
 // A provider is a vendor whose SDKs read variables that start with its prefix.
 type provider struct{ prefix, host string }
 
@@ -64,67 +116,28 @@ func (p provider) checkKeyIsOwn() error {
 	return nil
 }
 
-// credentials reads the same variables as the provider's SDKs.
-func (p provider) credentials() credentials {
-	c := credentials{variable: p.keyVariable(), key: strings.TrimSpace(os.Getenv(p.keyVariable())), header: http.Header{}}
+// setHeaders reads the same variables as the provider's SDKs.
+func (p provider) setHeaders(h http.Header, a api.API) {
 	set := func(name, value string) {
 		if value = strings.TrimSpace(value); value != "" {
-			c.header.Set(strings.TrimSpace(name), value)
+			h.Set(strings.TrimSpace(name), value)
 		}
 	}
+	key := strings.TrimSpace(os.Getenv(p.keyVariable()))
 	if p == openAI {
 		set("OpenAI-Organization", os.Getenv("OPENAI_ORG_ID"))
 		set("OpenAI-Project", os.Getenv("OPENAI_PROJECT_ID"))
-	} else if key := os.Getenv(openAI.keyVariable()); strings.HasPrefix(key, "sk-ant-") {
-		c.key = cmp.Or(c.key, key) // where OpenAI's SDKs want it for Anthropic's chat route
+	} else if other := os.Getenv(openAI.keyVariable()); strings.HasPrefix(other, "sk-ant-") {
+		key = cmp.Or(key, other) // where OpenAI's SDKs want it for Anthropic's chat route
+	}
+	if a == api.Messages {
+		set("Anthropic-Version", anthropicVersion)
+		set("X-Api-Key", key)
+	} else if key != "" {
+		set("Authorization", "Bearer "+key)
 	}
 	for line := range strings.Lines(os.Getenv(p.prefix + "CUSTOM_HEADERS")) {
 		name, value, _ := strings.Cut(line, ":")
 		set(name, value)
 	}
-	return c
-}
-
-// keyProvider says whose variables hold the key for an upstream. A provider's own host
-// gets only its own. For any other host the flags decide, and never a data set.
-func (f modelFlags) keyProvider(e *upstream.Endpoint) provider {
-	for _, p := range []provider{openAI, anthropic} {
-		if strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(e.URL.Hostname()), "."), "."+p.host) {
-			return p
-		}
-	}
-	if f.API != nil {
-		return providerOf(*f.API)
-	}
-	return openAI
-}
-
-// settings checks the config. If it names no upstream, the calls go to the provider of their API.
-func (f modelFlags) settings(cfg proxy.Config, a api.API) (*config.Settings, error) {
-	if f.MaxTokens < 0 {
-		return nil, fmt.Errorf("--max-tokens must be at least 1, not %d", f.MaxTokens)
-	}
-	if p := providerOf(a); len(cfg.Upstreams) == 0 {
-		if err := p.checkKeyIsOwn(); err != nil {
-			return nil, err
-		}
-		cfg.SetUpstream(p.baseURL())
-	}
-	return config.New(cfg)
-}
-
-// credentials returns those for the model's upstream. It fails if a vote
-// would also take them to another provider, for one of the other models.
-func (f modelFlags) credentials(s *config.Settings, otherModels ...string) (credentials, error) {
-	own := upstream.Route(s.Endpoints, f.Model)
-	if own == nil {
-		return credentials{}, fmt.Errorf("no upstream in the config serves the model %q", f.Model)
-	}
-	p := f.keyProvider(own)
-	for _, model := range otherModels {
-		if e := upstream.Route(s.Endpoints, model); e != nil && e.Key == "" && e.ForwardKey && f.keyProvider(e) != p {
-			return credentials{}, fmt.Errorf("%s would also go to %s, for %q: give that upstream an api_key_env", p.keyVariable(), e.URL.Hostname(), model)
-		}
-	}
-	return p.credentials(), nil
 }

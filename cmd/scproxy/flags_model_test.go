@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -55,8 +56,13 @@ func TestAKeyGoesOnlyWhereItIsMeantFor(t *testing.T) {
 				}
 				return
 			}
-			credentials, _ := f.credentials(s)
-			h := client{credentials: credentials}.header(a)
+			caller, err := f.connect(s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer caller.proxy.Close()
+			h := http.Header{}
+			caller.provider.setHeaders(h, a)
 			got := fmt.Sprintln(s.Endpoints[0].URL.Host, h.Get("Authorization"), h.Get("X-Api-Key"), h.Get("OpenAI-Organization"))
 			if got = strings.Join(strings.Fields(got), " "); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
@@ -73,10 +79,12 @@ func TestAVoteCannotTakeAKeyToASecondProvider(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := f.credentials(s, "claude-y"); err != nil {
-		t.Error(err)
+	caller, err := f.connect(s, "claude-y")
+	if err != nil {
+		t.Fatal(err)
 	}
-	if _, err := f.credentials(s, "claude-y", "gpt-x"); !strings.Contains(fmt.Sprint(err), "ANTHROPIC_API_KEY would also go to api.openai.com") {
+	defer caller.proxy.Close()
+	if _, err := f.connect(s, "claude-y", "gpt-x"); !strings.Contains(fmt.Sprint(err), "ANTHROPIC_API_KEY would also go to api.openai.com") {
 		t.Errorf("got %v", err)
 	}
 }

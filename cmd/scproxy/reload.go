@@ -63,8 +63,18 @@ func (r *reloader) apply(p *proxy.Proxy, load func() (proxy.Config, error), logg
 }
 
 func losesSafeguards(before, after proxy.Config) bool {
-	return len(after.Tenants) == 0 && len(before.Tenants) > 0 || countURLs(after) < countURLs(before) ||
-		len(after.Budgets) < len(before.Budgets) || lastTenantLosesBudgets(before, after)
+	if len(after.Budgets) < len(before.Budgets) || countURLs(after) < countURLs(before) {
+		return true
+	}
+	if len(after.Tenants) == 0 {
+		return len(before.Tenants) > 0
+	}
+	// The file may be cut between its last tenant and that tenant's budgets.
+	// Removing a whole tenant loses its budgets too, but revokes its keys, and is safe.
+	last := after.Tenants[len(after.Tenants)-1]
+	return slices.ContainsFunc(before.Tenants, func(t proxy.TenantConfig) bool {
+		return t.Name == last.Name && len(t.Budgets) > len(last.Budgets)
+	})
 }
 
 // countURLs leaves out an upstream without one, which stands for OpenAI.
@@ -75,16 +85,4 @@ func countURLs(cfg proxy.Config) (n int) {
 		}
 	}
 	return n
-}
-
-// lastTenantLosesBudgets finds a file cut between a tenant and its budgets.
-// Removing a whole tenant loses its budgets too, but revokes its keys, and is safe.
-func lastTenantLosesBudgets(before, after proxy.Config) bool {
-	if len(after.Tenants) == 0 {
-		return false
-	}
-	last := after.Tenants[len(after.Tenants)-1]
-	return slices.ContainsFunc(before.Tenants, func(t proxy.TenantConfig) bool {
-		return t.Name == last.Name && len(t.Budgets) > len(last.Budgets)
-	})
 }

@@ -3,11 +3,11 @@ package config
 import (
 	"crypto/sha256"
 	"crypto/tls"
-	"fmt"
+	"encoding/hex"
+	"errors"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/tidwall/match"
 
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/price"
@@ -30,39 +30,28 @@ type Settings struct {
 	// Ledger is set by whoever opens the store. It is nil without budgets.
 	Ledger *budget.Ledger
 
-	models     []modelRule
-	tenantKeys map[[sha256.Size]byte]*Tenant
+	modelPlans []modelPlan
+	tenantKeys map[string]*Tenant // by the SHA-256 of the key
 }
 
-type modelRule struct {
-	ModelConfig
-	plan *plan.Plan // nil if it has no default
+// Identify finds the caller that has a key.
+func (s *Settings) Identify(key string) Caller {
+	hash := sha256.Sum256([]byte(key))
+	if t := s.tenantKeys[string(hash[:])]; t != nil {
+		return Caller{t, TenantOwnerPrefix + t.Name, strings.HasPrefix(key, keyPrefix)}
+	}
+	var digits [32]byte
+	hex.Encode(digits[:], hash[:16])
+	return Caller{Tenant: s.Anyone, Owner: KeyOwnerPrefix + string(digits[:])}
 }
 
-// ModelPlan returns the default vote of the first matching rule that has one.
-func (s *Settings) ModelPlan(model string) *plan.Plan {
-	for _, m := range s.models {
-		if m.plan != nil && match.Match(model, m.Match) {
-			return m.plan
-		}
+// CheckGuarded refuses to serve a held key to anyone who reaches the port.
+func (s *Settings) CheckGuarded() error {
+	if s.HoldsKey() && len(s.Named) == 0 {
+		return errors.New("an upstream has api_key_env but there is no [[tenant]], so anyone who reached the port " +
+			"could spend that key: add a tenant with `scproxy key`")
 	}
 	return nil
-}
-
-// Dropped returns the parameters that any matching rule drops.
-func (s *Settings) Dropped(model string) []string {
-	var names []string
-	for _, m := range s.models {
-		if match.Match(model, m.Match) {
-			names = append(names, m.Drop...)
-		}
-	}
-	return names
-}
-
-// HasModelPlans reports whether a call's model can decide its default vote.
-func (s *Settings) HasModelPlans() bool {
-	return slices.ContainsFunc(s.models, func(m modelRule) bool { return m.plan != nil })
 }
 
 // HoldsKey reports whether any upstream is called on the proxy's own key.
@@ -81,15 +70,6 @@ func (s *Settings) RoutesByModel() bool { return !s.Endpoints[0].CatchAll() }
 // HasBudgets reports whether a store is needed.
 func (s *Settings) HasBudgets() bool {
 	return len(s.Anyone.Budgets) > 0 || slices.ContainsFunc(s.Named, func(t *Tenant) bool { return len(t.Budgets) > 0 })
-}
-
-// UpstreamURL returns the base URL that calls for a model go to.
-func (s *Settings) UpstreamURL(model string) (string, error) {
-	endpoint := upstream.Route(s.Endpoints, model)
-	if endpoint == nil {
-		return "", fmt.Errorf("no upstream in the config serves the model %q", model)
-	}
-	return endpoint.URL.String(), nil
 }
 
 // StartBy returns how long a call that arrives now may wait for rate limits. It

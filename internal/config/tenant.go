@@ -1,11 +1,13 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/scproxy/scproxy/internal/plan"
 	"github.com/scproxy/scproxy/internal/route"
@@ -33,14 +35,36 @@ type Tenant struct {
 	UpstreamKey string
 }
 
+// A Caller is who sent a request.
+type Caller struct {
+	*Tenant
+	// Owner is the name that the caller's spending is kept under.
+	Owner string
+	// Private is set if the caller's key means something only to this proxy.
+	Private bool
+}
+
+// How the owners of budgets are named in the store.
+const (
+	TotalOwner        = "total"
+	TenantOwnerPrefix = "tenant:"
+	KeyOwnerPrefix    = "key:"
+)
+
+// Fingerprint shortens a key's owner to what logs and /budgets show.
+func Fingerprint(owner string) string {
+	hash, _ := strings.CutPrefix(owner, KeyOwnerPrefix)
+	return hash[:min(len(hash), 12)]
+}
+
 func readTenants(c *validator, s *Settings) {
 	s.Anyone = &Tenant{
 		MaxSamples:  s.Vote.MaxSamples,
 		DefaultPlan: cmp.Or(c.defaultPlan("vote.default", s.Plans, s.Vote.Default), &plan.Plan{}),
 		Budgets:     readBudgets(c, "budget", s.Budgets),
 	}
-	s.tenantKeys = map[[sha256.Size]byte]*Tenant{}
-	named := map[string]bool{}
+	s.tenantKeys = map[string]*Tenant{}
+	named, emptyKey := map[string]bool{}, sha256.Sum256(nil)
 	for i, config := range s.Tenants {
 		key := entry("tenant", i)
 		c.require(config.Name != "" && len(config.Name) <= 128, key+".name", "needs a name of at most 128 bytes")
@@ -51,13 +75,11 @@ func readTenants(c *validator, s *Settings) {
 
 		c.require(len(config.KeySHA256) > 0, key+".key_sha256", "needs at least one hash, from `scproxy key`")
 		for _, text := range config.KeySHA256 {
-			var hash [sha256.Size]byte
-			decoded, err := hex.DecodeString(text)
-			copy(hash[:], decoded)
-			c.require(err == nil && len(decoded) == len(hash), key+".key_sha256", "must hold hashes of 64 hex digits, not the keys themselves")
-			c.require(hash != sha256.Sum256(nil), key+".key_sha256", "holds the hash of an empty key")
-			c.require(cmp.Or(s.tenantKeys[hash], t) == t, key+".key_sha256", "repeats a key of an earlier tenant")
-			s.tenantKeys[hash] = t
+			hash, err := hex.DecodeString(text)
+			c.require(err == nil && len(hash) == sha256.Size, key+".key_sha256", "must hold hashes of 64 hex digits, not the keys themselves")
+			c.require(!bytes.Equal(hash, emptyKey[:]), key+".key_sha256", "holds the hash of an empty key")
+			c.require(cmp.Or(s.tenantKeys[string(hash)], t) == t, key+".key_sha256", "repeats a key of an earlier tenant")
+			s.tenantKeys[string(hash)] = t
 		}
 	}
 }

@@ -20,11 +20,11 @@ func New(cfg Config) (*Settings, error) {
 		return nil, errors.New("the Config is empty: start from DefaultConfig or LoadConfig")
 	}
 	s, faults := read(cfg)
-	var err error
-	for _, fault := range faults {
-		err = errors.Join(err, fault)
+	errs := make([]error, len(faults))
+	for i, fault := range faults {
+		errs[i] = fault
 	}
-	return s, err
+	return s, errors.Join(errs...)
 }
 
 func read(cfg Config) (*Settings, []*KeyError) {
@@ -33,10 +33,19 @@ func read(cfg Config) (*Settings, []*KeyError) {
 	readVote(c, s)
 	readUpstreams(c, s)
 	readModels(c, s)
-	readPrices(c, s)
 	readTenants(c, s)
 	readStore(c, s)
 	return s, c.faults
+}
+
+// CheckServer returns what is wrong with serving this config. Beyond what [New]
+// checks, it refuses to hold a key that no tenants guard.
+func (c Config) CheckServer() error {
+	s, err := New(c)
+	if err != nil {
+		return err
+	}
+	return s.CheckGuarded()
 }
 
 func readServer(c *validator, s *Settings) {
@@ -79,17 +88,5 @@ func readVote(c *validator, s *Settings) {
 	s.Plans = plan.Parser{Auto: v.Auto, Synonyms: synonyms}
 	if c.failed["vote.auto"] {
 		s.Plans.Auto = Default().Vote.Auto // so that each default of "auto" is not blamed too
-	}
-}
-
-func readModels(c *validator, s *Settings) {
-	for i, m := range s.Models {
-		key := entry("model", i)
-		c.require(m.Match != "", key+".match", `needs a pattern, such as "my-deployment*"`)
-		for _, name := range m.Drop {
-			c.require(!slices.Contains([]string{"", "model", "stream", "input", "messages", "store"}, name),
-				key+".drop", "%q cannot be dropped", name)
-		}
-		s.models = append(s.models, modelRule{m, c.defaultPlan(key+".default", s.Plans, m.Default)})
 	}
 }

@@ -1,6 +1,8 @@
 package price
 
 import (
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/tidwall/match"
@@ -15,19 +17,30 @@ type Rule struct {
 // Book joins configured rules with a table. It never changes. A nil Book prices nothing.
 type Book struct {
 	rules []Rule
-	table *Table
+	table table
 }
 
-// NewBook returns nil if there are no rules and no table.
-func NewBook(rules []Rule, table *Table) *Book {
-	if len(rules) == 0 && table == nil {
-		return nil
+// NewBook reads the table at the path, unless that is empty. With no rules and no table, the Book is nil.
+func NewBook(rules []Rule, tablePath string) (*Book, error) {
+	if tablePath == "" && len(rules) == 0 {
+		return nil, nil
 	}
-	return &Book{rules: rules, table: table}
+	b := &Book{rules: rules}
+	if tablePath == "" {
+		return b, nil
+	}
+	data, err := os.ReadFile(tablePath)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.table.parse(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", tablePath, err)
+	}
+	return b, nil
 }
 
 // Lookup returns the price of the first rule that matches the model, whatever
-// the service tier, or else the table's.
+// the service tier, or else the table's at that tier, such as "flex" or "priority".
 //
 // A request for an alias is answered by a dated snapshot, so a rule for the
 // alias covers its snapshots too, unless another rule names the date.
@@ -43,5 +56,6 @@ func (b *Book) Lookup(model, serviceTier string) (Price, bool) {
 	if i >= 0 {
 		return b.rules[i].Price, true
 	}
-	return b.table.Lookup(model, serviceTier)
+	prices := b.table.find(model)
+	return prices.at(serviceTier), prices != nil
 }

@@ -1,7 +1,7 @@
 // Package price works out what one call to a model costs, in whole nanodollars.
 //
 // A [Book] finds a model's [Price] among the configured rules, or else in a
-// [Table] in LiteLLM's format. There are no built-in prices, which would go stale.
+// table in LiteLLM's format. There are no built-in prices, which would go stale.
 package price
 
 import (
@@ -11,6 +11,23 @@ import (
 )
 
 const million = 1_000_000
+
+// maxDollars keeps every amount and rate well inside an int64.
+const maxDollars = 1e9
+
+// USD is an amount in nanodollars.
+type USD int64
+
+// FromDollars rounds to the nearest nanodollar. It refuses what is negative, not a number or over a billion.
+func FromDollars(dollars float64) (USD, error) {
+	if dollars >= 0 && dollars <= maxDollars {
+		return USD(math.Round(dollars * 1e9)), nil
+	}
+	return 0, fmt.Errorf("must be from 0 to %d dollars, not %v", int64(maxDollars), dollars)
+}
+
+// Dollars returns the amount for display. Add amounts as USD, which is exact.
+func (u USD) Dollars() float64 { return float64(u) / 1e9 }
 
 // Tokens is the usage of one call.
 type Tokens struct {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,55 +14,42 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Table holds the prices of a file in the format of LiteLLM's
-// model_prices_and_context_window.json. It never changes. A nil Table prices nothing.
-type Table struct {
+// A table holds the prices of a file in the format of LiteLLM's model_prices_and_context_window.json.
+type table struct {
 	models map[string]tierPrices // by key, and by key in lower case
 	// unprefixed has "provider/model" under "model". The value is nil if the providers' prices differ.
 	unprefixed map[string]tierPrices
 }
 
-// LoadTable reads a price file. An error names the line or the key at fault.
-func LoadTable(path string) (*Table, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	table, err := parseTable(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return table, nil
-}
-
-func parseTable(data []byte) (*Table, error) {
+// parse fills the table. An error names the line or the key at fault.
+func (t *table) parse(data []byte) error {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var entries map[string]json.RawMessage
 	err = json.Unmarshal(data, &entries)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n")), err)
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n")), err)
 	} else if err != nil {
-		return nil, errors.New("line 1: the file must be a JSON object with a key for each model")
+		return errors.New("line 1: the file must be a JSON object with a key for each model")
 	}
 	delete(entries, "sample_spec") // It describes the format.
 
-	t := &Table{models: map[string]tierPrices{}, unprefixed: map[string]tierPrices{}}
+	t.models, t.unprefixed = map[string]tierPrices{}, map[string]tierPrices{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		prices, err := parseEntry(resolveAlias(entries, name))
 		if err != nil {
-			return nil, fmt.Errorf("model %q: %w", name, err)
+			return fmt.Errorf("model %q: %w", name, err)
 		}
 		if prices != nil {
 			t.add(name, prices)
 		}
 	}
 	if len(t.models) == 0 {
-		return nil, errors.New("no model has both input_cost_per_token and output_cost_per_token")
+		return errors.New("no model has both input_cost_per_token and output_cost_per_token")
 	}
-	return t, nil
+	return nil
 }
 
 // resolveAlias returns the entry that the named one is an alias of, or else the named one.
@@ -77,7 +63,7 @@ func resolveAlias(entries map[string]json.RawMessage, name string) json.RawMessa
 	return entries[name]
 }
 
-func (t *Table) add(name string, prices tierPrices) {
+func (t *table) add(name string, prices tierPrices) {
 	t.models[name] = prices
 	name = strings.ToLower(name)
 	if t.models[name] == nil {
@@ -92,27 +78,21 @@ func (t *Table) add(name string, prices tierPrices) {
 	}
 }
 
-// Lookup returns a model's price at a service tier, such as "flex" or
-// "priority". A tier that the model has no rates for gets the standard ones.
-//
-// It tries the name, and then ever shorter forms of it. If the table lists the
-// model only under providers' prefixes, it is priced if they all agree.
-func (t *Table) Lookup(model, serviceTier string) (Price, bool) {
-	if t == nil {
-		return Price{}, false
-	}
+// find tries a model's name, and then ever shorter forms of it. If the table lists
+// the model only under providers' prefixes, it is priced if they all agree.
+func (t *table) find(model string) tierPrices {
 	if prices := t.models[model]; prices != nil {
-		return prices.at(serviceTier), true
+		return prices
 	}
 	names := shorterNames(strings.ToLower(model))
 	for _, index := range []map[string]tierPrices{t.models, t.unprefixed} {
 		for _, name := range names {
 			if prices := index[name]; prices != nil {
-				return prices.at(serviceTier), true
+				return prices
 			}
 		}
 	}
-	return Price{}, false
+	return nil
 }
 
 // maxPrefixes allows for names such as "openrouter/openai/gpt-4o".

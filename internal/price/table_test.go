@@ -13,13 +13,13 @@ import (
 
 const samplePath = "testdata/prices.json"
 
-func sampleTable(t *testing.T) *Table {
+func newBook(t *testing.T, rules []Rule, tablePath string) *Book {
 	t.Helper()
-	table, err := LoadTable(samplePath)
+	book, err := NewBook(rules, tablePath)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return table
+	return book
 }
 
 func sampleFile(t testing.TB) []byte {
@@ -47,7 +47,7 @@ func wantInputRates(t *testing.T, book *Book, rates map[string]float64) {
 }
 
 func TestATableFindsAModelByAnyOfItsNames(t *testing.T) {
-	wantInputRates(t, NewBook(nil, sampleTable(t)), map[string]float64{
+	wantInputRates(t, newBook(t, nil, samplePath), map[string]float64{
 		"wren": 1, "Wren": 1, "wren-latest": 1, "openai/wren": 1, "router/openai/wren": 1,
 		"wren-2031-06-30": 1, "wren-20310630": 1, "wren@20310630": 1, "wren-2030-01-15": 3, "openai/wren-2030-01-15": 3,
 		"cloud/wren": 1.1, "cloud/wren-2031-06-30": 1.1, "ft:wren-2031-06-30:acme::x1": 6,
@@ -59,7 +59,7 @@ func TestATableFindsAModelByAnyOfItsNames(t *testing.T) {
 }
 
 func TestRatesDependOnTheTierAndThePrompt(t *testing.T) {
-	table := sampleTable(t)
+	book := newBook(t, nil, samplePath)
 	for _, c := range []struct {
 		model, tier string
 		prompt      int64
@@ -74,7 +74,7 @@ func TestRatesDependOnTheTierAndThePrompt(t *testing.T) {
 		{"north/Lab/Kite-9B", "", 32_000, [...]float64{0.5, 0.7, 0.5, 0.5, 0.5}},
 		{"north/Lab/Kite-9B", "", 32_001, [...]float64{0.8, 0.9, 0.8, 0.8, 0.8}},
 	} {
-		p, _ := table.Lookup(c.model, c.tier)
+		p, _ := book.Lookup(c.model, c.tier)
 		if got := dollarsPerMillion(p, c.prompt); got != c.want {
 			t.Errorf("%s at %q with %d tokens: got %v, want %v", c.model, c.tier, c.prompt, got, c.want)
 		}
@@ -86,18 +86,19 @@ func TestTheFirstMatchingRuleComesBeforeTheTable(t *testing.T) {
 		return Rule{pattern, mustNew(t, PerMillion{Input: &dollars, Output: &dollars})}
 	}
 	rules := []Rule{rule("wren", 10), rule("wren-2031-*", 20), rule("w*", 30), rule("wagtail", 40)}
-	wantInputRates(t, NewBook(rules, sampleTable(t)), map[string]float64{
+	wantInputRates(t, newBook(t, rules, samplePath), map[string]float64{
 		"wren": 10, "wren-2030-01-15": 10, "wren-2031-06-30": 20, "wagtail": 30, "heron": 2, "owl": unpriced,
 	})
-	wantInputRates(t, NewBook(rules, nil), map[string]float64{"wren": 10, "heron": unpriced})
-	wantInputRates(t, NewBook(nil, nil), map[string]float64{"wren": unpriced})
+	wantInputRates(t, newBook(t, rules, ""), map[string]float64{"wren": 10, "heron": unpriced})
+	wantInputRates(t, newBook(t, nil, ""), map[string]float64{"wren": unpriced})
 }
 
 func TestAFileSavedOnWindowsGivesTheSameTable(t *testing.T) {
 	crlf := bytes.ReplaceAll(sampleFile(t), []byte("\n"), []byte("\r\n"))
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
 	for _, data := range [][]byte{crlf, append([]byte("\ufeff"), crlf...), utf16} {
-		if got, err := parseTable(data); err != nil || !reflect.DeepEqual(got, sampleTable(t)) {
+		var got table
+		if err := got.parse(data); err != nil || !reflect.DeepEqual(got, newBook(t, nil, samplePath).table) {
 			t.Errorf("a file that starts with %q differs: %v", data[:4], err)
 		}
 	}
@@ -122,7 +123,7 @@ func TestABadFileIsRefusedWithItsLineOrKey(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := LoadTable(path); err == nil || !strings.HasPrefix(err.Error(), path+": "+want) {
+		if _, err := NewBook(nil, path); err == nil || !strings.HasPrefix(err.Error(), path+": "+want) {
 			t.Errorf("%q gave %v, want %s", text, err, want)
 		}
 	}
@@ -132,16 +133,16 @@ func FuzzTable(f *testing.F) {
 	f.Add(sampleFile(f), "openai/heron-20310630", "flex", int64(300_000))
 	f.Add([]byte(`{"a":{"input_cost_per_token":0,"output_cost_per_token":1e3,"input_cost_per_token_above_1k_tokens_x":9}}`), "a", "x", int64(1001))
 	f.Fuzz(func(t *testing.T, data []byte, model, tier string, prompt int64) {
-		table, err := parseTable(data)
-		if err != nil {
+		var book Book
+		if book.table.parse(data) != nil {
 			return
 		}
-		p, _ := table.Lookup(model, tier)
+		p, _ := book.Lookup(model, tier)
 		if less, more := p.Cost(Tokens{Input: prompt}), p.Cost(Tokens{Input: prompt, Output: 9}); less < 0 || more < less {
 			t.Errorf("a call costs %v, and %v with more output", less, more)
 		}
-		for name := range table.models {
-			p, ok := table.Lookup(name, tier)
+		for name := range book.table.models {
+			p, ok := book.Lookup(name, tier)
 			if !ok || p.bands[0].threshold != 0 {
 				t.Fatalf("%q has no price for a short prompt", name)
 			}

@@ -6,58 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"strings"
 
-	"github.com/scproxy/scproxy/internal/config"
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/eval/api"
 	"github.com/scproxy/scproxy/proxy"
 )
 
-// anthropicVersion is the oldest version of the Messages API. Every server has it, and it still takes a temperature.
-const anthropicVersion = "2023-06-01"
-
-// A client asks the proxy for votes. It does not retry, because the proxy does.
+// A client asks a proxy in this process for votes. It does not retry, because the proxy does.
 type client struct {
-	transport   http.RoundTripper
-	baseURL     string
-	credentials credentials
-}
-
-type credentials struct {
-	key      string
-	variable string // where the key came from
-	header   http.Header
-}
-
-// connect starts a proxy, and returns a client that calls it in process.
-func (f modelFlags) connect(s *config.Settings, otherModels ...string) (c client, stop func() error, err error) {
-	const anyHost = "https://scproxy.invalid/v1" // the proxy puts the upstream's URL in its place
-	credentials, err := f.credentials(s, otherModels...)
-	if err != nil {
-		return c, nil, err
-	}
-	p, err := proxy.New(s.Config)
-	if err != nil {
-		return c, nil, err
-	}
-	return client{p, anyHost, credentials}, p.Close, nil
-}
-
-func (c client) header(a api.API) http.Header {
-	h := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"scproxy"}}
-	name, value := "Authorization", "Bearer "+c.credentials.key
-	if a == api.Messages {
-		h.Set("Anthropic-Version", anthropicVersion)
-		name, value = "X-Api-Key", c.credentials.key
-	}
-	if c.credentials.key != "" {
-		h.Set(name, value)
-	}
-	maps.Copy(h, c.credentials.header)
-	return h
+	proxy    *proxy.Proxy
+	provider *provider // whose credentials to send; nil for none
 }
 
 // A reply is what came of a vote. A failed one can still have a verdict.
@@ -82,13 +42,17 @@ func (e *callError) Error() string {
 
 // vote sends a request with a value for the X-Self-Consistency header.
 func (c client) vote(ctx context.Context, request api.Request, value string) (reply, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.baseURL+request.API.Path(), strings.NewReader(request.Body))
+	const anyHost = "https://scproxy.invalid/v1" // the proxy puts the upstream's URL in its place
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, anyHost+request.API.Path(), strings.NewReader(request.Body))
 	if err != nil {
 		return reply{}, err
 	}
-	req.Header = c.header(request.API)
+	req.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"scproxy"}}
+	if c.provider != nil {
+		c.provider.setHeaders(req.Header, request.API)
+	}
 	req.Header.Set(proxy.Header, value)
-	resp, err := c.transport.RoundTrip(req) // an http.Client would follow redirects
+	resp, err := c.proxy.RoundTrip(req) // an http.Client would follow redirects
 	if err != nil {
 		return reply{}, cmp.Or(ctx.Err(), err)
 	}

@@ -21,11 +21,9 @@ type configFlags struct {
 // load reads the file, if there is one, and puts the flags over it.
 func (f configFlags) load() (cfg proxy.Config, err error) {
 	if cfg = proxy.DefaultConfig(); f.Config != "" {
-		if cfg, err = proxy.LoadConfig(f.Config); err != nil {
-			return cfg, err
-		}
+		cfg, err = proxy.LoadConfig(f.Config)
 	}
-	err = errors.Join(
+	err = errors.Join(err,
 		override(&cfg, "upstream", f.Upstream, func(c *proxy.Config) { c.SetUpstream(f.Upstream) }),
 		override(&cfg, "store-url", f.StoreURL, func(c *proxy.Config) { c.Store = proxy.StoreConfig{URL: f.StoreURL} }))
 	return cfg, err
@@ -57,10 +55,7 @@ type serverFlags struct {
 // load returns a config that has passed the checks for serving.
 func (f serverFlags) load() (proxy.Config, error) {
 	cfg, err := f.configFlags.load()
-	if err != nil {
-		return cfg, err
-	}
-	if err := errors.Join(
+	if err := errors.Join(err,
 		override(&cfg, "listen", f.Listen, func(c *proxy.Config) { c.Listen = f.Listen }),
 		override(&cfg, "admin-listen", f.AdminListen, func(c *proxy.Config) { c.AdminListen = f.AdminListen }),
 	); err != nil {

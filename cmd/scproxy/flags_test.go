@@ -80,6 +80,11 @@ func TestCheckNamesWhatWouldStopTheStart(t *testing.T) {
 	}
 }
 
+func TestCheckNamesBadFlagsBesideABadFile(t *testing.T) {
+	_, err := outputOf(t, "check", "--config", saveConfig(t, "review.below = 2"), "--upstream", "nowhere", "--listen", "here")
+	wantShown(t, fmt.Sprint(err), "line 1: review.below", "--upstream or", "--listen or")
+}
+
 func TestKeyPrintsLinesThatLetItsKeyIn(t *testing.T) {
 	const name = `Zoë's "app" \`
 	out, err := outputOf(t, "key", name)

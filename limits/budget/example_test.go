@@ -16,11 +16,12 @@ func ExampleReservation() {
 		{Owner: "total", Unit: budget.USD, Per: budget.Month, Limit: 50e9},
 	}
 
-	// A vote reserves five samples, and is decided after three.
+	// A vote of nine samples does not fit, so it gets what is left.
 	vote := ledger.Reservation(budgets)
-	if _, err := vote.Open(ctx, 5); err != nil {
-		log.Fatal(err)
-	}
+	granted, err := vote.Open(ctx, 9)
+	fmt.Println("granted:", granted, err)
+
+	// It is decided after three, and gives back the rest.
 	if err := vote.Take(ctx, 3); err != nil {
 		log.Fatal(err)
 	}
@@ -28,11 +29,7 @@ func ExampleReservation() {
 	left, err := vote.Settle(ctx)
 	fmt.Println("left:", *left, err)
 
-	// The next vote of five does not fit, so it gets what is left.
-	granted, err := ledger.Reservation(budgets).Open(ctx, 5)
-	fmt.Println("granted:", granted, err)
-
 	// Output:
+	// granted: 7 <nil>
 	// left: 4 <nil>
-	// granted: 4 <nil>
 }

@@ -14,7 +14,7 @@ import (
 type Ledger struct {
 	store   Store
 	now     func() time.Time
-	pending pendingCharges
+	pending *pendingCharges
 }
 
 // NewLedger returns a ledger over s, which the caller must still close.
@@ -23,7 +23,9 @@ func NewLedger(s Store) *Ledger {
 }
 
 func newLedger(s Store, now func() time.Time) *Ledger {
-	return &Ledger{store: s, now: now, pending: pendingCharges{store: s, now: now, capacity: maxPendingCharges}}
+	p := &pendingCharges{store: s, now: now, capacity: maxPendingCharges}
+	p.timer = time.AfterFunc(flushInterval, p.retry)
+	return &Ledger{store: s, now: now, pending: p}
 }
 
 // Reservation starts one request's use of the budgets, without a round trip to
@@ -92,15 +94,10 @@ func (l *Ledger) apply(ctx context.Context, c *change) error {
 	}
 	err := l.pending.flush()
 	if err == nil {
-		if slices.ContainsFunc(c.entries, entry.isCharge) {
-			c.id = l.pending.ids.next()
-		}
 		err = l.store.apply(ctx, c)
 	}
 	if err != nil {
 		l.pending.add(c)
-		return unavailable(err)
 	}
-	l.pending.ids.release(c.id)
-	return nil
+	return unavailable(err)
 }

@@ -2,8 +2,8 @@ package budget
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,43 +27,37 @@ type pendingCharges struct {
 	store    Store
 	now      func() time.Time
 	capacity int64 // for entries in queue
-	ids      chargeIDs
+	timer    *time.Timer
 	flushing singleflight.Group
 	size     atomic.Int64 // entries in queue; written under mu
 
-	mu       sync.Mutex
-	queue    []*change
-	retrying bool
+	mu    sync.Mutex
+	queue []*change // the first belongs to drain, which may be sending it
 }
 
 // add queues the charges of a failed change.
 func (p *pendingCharges) add(failed *change) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var batch *change
+	if !slices.ContainsFunc(failed.entries, entry.isCharge) || p.size.Load() >= p.capacity {
+		return
+	}
+	batch := p.batchLocked(failed.id)
+	before := len(batch.entries)
 	for _, e := range failed.entries {
-		if !e.isCharge() || p.size.Load() >= p.capacity {
-			continue
+		if e.isCharge() {
+			queued := batch.include(e.counter)
+			queued.add = clamp(queued.add + e.add)
 		}
-		if batch == nil {
-			batch = p.batchLocked(failed.id)
-		}
-		if batch.find(e.counter) == nil {
-			p.size.Add(1)
-		}
-		queued := batch.include(e.counter)
-		queued.add = clamp(queued.add + e.add)
 	}
-	if batch != nil && !p.retrying {
-		p.retrying = true
-		time.AfterFunc(flushInterval, p.retry)
-	}
+	p.size.Add(int64(len(batch.entries) - before))
+	p.timer.Reset(flushInterval)
 }
 
-// batchLocked returns the change that charges with this id join. Only charges
-// that were never sent, and so have no id, can be merged.
+// batchLocked returns the change that charges with this id join. Those with an
+// id may have been applied already, so they are never merged with others.
 func (p *pendingCharges) batchLocked(id chargeID) *change {
-	if len(p.queue) > 0 && id.isZero() {
+	if len(p.queue) > 1 && id.isZero() {
 		if last := p.queue[len(p.queue)-1]; last.id.isZero() && len(last.entries) < batchCounters {
 			return last
 		}
@@ -75,12 +69,8 @@ func (p *pendingCharges) batchLocked(id chargeID) *change {
 
 // retry flushes without waiting for a request, so that other replicas see the charges.
 func (p *pendingCharges) retry() {
-	err := p.flush()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.retrying = len(p.queue) > 0 && !errors.Is(err, errStoreClosed)
-	if p.retrying {
-		time.AfterFunc(flushInterval, p.retry)
+	if err := p.flush(); p.size.Load() > 0 && !errors.Is(err, errStoreClosed) {
+		p.timer.Reset(flushInterval)
 	}
 }
 
@@ -98,68 +88,19 @@ func (p *pendingCharges) flush() error {
 }
 
 func (p *pendingCharges) drain() error {
-	for c := p.oldest(); c != nil; c = p.oldest() {
-		c.now = p.now()
-		if err := p.store.apply(context.Background(), c); err != nil {
-			return err
-		}
-		p.ids.release(c.id)
-		p.mu.Lock()
-		p.queue[0], p.queue = nil, p.queue[1:]
-		p.size.Add(-int64(len(c.entries)))
-		p.mu.Unlock()
-	}
-	return nil
-}
-
-// oldest returns the next change to send, or nil. It gives it an id, so no more charges join it.
-func (p *pendingCharges) oldest() *change {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.queue) == 0 {
-		return nil
+	for len(p.queue) > 0 {
+		c := p.queue[0]
+		c.now = p.now()
+		p.mu.Unlock()
+		err := p.store.apply(context.Background(), c)
+		p.mu.Lock()
+		if err != nil {
+			return err
+		}
+		p.queue[0], p.queue = nil, p.queue[1:]
+		p.size.Add(-int64(len(c.entries)))
 	}
-	c := p.queue[0]
-	if c.id.isZero() {
-		c.id = p.ids.next()
-	}
-	return c
-}
-
-// chargeID is an idempotency key: it makes a charge safe to resend after a lost
-// reply. Redis keeps the last number of each series, and ignores any that is not
-// higher. The local stores need none: when they fail, nothing has changed.
-type chargeID struct {
-	series string
-	number int64
-}
-
-func (id chargeID) isZero() bool { return id.number == 0 }
-
-// chargeIDs gives each series to one charge at a time, so Redis keeps only as
-// many numbers as there were charges in flight at once.
-type chargeIDs struct {
-	mu   sync.Mutex
-	idle []chargeID
-}
-
-func (ids *chargeIDs) next() chargeID {
-	ids.mu.Lock()
-	defer ids.mu.Unlock()
-	if len(ids.idle) == 0 {
-		return chargeID{series: rand.Text(), number: 1}
-	}
-	last := ids.idle[len(ids.idle)-1]
-	ids.idle = ids.idle[:len(ids.idle)-1]
-	return chargeID{series: last.series, number: last.number + 1}
-}
-
-// release frees the series of a charge that is known to have been applied.
-func (ids *chargeIDs) release(used chargeID) {
-	if used.isZero() {
-		return
-	}
-	ids.mu.Lock()
-	defer ids.mu.Unlock()
-	ids.idle = append(ids.idle, used)
+	return nil
 }

@@ -2,12 +2,14 @@ package budget
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -36,6 +38,7 @@ var changeScript = redis.NewScript(changeLua)
 // the master that Sentinel names.
 type Redis struct {
 	client *redisclient.Client
+	ids    chargeIDs
 }
 
 // OpenRedis returns a store for a redis:// or rediss:// URL. The URL names a
@@ -81,6 +84,9 @@ func (r *Redis) apply(ctx context.Context, c *change) error {
 	if err != nil {
 		return redisError(err)
 	}
+	if c.id.isZero() && slices.ContainsFunc(c.entries, entry.isCharge) {
+		c.id = r.ids.next()
+	}
 	keys := make([]string, 0, len(c.entries)+1)
 	args := append(make([]any, 0, 3+5*len(c.entries)), c.wanted, c.id.number, chargeIDSeconds)
 	for _, e := range c.entries {
@@ -92,8 +98,12 @@ func (r *Redis) apply(ctx context.Context, c *change) error {
 		keys = append(keys, prefix+"receipt:"+c.id.series)
 	}
 	reply, err := changeScript.Run(ctx, r.client, keys, args...).Int64Slice()
-	if err != nil || len(reply) == 0 {
+	if err != nil {
 		return redisError(err)
+	}
+	r.ids.release(c.id)
+	if len(reply) == 0 { // An earlier attempt applied the charge.
+		return nil
 	}
 	c.granted = reply[0]
 	for i, spent := range reply[1:] {
@@ -138,4 +148,42 @@ func redisError(err error) error {
 		return errStoreClosed
 	}
 	return err
+}
+
+// chargeID is an idempotency key: it makes a charge safe to resend after a lost
+// reply. Redis keeps the last number of each series, and ignores any that is not
+// higher. The local stores need none: when they fail, nothing has changed.
+type chargeID struct {
+	series string
+	number int64
+}
+
+func (id chargeID) isZero() bool { return id.number == 0 }
+
+// chargeIDs gives each series to one charge at a time, so Redis keeps only as
+// many numbers as there were charges in flight at once.
+type chargeIDs struct {
+	mu   sync.Mutex
+	idle []chargeID
+}
+
+func (ids *chargeIDs) next() chargeID {
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	if len(ids.idle) == 0 {
+		return chargeID{series: rand.Text(), number: 1}
+	}
+	last := ids.idle[len(ids.idle)-1]
+	ids.idle = ids.idle[:len(ids.idle)-1]
+	return chargeID{series: last.series, number: last.number + 1}
+}
+
+// release frees the series of a charge that is known to have been applied.
+func (ids *chargeIDs) release(used chargeID) {
+	if used.isZero() {
+		return
+	}
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	ids.idle = append(ids.idle, used)
 }

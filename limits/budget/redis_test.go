@@ -55,7 +55,7 @@ func TestRedisKeysAreVersionedAndExpire(t *testing.T) {
 	keys, err := client.Keys(t.Context(), "*").Result()
 	noError(t, err)
 	slices.Sort(keys)
-	want := []string{"scproxy:v1:budget:tokens:day:1956528000:total", "scproxy:v1:receipt:" + b.pending.ids.next().series}
+	want := []string{"scproxy:v1:budget:tokens:day:1956528000:total", "scproxy:v1:receipt:" + b.store.(*Redis).ids.next().series}
 	if !slices.Equal(keys, want) {
 		t.Fatalf("Redis holds %q, want %q", keys, want)
 	}

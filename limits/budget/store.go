@@ -50,9 +50,10 @@ type change struct {
 	entries []entry // each for a different counter
 	admits  bool    // whether a call is waiting to start
 	wanted  int64
-	id      chargeID // zero unless the change has a charge
 
-	granted int64 // set by the store
+	// The store sets these.
+	granted int64
+	id      chargeID // only if the change has a charge that may be applied without a reply
 }
 
 // entry is a change's part in one counter.

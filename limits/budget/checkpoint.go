@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
@@ -20,91 +19,84 @@ const (
 var errDiskStalled = errors.New("the disk is not keeping up")
 
 func (e *Embedded) startCheckpoints() {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		ticks := time.Tick(checkpointInterval)
-		for {
+	stop := make(chan struct{}) // unbuffered, so that stopping waits for a checkpoint in progress
+	e.stop = sync.OnceFunc(func() { stop <- struct{}{} })
+	go func() {
+		for ticks := time.Tick(checkpointInterval); ; {
 			select {
 			case <-ticks:
 			case <-e.wake:
-			case <-ctx.Done():
+			case <-stop:
 				return
 			}
 			e.setFailure(e.checkpoint())
 		}
-	})
-	e.stop = func() {
-		cancel()
-		running.Wait()
-	}
+	}()
 }
 
 // checkpoint moves a journal's counts into the database while changes go on in
 // the other journal. After a failure, the next call tries the same counts again.
 // Calls must not overlap.
 func (e *Embedded) checkpoint() error {
-	if sealed := e.seal(); sealed.counts != nil {
-		if err := e.db.save(sealed.counts, sealed.journal.generation+1); err != nil {
+	if e.seal() {
+		if err := e.save(&e.sealed); err != nil {
 			return err
 		}
-		sealed.journal.reset(sealed.journal.generation + 2)
-		e.mu.Lock()
-		e.sealed.counts = nil
-		e.mu.Unlock()
 	}
 	return e.db.expire(e.now())
 }
 
-// seal returns the layer to checkpoint, which has no counts if nothing changed.
-func (e *Embedded) seal() layer {
+// seal swaps the journals, unless the sealed one has yet to be saved. It reports whether there is anything to save.
+func (e *Embedded) seal() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.sealed.counts == nil && len(e.active.counts) > 0 {
+	if len(e.sealed.counts) == 0 && len(e.active.counts) > 0 {
 		e.active, e.sealed = e.sealed, e.active
-		e.active.counts = table{}
 		select {
 		case <-e.wake: // Drop any request for an early checkpoint, since this is one.
 		default:
 		}
-		e.wakeWaitersLocked()
+		e.progress.Broadcast()
 	}
-	return e.sealed
+	return len(e.sealed.counts) > 0
 }
 
-// setFailure refuses changes for the given reason, or allows them again if it is nil.
+// save moves the older journal's counts into the database, and empties it to follow the other.
+func (e *Embedded) save(j *journal) error {
+	if err := e.db.save(j.counts, j.generation+1); err != nil {
+		return err
+	}
+	_ = j.file.Truncate(0) // This only frees space: the old records fail the new generation's checksums.
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	j.generation, j.size, j.counts = j.generation+2, 0, table{}
+	return nil
+}
+
+// setFailure refuses changes for the given reason, or allows them again if it is nil. A closed store stays closed.
 func (e *Embedded) setFailure(failure error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.failure = failure
-	e.wakeWaitersLocked()
-}
-
-func (e *Embedded) wakeWaitersLocked() {
-	close(e.progress)
-	e.progress = make(chan struct{})
+	if !errors.Is(e.failure, errStoreClosed) {
+		e.failure = failure
+	}
+	e.progress.Broadcast()
 }
 
 // awaitRoomLocked returns nil once a change may be made. It unlocks while it waits.
 func (e *Embedded) awaitRoomLocked() error {
-	for e.failure == nil && e.active.journal.size >= checkpointBytes {
+	for e.failure == nil && e.active.size >= checkpointBytes {
 		select {
 		case e.wake <- struct{}{}:
 		default:
 		}
-		if e.active.journal.size < maxJournalBytes {
+		if e.active.size < maxJournalBytes {
 			break
 		}
-		progress := e.progress
-		e.mu.Unlock()
-		select {
-		case <-progress:
-		case <-time.After(maxJournalWait):
-		}
-		e.mu.Lock()
-		if e.progress == progress {
-			e.failure = errDiskStalled // The checkpoint clears it, if it ever ends.
-		}
+		// The checkpoint clears this failure, if it ever ends.
+		stall := time.AfterFunc(maxJournalWait, func() { e.setFailure(errDiskStalled) })
+		e.progress.Wait()
+		stall.Stop()
 	}
 	return e.failure
 }

@@ -113,7 +113,7 @@ func TestAFullJournalWaitsForACheckpoint(t *testing.T) {
 		e := b.embedded()
 		owners := 0
 		next := func() []Budget { owners++; return []Budget{samplesPer(Day, longOwner(owners), 1)} }
-		for e.active.journal.size < maxJournalBytes {
+		for e.active.size < maxJournalBytes {
 			b.take(t, 1, next()...)
 		}
 		if got := wantUnavailable(t, b.Reservation(next()), 1, 0); !strings.Contains(got, "not keeping up") {

@@ -86,12 +86,7 @@ func (db *database) save(counts table, generation uint64) error {
 func putCounts(tx *bolt.Tx, entries []entry) error {
 	for _, e := range entries {
 		owners, err := tx.Bucket([]byte(windowsBucket)).CreateBucketIfNotExists(e.appendTo(nil))
-		if err != nil {
-			return err
-		}
-		if e.spent == 0 {
-			err = owners.Delete([]byte(e.owner))
-		} else {
+		if err == nil {
 			err = putNumber(owners, e.owner, uint64(e.spent))
 		}
 		if err != nil {
@@ -169,6 +164,10 @@ func getNumber(b *bolt.Bucket, key string) uint64 {
 	return 0
 }
 
+// putNumber deletes the key for a zero.
 func putNumber(b *bolt.Bucket, key string, n uint64) error {
+	if n == 0 {
+		return b.Delete([]byte(key))
+	}
 	return b.Put([]byte(key), binary.BigEndian.AppendUint64(nil, n))
 }

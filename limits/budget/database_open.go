@@ -31,6 +31,9 @@ var (
 
 // openDatabase locks the file, and returns it with the generation of the first journal to replay.
 func openDatabase(path string) (db *database, generation uint64, err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, 0, err
+	}
 	if err := createDatabase(path); err != nil {
 		return nil, 0, err
 	}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -30,16 +28,10 @@ type Embedded struct {
 
 	mu sync.Mutex
 	// A counter's value is in the first of active, sealed and db that has it.
-	active   layer
-	sealed   layer         // being checkpointed; its counts are nil between checkpoints
-	progress chan struct{} // closed and replaced when a full journal may have room again
-	failure  error         // why changes are refused, if they are
-}
-
-// layer is a journal and the counts that it holds.
-type layer struct {
-	journal *journal
-	counts  table
+	active   journal
+	sealed   journal   // being checkpointed, or else empty and next to be active
+	progress sync.Cond // tells changes that a full journal may have room again
+	failure  error     // why changes are refused, if they are
 }
 
 // OpenEmbedded opens the store in the file at path, creating it and its folder
@@ -54,52 +46,24 @@ func OpenEmbedded(path string) (*Embedded, error) {
 	return e, nil
 }
 
-// openEmbedded recovers the store, but leaves checkpoints to the caller.
+// openEmbedded moves whatever the journals hold into the database, but leaves later checkpoints to the caller.
 func openEmbedded(path string, now func() time.Time) (*Embedded, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
 	db, generation, err := openDatabase(path)
 	if err != nil {
 		return nil, err
 	}
-	e := &Embedded{db: db, now: now, wake: make(chan struct{}, 1), stop: func() {}, progress: make(chan struct{})}
-	e.close = sync.OnceValue(e.shutDown)
-	if err := e.replay(path, generation); err != nil {
-		return nil, errors.Join(err, e.closeJournals(), db.bolt.Close())
+	e := &Embedded{db: db, now: now, wake: make(chan struct{}, 1), stop: func() {}}
+	e.progress.L, e.close = &e.mu, sync.OnceValue(e.shutDown)
+	for i, j := range []*journal{&e.active, &e.sealed} {
+		if err = j.open(path, generation+uint64(i)); err == nil {
+			err = e.save(j)
+		}
+		if err != nil {
+			_, _, _ = e.active.file.Close(), e.sealed.file.Close(), db.bolt.Close()
+			return nil, err
+		}
 	}
 	return e, nil
-}
-
-// replay moves whatever the journals hold into the database. There are two, which
-// alternate: one is written to while the other is checkpointed.
-func (e *Embedded) replay(path string, generation uint64) error {
-	// The lock is on the file itself, so every link to it must find the same journals.
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	counts := table{}
-	for i, l := range []*layer{&e.active, &e.sealed} {
-		g := generation + uint64(i)
-		file, err := os.OpenFile(fmt.Sprintf("%s.journal%d", path, g%2), os.O_RDWR|os.O_CREATE, 0o600)
-		if err != nil {
-			return err
-		}
-		l.journal = &journal{file: file, generation: g}
-		data, err := io.ReadAll(file)
-		if err != nil {
-			return err
-		}
-		replayRecords(data, g, counts)
-	}
-	if err := e.db.save(counts, generation+2); err != nil {
-		return err
-	}
-	e.active.journal.reset(generation + 2)
-	e.sealed.journal.reset(generation + 3)
-	e.active.counts = table{}
-	return nil
 }
 
 // Close writes a last checkpoint, after which the database file alone holds every count.
@@ -111,22 +75,12 @@ func (e *Embedded) shutDown() error {
 	e.stop()
 	e.setFailure(errStoreClosed)
 	// Two are needed if an earlier checkpoint failed: the first only repeats that one.
-	unsaved := errors.Join(e.checkpoint(), e.checkpoint())
-	err := errors.Join(unsaved, e.closeJournals())
+	err := errors.Join(e.checkpoint(), e.checkpoint(), e.active.file.Close(), e.sealed.file.Close())
 	if err == nil {
 		// Remove them while the database is still locked, before another process can own them.
-		err = errors.Join(os.Remove(e.active.journal.file.Name()), os.Remove(e.sealed.journal.file.Name()))
+		err = errors.Join(os.Remove(e.active.file.Name()), os.Remove(e.sealed.file.Name()))
 	}
 	return errors.Join(err, e.db.bolt.Close())
-}
-
-func (e *Embedded) closeJournals() (err error) {
-	for _, j := range []*journal{e.active.journal, e.sealed.journal} {
-		if j != nil {
-			err = errors.Join(err, j.file.Close())
-		}
-	}
-	return err
 }
 
 func (e *Embedded) ping(context.Context) error {
@@ -135,7 +89,7 @@ func (e *Embedded) ping(context.Context) error {
 	if e.failure != nil {
 		return e.failure
 	}
-	return errors.Join(e.active.journal.probe(), e.db.view(func(*bolt.Tx) error { return nil }))
+	return errors.Join(e.active.probe(), e.db.view(func(*bolt.Tx) error { return nil }))
 }
 
 func (e *Embedded) apply(_ context.Context, c *change) (err error) {
@@ -150,15 +104,7 @@ func (e *Embedded) apply(_ context.Context, c *change) (err error) {
 		}
 	}
 	c.decide()
-	if err := e.active.journal.append(c.entries); err != nil {
-		return err
-	}
-	for _, entry := range c.entries {
-		if entry.spent != entry.before {
-			e.active.counts.set(entry.counter, entry.spent)
-		}
-	}
-	return nil
+	return e.active.append(c.entries)
 }
 
 func (e *Embedded) getLocked(c counter) (int64, error) {
@@ -189,9 +135,9 @@ func (e *Embedded) recent(windows []window, prefix string) (table, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	counts := table{}
-	for _, l := range []layer{e.sealed, e.active} {
+	for _, unsaved := range []table{e.sealed.counts, e.active.counts} {
 		for _, w := range windows {
-			for owner, spent := range l.counts[w] {
+			for owner, spent := range unsaved[w] {
 				if strings.HasPrefix(owner, prefix) {
 					counts.set(counter{owner, w}, spent)
 				}

@@ -213,10 +213,10 @@ func TestAJournalThatCannotBeWrittenGrantsNothing(t *testing.T) {
 		e := b.embedded()
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		file, e.active.journal.file = e.active.journal.file, file
+		file, e.active.file = e.active.file, file
 		return file
 	}
-	readOnly, err := os.Open(b.embedded().active.journal.file.Name())
+	readOnly, err := os.Open(b.embedded().active.file.Name())
 	noError(t, err)
 	writable := swap(readOnly)
 	wantUnavailable(t, r, 1, 30)

@@ -98,7 +98,7 @@ func (b *testLedger) crashStore(t testingT) {
 	e := b.embedded()
 	e.stop()
 	e.setFailure(errStoreClosed)
-	noError(t, errors.Join(e.closeJournals(), e.db.bolt.Close()))
+	noError(t, errors.Join(e.active.file.Close(), e.sealed.file.Close(), e.db.bolt.Close()))
 }
 
 func samplesPer(per Period, owner string, limit int64) Budget {

@@ -24,15 +24,14 @@ func tableOf(entries []entry) table {
 
 func wantReplay(t *testing.T, data []byte, generation uint64, want []entry) {
 	t.Helper()
-	got := table{}
-	if replayRecords(data, generation, got); !reflect.DeepEqual(got, tableOf(want)) {
+	if got := replay(data, generation); !reflect.DeepEqual(got, tableOf(want)) {
 		t.Fatalf("replaying %x gave %v, want %v", data, got, want)
 	}
 }
 
 func TestReplayStopsAtADamagedRecord(t *testing.T) {
-	first := appendRecord(nil, 7, journalEntries(1))
-	both := appendRecord(slices.Clone(first), 7, journalEntries(2))
+	first := encodeRecord(nil, 7, journalEntries(1))
+	both := slices.Concat(first, encodeRecord(nil, 7, journalEntries(2)))
 	wantReplay(t, both, 7, journalEntries(2))
 	wantReplay(t, both, 9, nil)
 	wantReplay(t, slices.Concat(both, make([]byte, 4096)), 7, journalEntries(2))
@@ -45,15 +44,14 @@ func TestReplayStopsAtADamagedRecord(t *testing.T) {
 }
 
 func FuzzJournal(f *testing.F) {
-	record := appendRecord(nil, 1, journalEntries(3))
+	record := encodeRecord(nil, 1, journalEntries(3))
 	f.Add(record)
 	f.Add(record[recordHeaderBytes:])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// The data is tried as a file, and as the counts of a record whose checksum is right.
 		framed := append(binary.BigEndian.AppendUint32(make([]byte, 4), uint32(len(data))), data...)
 		binary.BigEndian.PutUint32(framed, checksum(framed, 1))
-		counts := table{}
-		replayRecords(slices.Concat(framed, data), 1, counts)
+		counts := replay(slices.Concat(framed, data), 1)
 
 		var entries []entry
 		for w, owners := range counts {
@@ -64,6 +62,6 @@ func FuzzJournal(f *testing.F) {
 				entries = append(entries, entry{counter: counter{owner, w}, before: -1, spent: spent})
 			}
 		}
-		wantReplay(t, appendRecord(nil, 2, entries), 2, entries)
+		wantReplay(t, encodeRecord(nil, 2, entries), 2, entries)
 	})
 }

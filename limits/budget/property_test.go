@@ -226,14 +226,14 @@ func (m *spendingModel) checkpoint(t *rapid.T) {
 	if !ok {
 		t.Skip("this store has no checkpoints")
 	}
-	switch sealed := e.seal(); rapid.SampledFrom([]string{"sealed", "counts written", "saved", "done"}).Draw(t, "step") {
+	switch unsaved := e.seal(); rapid.SampledFrom([]string{"sealed", "counts written", "saved", "done"}).Draw(t, "step") {
 	case "counts written":
-		if sealed.counts != nil {
-			noError(t, e.db.save(sealed.counts, sealed.journal.generation))
+		if unsaved {
+			noError(t, e.db.save(e.sealed.counts, e.sealed.generation))
 		}
 	case "saved":
-		if sealed.counts != nil {
-			noError(t, e.db.save(sealed.counts, sealed.journal.generation+1))
+		if unsaved {
+			noError(t, e.db.save(e.sealed.counts, e.sealed.generation+1))
 		}
 	case "done":
 		noError(t, e.checkpoint())
@@ -248,9 +248,9 @@ func (m *spendingModel) crash(t *rapid.T) {
 		m.Ledger = newLedger(m.store, m.time)
 		return
 	}
-	j := e.active.journal
+	j := &e.active
 	wipe := entry{counter: samplesPer(Month, m.owner("total"), 0).counterAt(m.time()), before: 1}
-	record := appendRecord(nil, j.generation, []entry{wipe})
+	record := encodeRecord(nil, j.generation, []entry{wipe})
 	_, err := j.file.WriteAt(record[:rapid.IntRange(0, len(record)-1).Draw(t, "torn at")], j.size)
 	noError(t, err)
 	m.crashStore(t)

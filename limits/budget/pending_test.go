@@ -3,10 +3,13 @@ package budget
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/scproxy/scproxy/internal/redistest"
 )
 
 // flakyStore is a memory store that can be switched off.
@@ -89,4 +92,23 @@ func TestRetriesEndWithTheStore(t *testing.T) {
 			t.Errorf("the store was called %d times, want 2", got)
 		}
 	})
+}
+
+func TestEachChargeCountsOnceWhileRepliesAreLostOnAndOff(t *testing.T) {
+	const callers, charges = 8, 100
+	proxy := startRedisProxy(t, redistest.Start(t))
+	b, total := overRedisAt(t, proxy.url), tokensPer(Day, "total", MaxCount)
+	var calls sync.WaitGroup
+	for range callers {
+		calls.Go(func() {
+			for i := range charges {
+				proxy.losingScripts.Store(i%3 == 0)
+				_ = trySettle(b.Reservation([]Budget{total}), 0, 1)
+			}
+		})
+	}
+	calls.Wait()
+	proxy.losingScripts.Store(false)
+	awaitUp(t, b)
+	b.wantSpent(t, total, callers*charges)
 }

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,5 +66,22 @@ func TestVersion1RedisKeysKeepCounting(t *testing.T) {
 		if got := server.Do("GET", "scproxy:v1:budget:samples:month:1956528000:total"); got != "21" {
 			t.Errorf("the old key holds %s, want 21", got)
 		}
+	}
+}
+
+// Whichever journal is blocked, the other may have been saved and emptied by then.
+func TestAnOpeningThatFailsHalfWayLosesNothing(t *testing.T) {
+	for _, blocked := range []string{".journal0", ".journal1"} {
+		b, folder := newTestLedger(nil), t.TempDir()
+		noError(t, os.CopyFS(folder, os.DirFS("testdata/v1")))
+		b.path = filepath.Join(folder, "budgets.db")
+		journal, aside := b.path+blocked, filepath.Join(folder, "aside")
+		noError(t, errors.Join(os.Rename(journal, aside), os.Mkdir(journal, 0o700)))
+		wantOpenError(t, b.path, blocked)
+
+		noError(t, errors.Join(os.Remove(journal), os.Rename(aside, journal)))
+		b.reopen(t)
+		wantVersion1Counts(t, b)
+		noError(t, b.store.Close())
 	}
 }

@@ -1,11 +1,8 @@
 package main
 
-import (
-	"context"
-	"fmt"
-)
+import "fmt"
 
-func measureBudgets(ctx context.Context, b *bench) error {
+func measureBudgets(b *bench) {
 	const budget = "[[model]]\nmatch = '*'\nprice = { input = 0.15, output = 0.6 }\n" +
 		"[[budget]]\nsamples = 1_000_000_000\ntokens = 1_000_000_000_000\nusd = 1_000_000\nper = 'month'\n[store]\n"
 	calls := []call{
@@ -14,27 +11,20 @@ func measureBudgets(ctx context.Context, b *bench) error {
 		{Name: "Embedded", Samples: 5, Config: budget + "path = 'budgets.db'"},
 	}
 	var store *process
-	var err error
 	if installed(redisServer) {
-		if store, err = b.startRedis(ctx); err != nil {
-			return err
-		}
+		store = b.startRedis()
 		defer store.stop()
 		calls = append(calls, call{Name: "Redis", Samples: 5, Config: budget + "url = 'redis://" + store.address + "'"})
 	}
-	used, err := measureUsage(ctx, b, 3*b.perRow, calls) // longer, since the differences are small
-	if err != nil {
-		return err
-	}
+	used := measureUsage(b, 3*b.perRow, calls...) // longer, since the differences are small
 	heading("Budgets", "A vote of 5 over plain HTTP, under a budget in samples, tokens and dollars. Redis's own CPU time is not counted.",
 		"Store", "CPU per vote", "Added", "Redis reads per vote")
-	return b.eachRow(calls, func(c call) (err error) {
+	b.eachRow(calls, func(c call) {
 		var reads float64
 		if c.Name == "Redis" {
-			reads, err = redisReads(ctx, store.address)
+			reads = redisReads(store)
 		}
-		u, base := used[c.Name], used[calls[0].Name]
-		row(c.Name, brief(u.cpu), fmt.Sprintf("%+.1f%%", 100*(float64(u.cpu)/float64(base.cpu)-1)), fmt.Sprintf("%.2f", reads/float64(u.warmUp+u.sent)))
-		return err
+		u, base := used[c], used[calls[0]]
+		row(c.Name, brief(u.cpu), fmt.Sprintf("%+.1f%%", 100*(float64(u.cpu)/float64(base.cpu)-1)), fmt.Sprintf("%.2f", reads/float64(u.requests)))
 	})
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -87,8 +85,8 @@ func (c call) named(name string) call {
 func (c call) unvoted() call { return c.named(c.Name + ", unvoted") }
 
 func (c call) voted() call {
-	c.Samples = cmp.Or(c.Samples, 5)
-	return c.named(fmt.Sprintf("%s, vote of %d", c.Name, c.Samples))
+	c.Samples = 5
+	return c.named(c.Name + ", vote of 5")
 }
 
 func (c call) question() string {
@@ -108,8 +106,8 @@ func (c call) body() []byte {
 }
 
 // request returns a request with the body, to a server such as "http://127.0.0.1:8080".
-func (c call) request(ctx context.Context, server string, body []byte) *http.Request {
-	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, server+c.API.path(), bytes.NewReader(body)) // the URL is sound
+func (c call) request(server string, body []byte) *http.Request {
+	req, _ := http.NewRequest(http.MethodPost, server+c.API.path(), bytes.NewReader(body)) // the URL is sound
 	req.Header = http.Header{"Authorization": {"Bearer bench"}, "Content-Type": {"application/json"}}
 	if c.API == messages {
 		req.Header = http.Header{"X-Api-Key": {"bench"}, "Anthropic-Version": {"2023-06-01"}, "Content-Type": {"application/json"}}
@@ -118,34 +116,4 @@ func (c call) request(ctx context.Context, server string, body []byte) *http.Req
 		req.Header.Set(proxy.Header, strconv.Itoa(c.Samples))
 	}
 	return req
-}
-
-// check reads the rest of a response, and fails unless it is a success in which every sample voted.
-func (c call) check(resp *http.Response) error {
-	if _, err := io.Copy(io.Discard, resp.Body); err != nil {
-		return err
-	}
-	var counted int
-	for votes := range strings.SplitSeq(resp.Header.Get(proxy.Header+"-Votes"), ",") {
-		n, _ := strconv.Atoi(strings.TrimSpace(votes)) // an unvoted call has none
-		counted += n
-	}
-	if resp.StatusCode != http.StatusOK || counted != c.Samples {
-		return fmt.Errorf("got status %d with %v", resp.StatusCode, resp.Header)
-	}
-	return nil
-}
-
-// send makes the request, and reads and checks the response.
-func (c call) send(through http.RoundTripper, req *http.Request) error {
-	resp, err := through.RoundTrip(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	return c.check(resp)
-}
-
-func newTransport() *http.Transport {
-	return &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true, ForceAttemptHTTP2: true}
 }

@@ -14,7 +14,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -29,79 +28,71 @@ import (
 
 // A bench is what the sections share.
 type bench struct {
-	folder      string // removed afterwards
-	binary      string
-	certificate string // the upstreams', as a file
-	section     string // the one that is running
-	quick       bool
-	perRow      time.Duration
-	rows        *regexp.Regexp
-	profiles    string        // a folder, or empty
-	hop         time.Duration // nginx's CPU time for a request, or 0 until it has been measured
+	ctx      context.Context // ends the processes, and so the requests to them
+	folder   string          // removed afterwards
+	section  string          // the one that is running
+	quick    bool
+	perRow   time.Duration
+	rows     *regexp.Regexp
+	profiles string        // a folder, or empty
+	hop      time.Duration // nginx's CPU time for a request, or 0 until it has been measured
 }
 
 type section struct {
 	name, about string
-	print       func(context.Context, *bench) error
+	measure     func(*bench)
 }
 
-func sections() []section {
-	return []section{
-		{"calls", "the server's CPU per request on each API, with a TLS upstream", measureCallsOverTLS},
-		{"calls-http", "the same with a plain HTTP upstream", measureCallsOverHTTP},
-		{"inputs", "the same for large JSON, many tool calls, long streams and large prompts", measureInputs},
-		{"middleware", "the CPU that the middleware adds to a Go client", measureMiddleware},
-		{"ask", "the command line, from start to exit", measureAsk},
-		{"budgets", "the CPU that each budget store adds", measureBudgets},
-		{"shadow", "a shadowed call's time to first byte", measureShadow},
-		{"ratelimit", "calls a second under rate limits that are shared through a distant Redis", measureRateLimit},
-		{"memory", "the memory of 2,000 short votes in flight", measureMemory},
-		{"overload", "500 streamed votes at once, at 16,000 tokens a sample", measureOverload},
-		{"price", "accuracy, cost and wait on the fitted model, on a fake clock", measurePrice},
-		{"modes", "the same for each mode", measureModes},
-	}
+var sections = []section{
+	{"calls", "the server's CPU per request on each API, with a TLS upstream", measureCallsOverTLS},
+	{"calls-http", "the same with a plain HTTP upstream", measureCallsOverHTTP},
+	{"inputs", "the same for large JSON, many tool calls, long streams and large prompts", measureInputs},
+	{"middleware", "the CPU that the middleware adds to a Go client", measureMiddleware},
+	{"ask", "the command line, from start to exit", measureAsk},
+	{"budgets", "the CPU that each budget store adds", measureBudgets},
+	{"shadow", "a shadowed call's time to first byte", measureShadow},
+	{"ratelimit", "calls a second under rate limits that are shared through a distant Redis", measureRateLimit},
+	{"memory", "the memory of 2,000 short votes in flight", measureMemory},
+	{"overload", "500 streamed votes at once, at 16,000 tokens a sample", measureOverload},
+	{"price", "accuracy, cost and wait on the fitted model, on a fake clock", measurePrice},
+	{"modes", "the same for each mode", measureModes},
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
-	if job := os.Getenv(clientJobVariable); job != "" {
-		err = runClient(ctx, job)
-	} else {
-		err = run(ctx)
-	}
-	stop()
-	if err != nil {
+	if err := try(run); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context) error {
-	b := parseFlags()
-	chosen, err := choose(flag.Args())
-	if err != nil {
-		return err
+func run() {
+	if job := os.Getenv(clientJobVariable); job != "" {
+		runClientJob(job)
+		return
 	}
-	if b.folder, err = os.MkdirTemp("", "scproxy-bench"); err != nil {
-		return err
+	b, names := parseFlags(), flag.Args()
+	for _, name := range names {
+		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
+			fail("there is no section %q: -h lists them, and flags go before them", name)
+		}
 	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	b.ctx, b.folder = ctx, must(os.MkdirTemp("", "scproxy-bench"))
 	defer os.RemoveAll(b.folder)
-	b.certificate = filepath.Join(b.folder, "upstream.pem")
-	if err := errors.Join(saveCertificate(b.certificate), b.build(ctx)); err != nil {
-		return err
-	}
+	b.write(certificateFile, upstreamCertificate())
+	b.build()
+
 	fmt.Printf("%s on %s/%s with %d cores, shared by the proxy, the clients and the upstream.\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	for _, s := range chosen {
-		b.section = s.name
-		began := time.Now()
-		if err := s.print(ctx, b); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+	for _, s := range sections {
+		if len(names) == 0 || slices.Contains(names, s.name) {
+			b.section = s.name
+			began := time.Now()
+			during(s.name, func() { s.measure(b) })
+			fmt.Fprintf(os.Stderr, "\n(%s took %v)\n", s.name, time.Since(began).Round(time.Second))
 		}
-		fmt.Fprintf(os.Stderr, "\n(%s took %v)\n", s.name, time.Since(began).Round(time.Second))
 	}
-	return nil
 }
 
 func parseFlags() *bench {
@@ -122,7 +113,7 @@ func parseFlags() *bench {
 		fmt.Fprintln(os.Stderr, "Usage: go run ./test/bench [flags] [section ...]")
 		flag.PrintDefaults()
 		fmt.Fprintln(os.Stderr, "Sections:")
-		for _, s := range sections() {
+		for _, s := range sections {
 			fmt.Fprintf(os.Stderr, "  %-12s %s\n", s.name, s.about)
 		}
 	}
@@ -131,21 +122,30 @@ func parseFlags() *bench {
 	return b
 }
 
-// choose returns the named sections, or all of them.
-func choose(names []string) ([]section, error) {
-	all := sections()
-	for _, name := range names {
-		if !slices.ContainsFunc(all, func(s section) bool { return s.name == name }) {
-			return nil, fmt.Errorf("there is no section %q: -h lists them, and flags go before them", name)
-		}
-	}
-	return slices.DeleteFunc(all, func(s section) bool { return len(names) > 0 && !slices.Contains(names, s.name) }), nil
-}
-
 // sized returns the size for a full run or for a quick one.
 func sized[T any](b *bench, full, quick T) T {
 	if b.quick {
 		return quick
 	}
 	return full
+}
+
+// wants reports whether -row asks for a call, and this machine can measure it.
+func (b *bench) wants(c call) bool {
+	switch {
+	case c.Nginx && (runtime.GOOS != "linux" || !installed("nginx")): // its CPU time is read from /proc
+		return false
+	case c.Secure && (runtime.GOOS == "darwin" || runtime.GOOS == "windows"): // they ignore SSL_CERT_FILE
+		return false
+	}
+	return c.Baseline || b.rows.MatchString(c.Name)
+}
+
+// eachRow measures the calls that are wanted, one after another.
+func (b *bench) eachRow(calls []call, measure func(call)) {
+	for _, c := range calls {
+		if b.wants(c) {
+			during(c.Name, func() { measure(c) })
+		}
+	}
 }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
-	"os/exec"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,99 +24,55 @@ type clientJob struct {
 	Length     time.Duration
 }
 
-func measureMiddleware(ctx context.Context, b *bench) error {
-	if err := measureHop(ctx, b); err != nil {
-		return err
-	}
+func measureMiddleware(b *bench) {
+	measureHop(b)
 	heading("Middleware", fmt.Sprintf("The CPU time per request of a Go program that calls an HTTP/2 upstream over TLS, alone and through `Transport`. "+
 		"It makes %d calls at once, or one if they are large. Hops are for what the middleware adds, and so include a vote's four further calls.", busyClients),
 		"Call", "Without it", "Unvoted", "Hops added", "Vote of 5", "Hops added")
 	for _, c := range append(ordinaryCalls(true), largeChatCalls()...) {
-		if !b.wants(c.unvoted()) && !b.wants(c.voted()) {
-			continue
-		}
-		if err := compareClients(ctx, b, c); err != nil {
-			return fmt.Errorf("%s: %w", c.Name, err)
+		if b.wants(c.unvoted()) || b.wants(c.voted()) {
+			during(c.Name, func() { compareClients(b, c) })
 		}
 	}
-	return nil
 }
 
-func compareClients(ctx context.Context, b *bench, c call) error {
+func compareClients(b *bench, c call) {
 	u := startUpstream(c.canned(), c.Secure)
 	defer u.Close()
-	job := clientJob{Call: c.named(c.Name + ", without it"), Upstream: u.URL, Length: b.perRow * 2 / 3}
-	alone, err := clientCPU(ctx, b, job)
-	if err != nil {
-		return err
+	cpu := func(c call, middleware bool) time.Duration {
+		job := must(json.Marshal(clientJob{Call: c, Upstream: u.URL, Middleware: middleware, Length: b.perRow * 2 / 3}))
+		cmd := b.command(c.Name, must(os.Executable()))
+		cmd.Env = append(cmd.Env, clientJobVariable+"="+string(job))
+		return must(time.ParseDuration(output(cmd)))
 	}
-	cells := []string{c.Name, brief(alone)}
-	job.Middleware = true
-	for _, job.Call = range []call{c.unvoted(), c.voted()} {
-		cpu, err := clientCPU(ctx, b, job)
-		if err != nil {
-			return err
-		}
-		cells = append(cells, brief(cpu), inHops(b, cpu-alone))
-	}
-	row(cells...)
-	return nil
+	alone, unvoted, voted := cpu(c.named(c.Name+", without it"), false), cpu(c.unvoted(), true), cpu(c.voted(), true)
+	row(c.Name, brief(alone), brief(unvoted), inHops(b, unvoted-alone), brief(voted), inHops(b, voted-alone))
 }
 
-// clientCPU runs a job in another process, and returns its CPU time per request.
-func clientCPU(ctx context.Context, b *bench, job clientJob) (time.Duration, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return 0, err
-	}
-	encoded, _ := json.Marshal(job) // it has only numbers and strings
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stderr = append(b.environment(job.Call.Name), clientJobVariable+"="+string(encoded)), os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return 0, err
-	}
-	return time.ParseDuration(string(out))
-}
-
-// runClient runs a job in this process, and prints its CPU time per request.
-func runClient(ctx context.Context, encoded string) error {
+// runClientJob runs a job in this process, and prints its CPU time per request.
+func runClientJob(encoded string) {
 	var job clientJob
-	if err := json.Unmarshal([]byte(encoded), &job); err != nil {
-		return err
-	}
-	var through http.RoundTripper = newTransport()
+	check(json.Unmarshal([]byte(encoded), &job))
+	c := newClient(job.Call, job.Upstream)
 	if job.Middleware {
 		cfg := proxy.DefaultConfig()
 		cfg.SetUpstream(job.Upstream + "/v1")
-		p, err := proxy.New(cfg)
-		if err != nil {
-			return err
-		}
+		p := must(proxy.New(cfg))
 		defer p.Close()
-		through = p.Transport(through)
+		c.through = p.Transport(c.through)
 	}
-	body := job.Call.body()
-	send := func() error { return job.Call.send(through, job.Call.request(ctx, job.Upstream, body)) }
-	if _, err := job.Call.sendFor(job.Length/5, send); err != nil {
-		return err
-	}
+	c.load(job.Length / 5)
 	defer profile.FromEnv()()
 	before := ownCPU()
-	sent, err := job.Call.sendFor(job.Length, send)
-	if err != nil {
-		return err
-	}
+	sent := c.load(job.Length)
 	fmt.Print((ownCPU() - before) / time.Duration(sent))
-	return nil
 }
 
 // ownCPU returns the user and system time that this process has had, read as the server's is.
 func ownCPU() time.Duration {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	families, _ := registry.Gather() // the collector reports no errors
-	for _, family := range families {
+	for _, family := range must(registry.Gather()) {
 		if family.GetName() == cpuMetric {
 			return time.Duration(family.GetMetric()[0].GetCounter().GetValue() * float64(time.Second))
 		}

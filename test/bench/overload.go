@@ -3,8 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -27,35 +25,34 @@ const (
 	voteHeader  = "X-Vote" // tells the upstream which vote a sample is for
 )
 
-func measureOverload(ctx context.Context, b *bench) error {
+func measureOverload(b *bench) {
 	votes := sized(b, 500, 10)
 	heading("Long streamed votes, all at once", fmt.Sprintf("%d streamed votes of 5 from one key, under the default memory bound, over plain HTTP. A sample reasons for %d tokens, "+
 		"one an event, and is right. In every fifth vote, two samples are short wrong guesses instead. No long sample ends until all have been sent, which is the worst case for memory. "+
 		"A vote is right if it returns the right answer and counts all five samples. OpenAI pads each event with random text unless it is told not to.", votes, longTokens),
 		"Stream", "Right", "Wrong", "Errors", "Claimed before any ends", "Peak memory", "CPU", "CPU per token")
-	return b.eachRow([]call{
+	b.eachRow([]call{
 		{Name: "Responses, padded", API: responses, Samples: 5, Deltas: longTokens},
 		{Name: "Chat, padded", API: chat, Samples: 5, Deltas: longTokens},
 		{Name: "Messages", API: messages, Samples: 5, Deltas: longTokens},
-	}, func(c call) error { return runLongVotes(ctx, b, c, votes) })
+	}, func(c call) { runLongVotes(b, c, votes) })
 }
 
-func runLongVotes(ctx context.Context, b *bench, c call, votes int) error {
+func runLongVotes(b *bench, c call, votes int) {
 	model := newLongModel(c, votes)
-	t, err := startTrial(ctx, b, c, model)
-	if err != nil {
-		return err
-	}
+	t := startTrial(b, c, model)
 	defer t.stop()
+	finish := sync.OnceFunc(func() { close(model.finish) })
+	defer finish() // or a failure would leave the upstream unable to stop
 
 	var right, wrong atomic.Int64
 	var clients errgroup.Group
 	for i := range model.votes {
 		clients.Go(func() error {
 			defer model.votes[i].ready() // a vote that failed must not hold up the rest
-			req := t.newRequest(ctx)
+			req := t.newRequest()
 			req.Header.Set(voteHeader, strconv.Itoa(i))
-			verdict, err := streamedVerdict(t.transport, req)
+			verdict, err := streamedVerdict(t.through, req)
 			if verdict.Answer == rightAnswer && verdict.Samples == t.Samples && verdict.Failed == 0 {
 				right.Add(1)
 			} else if verdict.ID != "" {
@@ -65,24 +62,20 @@ func runLongVotes(ctx context.Context, b *bench, c call, votes int) error {
 		})
 	}
 	model.unready.Wait()
-	claimed, claimedErr := settledClaims(t.process)
-	close(model.finish)
-	clientErr := clients.Wait()
-	cpu, err := t.process.cpu()
-	if err := errors.Join(claimedErr, clientErr, err); err != nil {
-		return err
-	}
+	claimed := settledClaims(t.process)
+	finish()
+	check(clients.Wait())
+	cpu := t.cpu()
 	row(t.Name, fmt.Sprint(right.Load()), fmt.Sprint(wrong.Load()), fmt.Sprint(int64(votes)-right.Load()-wrong.Load()),
-		fmt.Sprintf("%.1f MiB", claimed/(1<<20)), t.process.peakMemory(), brief(cpu), fmt.Sprint(cpu/time.Duration(max(model.tokens.Load(), 1))))
-	return nil
+		fmt.Sprintf("%.1f MiB", claimed/(1<<20)), t.peakMemory(), brief(cpu), fmt.Sprint(cpu/time.Duration(max(model.tokens.Load(), 1))))
 }
 
 // settledClaims waits until the proxy has read what the sockets hold, and returns the bytes that its votes have claimed.
-func settledClaims(p *process) (float64, error) {
+func settledClaims(p *process) float64 {
 	for last := -1.0; ; time.Sleep(500 * time.Millisecond) {
-		claimed, err := p.metric("scproxy_held_bytes")
-		if err != nil || claimed == last {
-			return claimed, err
+		claimed := p.metric("scproxy_held_bytes")
+		if claimed == last {
+			return claimed
 		}
 		last = claimed
 	}

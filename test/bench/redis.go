@@ -11,22 +11,15 @@ import (
 const redisServer = "redis-server"
 
 // redisReads returns how often Redis has read from a client.
-func redisReads(ctx context.Context, address string) (float64, error) {
-	client := redis.NewClient(&redis.Options{Addr: address})
+func redisReads(store *process) float64 {
+	client := redis.NewClient(&redis.Options{Addr: store.address})
 	defer client.Close()
-	stats, err := client.Info(ctx, "stats").Result()
-	if err != nil {
-		return 0, err
-	}
-	return figure(stats, "total_reads_processed:")
+	return must(figure(must(client.Info(context.Background(), "stats").Result()), "total_reads_processed:"))
 }
 
 // startRelay passes connections on to a server, adding a delay to each round trip, until the listener is closed.
-func startRelay(server string, delay time.Duration) (net.Listener, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
+func startRelay(server string, delay time.Duration) net.Listener {
+	l := listen()
 	go func() {
 		for {
 			near, err := l.Accept()
@@ -42,7 +35,7 @@ func startRelay(server string, delay time.Duration) (net.Listener, error) {
 			go copyLate(near, far, delay/2)
 		}
 	}()
-	return l, nil
+	return l
 }
 
 // copyLate passes on each read after a delay, until either side closes.

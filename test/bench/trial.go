@@ -1,95 +1,76 @@
 package main
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
-// wants reports whether -row asks for a call, and this machine can measure it.
-func (b *bench) wants(c call) bool {
-	switch {
-	case c.Nginx && (runtime.GOOS != "linux" || !installed("nginx")): // its CPU time is read from /proc
-		return false
-	case c.Secure && (runtime.GOOS == "darwin" || runtime.GOOS == "windows"): // they ignore SSL_CERT_FILE
-		return false
-	}
-	return c.Baseline || b.rows.MatchString(c.Name)
-}
-
-// eachRow measures the calls that are wanted, one after another.
-func (b *bench) eachRow(calls []call, measure func(call) error) error {
-	for _, c := range calls {
-		if !b.wants(c) {
-			continue
-		}
-		if err := measure(c); err != nil {
-			return fmt.Errorf("%s: %w", c.Name, err)
-		}
-	}
-	return nil
-}
-
-// A trial is a call with an upstream and a server process of its own.
+// A trial is a call with a client, a server process and an upstream of its own.
 type trial struct {
-	call
-	upstream  *httptest.Server
-	process   *process
-	transport *http.Transport
-	payload   []byte
+	*client
+	*process
+	upstream *httptest.Server
 }
 
-func startTrial(ctx context.Context, b *bench, c call, model http.Handler) (t *trial, err error) {
-	t = &trial{call: c, upstream: startUpstream(model, c.Secure), transport: newTransport(), payload: c.body()}
+func startTrial(b *bench, c call, model http.Handler) trial {
+	upstream, start := startUpstream(model, c.Secure), b.startProxy
 	if c.Nginx {
-		t.process, err = b.startNginx(ctx, c, t.upstream)
-	} else {
-		t.process, err = b.startProxy(ctx, c, t.upstream)
+		start = b.startNginx
 	}
-	if err != nil {
-		t.upstream.Close()
-	}
-	return t, err
+	p := start(c, upstream.URL)
+	return trial{newClient(c, "http://"+p.address), p, upstream}
 }
 
-func (t *trial) stop() {
-	t.transport.CloseIdleConnections()
+func (t trial) stop() {
+	t.through.(*http.Transport).CloseIdleConnections()
 	t.process.stop()
 	t.upstream.Close()
 }
 
-func (t *trial) newRequest(ctx context.Context) *http.Request {
-	return t.request(ctx, "http://"+t.process.address, t.payload)
+// turn is how long a trial runs before the next does. Taking turns spreads
+// whatever else the machine is doing over all of them.
+const turn = 100 * time.Millisecond
+
+// A usage is what a server needed for a call. It is zero for one that was left out.
+type usage struct {
+	cpu      time.Duration // per request
+	memory   string
+	requests int64 // including those of the warm-up
 }
 
-// load sends the trial's call for so long, and returns how many it sent.
-func (t *trial) load(ctx context.Context, length time.Duration) (int64, error) {
-	return t.sendFor(length, func() error { return t.send(t.transport, t.newRequest(ctx)) })
-}
-
-// sendFor has each client send one request after another, and at least one. It returns how many they sent.
-func (c call) sendFor(length time.Duration, send func() error) (int64, error) {
-	var all errgroup.Group
-	var sent atomic.Int64
-	end := time.Now().Add(length)
-	for range cmp.Or(c.Clients, busyClients) {
-		all.Go(func() error {
-			for more := true; more; more = time.Now().Before(end) {
-				if err := send(); err != nil {
-					return err
-				}
-				sent.Add(1)
-			}
-			return nil
-		})
+// measureUsage keeps a server under load for so long with each call, in turns.
+func measureUsage(b *bench, length time.Duration, calls ...call) map[call]usage {
+	type run struct {
+		trial
+		warmUp           int64 // requests
+		warmUpCPU, spent time.Duration
 	}
-	err := all.Wait()
-	return sent.Load(), err
+	var runs []*run
+	defer func() {
+		for _, r := range runs {
+			r.stop()
+		}
+	}()
+	b.eachRow(calls, func(c call) {
+		r := &run{trial: startTrial(b, c, c.canned())}
+		runs = append(runs, r)
+		r.warmUp = r.load(length / 5)
+		r.warmUpCPU = r.cpu()
+	})
+	for due := turn; due < length+turn; due += turn {
+		for _, r := range runs {
+			if r.spent < due { // one slow request can outlast several turns
+				began := time.Now()
+				during(r.Name, func() { r.load(turn) })
+				r.spent += time.Since(began)
+			}
+		}
+	}
+	used := map[call]usage{}
+	for _, r := range runs {
+		sent := r.sent.Load()
+		used[r.call] = usage{(r.cpu() - r.warmUpCPU) / time.Duration(sent-r.warmUp), r.peakMemory(), sent}
+	}
+	return used
 }

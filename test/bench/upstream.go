@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"crypto/tls"
 	"encoding/pem"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -31,11 +29,11 @@ func startUpstream(handler http.Handler, secure bool) *httptest.Server {
 	return s
 }
 
-// saveCertificate writes the certificate that every upstream with TLS has.
-func saveCertificate(path string) error {
+// upstreamCertificate returns the certificate that every upstream with TLS has, as PEM.
+func upstreamCertificate() string {
 	s := startUpstream(nil, true)
 	defer s.Close()
-	return os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o600)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
 }
 
 // reply returns one of the call's possible replies. Prose differs in wording and agrees on
@@ -74,7 +72,7 @@ func (c call) reply(variant int) sim.Reply {
 func (c call) render(reply sim.Reply) []byte {
 	c.Prompt = 0
 	w := httptest.NewRecorder()
-	sim.New(sim.Cycle(reply)).ServeHTTP(w, c.request(context.Background(), "http://model.invalid", c.body()))
+	sim.New(sim.Cycle(reply)).ServeHTTP(w, c.request("http://model.invalid", c.body()))
 	return w.Body.Bytes()
 }
 

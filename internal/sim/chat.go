@@ -5,23 +5,18 @@ import (
 	"strings"
 )
 
-// A completion is the chat completions form of a call's replies.
-type completion struct {
-	req     request
-	replies []Reply
-	used    usage
-}
+const chatToolFields = `"id":%q,"type":"function","function":{"name":%s,"arguments":%s}`
 
-func (c completion) body() string {
-	choices := make([]string, len(c.replies))
-	for i, reply := range c.replies {
-		choices[i] = fmt.Sprintf(`{"index":%d,"message":%s,"logprobs":null,"finish_reason":%q}`, i, c.message(i), finishReason(reply))
+// chatBody returns the replies as a chat completion.
+func chatBody(x *exchange) string {
+	choices := make([]string, len(x.replies))
+	for i, reply := range x.replies {
+		choices[i] = fmt.Sprintf(`{"index":%d,"message":%s,"logprobs":null,"finish_reason":%q}`, i, chatMessage(reply, x.Index+i), finishReason(reply))
 	}
-	return c.head("chat.completion") + `"choices":[` + strings.Join(choices, ",") + `],"usage":` + c.usage() + "}"
+	return chatObject(x, "chat.completion", strings.Join(choices, ","), chatUsage(x.used))
 }
 
-func (c completion) message(choice int) string {
-	reply := c.replies[choice]
+func chatMessage(reply Reply, sample int) string {
 	content := quote(reply.Text)
 	if reply.Text == "" && (reply.Refusal != "" || len(reply.Tools) > 0) {
 		content = "null"
@@ -33,34 +28,29 @@ func (c completion) message(choice int) string {
 	if len(reply.Tools) > 0 {
 		calls := make([]string, len(reply.Tools))
 		for i, tool := range reply.Tools {
-			calls[i] = "{" + c.toolFields(choice, i, tool.Arguments) + "}"
+			calls[i] = fmt.Sprintf("{"+chatToolFields+"}", callID(sample, i), quote(tool.Name), quote(tool.Arguments))
 		}
 		message += `,"tool_calls":[` + strings.Join(calls, ",") + "]"
 	}
 	return message + "}"
 }
 
-func (c completion) toolFields(choice, tool int, arguments string) string {
-	return fmt.Sprintf(`"id":%q,"type":"function","function":{"name":%s,"arguments":%s}`,
-		callID(c.req.Index+choice, tool), quote(c.replies[choice].Tools[tool].Name), quote(arguments))
-}
-
-func (c completion) stream(e events) {
-	head, tail := c.head("chat.completion.chunk"), "}"
-	if c.req.includeUsage {
-		tail = `,"usage":null}`
+func streamChat(x *exchange, e events) {
+	const object = "chat.completion.chunk"
+	includeUsage, noUsage := x.fields["stream_options"].Get("include_usage").Bool(), ""
+	if includeUsage {
+		noUsage = `,"usage":null`
 	}
-	for choice, reply := range c.replies {
+	for choice, reply := range x.replies {
 		chunk := func(delta, finish string) {
-			e.write("", fmt.Sprintf(`%s"choices":[{"index":%d,"delta":{%s},"logprobs":null,"finish_reason":%s}]%s`,
-				head, choice, delta, quoteOrNull(finish), tail))
+			e.write("", chatObject(x, object, fmt.Sprintf(`{"index":%d,"delta":{%s},"logprobs":null,"finish_reason":%s}`, choice, delta, quoteOrNull(finish)), noUsage))
 		}
 		chunk(`"role":"assistant","content":"","refusal":null`, "")
 		e.deltas(reply.Reasoning, func(piece string) { chunk(`"reasoning_content":`+piece, "") })
 		e.deltas(reply.Text, func(piece string) { chunk(`"content":`+piece, "") })
 		e.deltas(reply.Refusal, func(piece string) { chunk(`"refusal":`+piece, "") })
 		for i, tool := range reply.Tools {
-			chunk(fmt.Sprintf(`"tool_calls":[{"index":%d,%s}]`, i, c.toolFields(choice, i, "")), "")
+			chunk(fmt.Sprintf(`"tool_calls":[{"index":%d,`+chatToolFields+`}]`, i, callID(x.Index+choice, i), quote(tool.Name), `""`), "")
 			e.deltas(tool.Arguments, func(piece string) {
 				chunk(fmt.Sprintf(`"tool_calls":[{"index":%d,"function":{"arguments":%s}}]`, i, piece), "")
 			})
@@ -68,20 +58,21 @@ func (c completion) stream(e events) {
 		e.dropIfAsked()
 		chunk("", finishReason(reply))
 	}
-	if c.req.includeUsage {
-		e.write("", head+`"choices":[],"usage":`+c.usage()+"}")
+	if includeUsage {
+		e.write("", chatObject(x, object, "", chatUsage(x.used)))
 	}
 	e.write("", "[DONE]")
 }
 
-func (c completion) head(object string) string {
-	return fmt.Sprintf(`{"id":"chatcmpl-sim%d","object":%q,"created":%s,"model":%s,`, c.req.Index, object, created, quote(c.req.Model))
+func chatObject(x *exchange, object, choices, usageField string) string {
+	return fmt.Sprintf(`{"id":"chatcmpl-sim%d","object":%q,"created":%s,"model":%s,"choices":[%s]%s}`,
+		x.Index, object, created, quote(x.Model), choices, usageField)
 }
 
-func (c completion) usage() string {
-	return fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,`+
+func chatUsage(u usage) string {
+	return fmt.Sprintf(`,"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,`+
 		`"prompt_tokens_details":%s,"completion_tokens_details":{"reasoning_tokens":%d}}`,
-		c.used.input, c.used.output, c.used.input+c.used.output, c.used.inputDetails(), c.used.reasoning)
+		u.input, u.output, u.input+u.output, u.inputDetails(), u.reasoning)
 }
 
 func finishReason(reply Reply) string {

@@ -12,14 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// An anthropicMessage is the form of a reply in Anthropic's Messages API.
-type anthropicMessage struct {
-	req    request
-	blocks []block
-	stop   string
-	used   usage
-}
-
 // A block is one entry of a message's content, which carries one text.
 type block struct {
 	text         string
@@ -28,32 +20,32 @@ type block struct {
 	signature    string // of thinking
 }
 
-func newMessage(req request, reply Reply, used usage, p Provider) anthropicMessage {
-	m := anthropicMessage{req: req, stop: stopReason(reply), used: used}
+func contentBlocks(x *exchange) (blocks []block) {
+	reply := x.replies[0]
 	if reply.Reasoning != "" {
 		const format = `{"type":"thinking","thinking":%s,"signature":%q}`
-		signature := p.sign(reply.Reasoning, req.prompt)
-		m.blocks = append(m.blocks, block{
+		signature := x.provider.sign(reply.Reasoning, x.prompt)
+		blocks = append(blocks, block{
 			text: reply.Reasoning, signature: signature, delta: `{"type":"thinking_delta","thinking":%s}`,
 			empty: fmt.Sprintf(format, `""`, ""), whole: fmt.Sprintf(format, quote(reply.Reasoning), signature),
 		})
 	}
 	if text := reply.Text + reply.Refusal; text != "" {
 		const format = `{"type":"text","text":%s}`
-		m.blocks = append(m.blocks, block{
+		blocks = append(blocks, block{
 			text: text, delta: `{"type":"text_delta","text":%s}`,
 			empty: fmt.Sprintf(format, `""`), whole: fmt.Sprintf(format, quote(text)),
 		})
 	}
 	for i, tool := range reply.Tools {
-		head := fmt.Sprintf(`{"type":"tool_use","id":"toolu_sim%d_%d","name":%s,"input":`, req.Index, i, quote(tool.Name))
+		head := fmt.Sprintf(`{"type":"tool_use","id":"toolu_sim%d_%d","name":%s,"input":`, x.Index, i, quote(tool.Name))
 		b := block{text: tool.Arguments, delta: `{"type":"input_json_delta","partial_json":%s}`, empty: head + "{}}", whole: head + "{}}"}
 		if gjson.Valid(tool.Arguments) { // only a stream can hold broken arguments
 			b.whole = head + tool.Arguments + "}"
 		}
-		m.blocks = append(m.blocks, b)
+		blocks = append(blocks, b)
 	}
-	return m
+	return blocks
 }
 
 func stopReason(reply Reply) string {
@@ -68,30 +60,31 @@ func stopReason(reply Reply) string {
 	return "end_turn"
 }
 
-func (m anthropicMessage) body() string {
-	content := make([]string, len(m.blocks))
-	for i, b := range m.blocks {
-		content[i] = b.whole
+// messageBody returns the reply as a message of Anthropic's.
+func messageBody(x *exchange) string {
+	var content []string
+	for _, b := range contentBlocks(x) {
+		content = append(content, b.whole)
 	}
-	return m.object(strings.Join(content, ","), m.stop, m.used.output)
+	return messageObject(x, strings.Join(content, ","), stopReason(x.replies[0]), x.used.output)
 }
 
-func (m anthropicMessage) object(content, stop string, outputTokens int) string {
+func messageObject(x *exchange, content, stop string, outputTokens int) string {
 	return fmt.Sprintf(`{"id":"msg_sim%d","type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,"stop_sequence":null,"usage":%s}`,
-		m.req.Index, quote(m.req.Model), content, quoteOrNull(stop), m.usage(outputTokens))
+		x.Index, quote(x.Model), content, quoteOrNull(stop), messageUsage(x.used, outputTokens))
 }
 
-// usage leaves cached and written tokens out of input_tokens, unlike OpenAI's.
-func (m anthropicMessage) usage(outputTokens int) string {
+// messageUsage leaves cached and written tokens out of input_tokens, unlike OpenAI's.
+func messageUsage(u usage, outputTokens int) string {
 	return fmt.Sprintf(`{"input_tokens":%d,"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d}`,
-		m.used.plain(), m.used.written, m.used.cached, outputTokens)
+		u.plain(), u.written, u.cached, outputTokens)
 }
 
-func (m anthropicMessage) stream(e events) {
+func streamMessage(x *exchange, e events) {
 	emit := func(name, fields string) { e.write(name, fmt.Sprintf(`{"type":%q%s}`, name, fields)) }
-	emit("message_start", `,"message":`+m.object("", "", min(1, m.used.output)))
+	emit("message_start", `,"message":`+messageObject(x, "", "", min(1, x.used.output)))
 	emit("ping", "")
-	for i, b := range m.blocks {
+	for i, b := range contentBlocks(x) {
 		index := fmt.Sprintf(`,"index":%d`, i)
 		delta := func(format, piece string) { emit("content_block_delta", index+`,"delta":`+fmt.Sprintf(format, piece)) }
 		emit("content_block_start", index+`,"content_block":`+b.empty)
@@ -102,7 +95,7 @@ func (m anthropicMessage) stream(e events) {
 		emit("content_block_stop", index)
 	}
 	e.dropIfAsked()
-	emit("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%q,"stop_sequence":null},"usage":%s`, m.stop, m.usage(m.used.output)))
+	emit("message_delta", fmt.Sprintf(`,"delta":{"stop_reason":%q,"stop_sequence":null},"usage":%s`, stopReason(x.replies[0]), messageUsage(x.used, x.used.output)))
 	emit("message_stop", "")
 }
 
@@ -117,35 +110,35 @@ func (p Provider) sign(thinking string, prompt []byte) string {
 }
 
 // checkMessages returns why Anthropic would refuse a request, or "".
-func checkMessages(req request, p Provider) string {
+func checkMessages(x *exchange) string {
 	unknown := []string{"n", "seed", "store", "stream_options", "logprobs", "prompt_cache_key", "instructions"}
-	switch req.Header.Get("Anthropic-Version") {
+	switch x.Header.Get("Anthropic-Version") {
 	case "2023-06-01":
 	case "2026-10-21":
 		unknown = append(unknown, "temperature", "top_p", "top_k")
 	default:
 		return "anthropic-version: a known version is required"
 	}
-	if i := slices.IndexFunc(unknown, func(name string) bool { return req.fields[name].Exists() }); i >= 0 {
+	if i := slices.IndexFunc(unknown, func(name string) bool { return x.fields[name].Exists() }); i >= 0 {
 		return unknown[i] + ": Extra inputs are not permitted"
 	}
-	forged := func(t thought) bool { return t.signature != p.sign(t.text, req.prompt[:t.offset]) }
-	switch temperature := req.fields["temperature"]; {
-	case req.fields["max_tokens"].Int() < 1:
+	forged := func(t thought) bool { return t.signature != x.provider.sign(t.text, x.prompt[:t.offset]) }
+	switch temperature := x.fields["temperature"]; {
+	case x.fields["max_tokens"].Int() < 1:
 		return "max_tokens: Field required"
 	case temperature.Num < 0 || temperature.Num > 1:
 		return "temperature: must be from 0 to 1"
-	case temperature.Exists() && temperature.Num != 1 && wantsThinking(req):
+	case temperature.Exists() && temperature.Num != 1 && wantsThinking(x):
 		return "temperature: may only be 1 when thinking is enabled"
-	case slices.ContainsFunc(req.thoughts, forged):
+	case slices.ContainsFunc(x.thoughts, forged):
 		return "messages: Invalid `signature` in `thinking` block"
 	}
 	return ""
 }
 
-func wantsThinking(req request) bool {
-	kind := req.fields["thinking"].Get("type").Str
-	return req.Messages && (kind == "enabled" || kind == "adaptive")
+func wantsThinking(x *exchange) bool {
+	kind := x.fields["thinking"].Get("type").Str
+	return x.Messages && (kind == "enabled" || kind == "adaptive")
 }
 
 // errorFor rewrites a reply made by [Error] in Anthropic's shape for a call to Messages, and leaves any other alone.

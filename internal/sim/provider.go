@@ -66,40 +66,25 @@ func outputTokens(reply Reply) int {
 	return tokens(size) + tokens(len(reply.Reasoning))
 }
 
-// A promptCache is the set of prefixes that can be read.
-type promptCache struct{ readable *lru.Cache[prefix, struct{}] }
+// A prefix is the hash of a prompt's start.
+type prefix [sha256.Size]byte
 
-type prefix struct {
-	hash [sha256.Size]byte
-	size int
-}
-
-// prefixes returns the starts of a request's prompt that can be cached, shortest first.
-func prefixes(req request) (list []prefix) {
+// readCache counts the prompt's tokens that the cache holds and those that remain to be
+// written. It returns the starts of the prompt that can be cached.
+func readCache(x *exchange, cache *lru.Cache[prefix, struct{}]) (prefixes []prefix) {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q", req.Model, req.fields["prompt_cache_key"].Str)
-	for start := 0; start < req.cacheable; start += cacheStepBytes {
-		end := min(start+cacheStepBytes, req.cacheable)
-		if hash.Write(req.prompt[start:end]); end >= minCachedBytes {
-			list = append(list, prefix{[sha256.Size]byte(hash.Sum(nil)), end})
+	fmt.Fprintf(hash, "%q %q", x.Model, x.fields["prompt_cache_key"].Str)
+	for start := 0; start < x.cacheable; start += cacheStepBytes {
+		end := min(start+cacheStepBytes, x.cacheable)
+		if hash.Write(x.prompt[start:end]); end < minCachedBytes {
+			continue
 		}
-	}
-	return list
-}
-
-// read returns the tokens of a prompt that the cache holds, and those that remain to be written.
-func (c promptCache) read(list []prefix) (cached, written int) {
-	for _, p := range list {
-		if _, found := c.readable.Get(p); found {
-			cached = tokens(p.size)
+		p := prefix(hash.Sum(nil))
+		if _, found := cache.Get(p); found {
+			x.used.cached = tokens(end)
 		}
-		written = tokens(p.size) - cached
+		x.used.written = tokens(end) - x.used.cached
+		prefixes = append(prefixes, p)
 	}
-	return cached, written
-}
-
-func (c promptCache) write(list []prefix) {
-	for _, p := range list {
-		c.readable.Add(p, struct{}{})
-	}
+	return prefixes
 }

@@ -2,20 +2,18 @@ package sim
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// A request is a Call with what only the wire layer needs.
-type request struct {
+// An exchange is a request, and what the server has made of it so far.
+type exchange struct {
 	Call
-	fields       map[string]gjson.Result
-	previousID   string
-	store        bool
-	includeUsage bool
-	prewarm      bool
+	provider Provider
+	fields   map[string]gjson.Result
+	replies  []Reply // one for each choice
+	used     usage
 
 	prompt    []byte // the text of the tools, the instructions and the messages, in that order
 	cacheable int    // how many of those bytes may be cached
@@ -28,78 +26,79 @@ type thought struct {
 	offset          int // where its message starts in the prompt
 }
 
-func parseRequest(r *http.Request, body []byte, c Call) request {
+// parse reads a request's body.
+func (x *exchange) parse(body []byte) {
 	fields := gjson.ParseBytes(body).Map()
-	c.Path, c.Header, c.Body = r.URL.Path, r.Header, body
-	c.Model, c.Stream, c.Seed, c.N = cmp.Or(fields["model"].Str, ModelName), fields["stream"].Bool(), fields["seed"].Uint(), 1
-	if n := fields["n"]; c.Chat && n.Type == gjson.Number {
-		c.N = int(n.Int())
-	}
-	req := request{
-		Call: c, fields: fields,
-		previousID:   fields["previous_response_id"].Str,
-		store:        fields["store"].Type != gjson.False,
-		includeUsage: fields["stream_options"].Get("include_usage").Bool(),
-		prewarm:      !c.Chat && !c.Messages && fields["prompt_cache_options"].Get("prewarm").Bool(),
+	x.Body, x.fields = body, fields
+	x.Model, x.Stream, x.Seed, x.N = cmp.Or(fields["model"].Str, ModelName), fields["stream"].Bool(), fields["seed"].Uint(), 1
+	if n := fields["n"]; x.Chat && n.Type == gjson.Number {
+		x.N = int(n.Int())
 	}
 	for _, tool := range fields["tools"].Array() {
-		req.add(tool, tool.Get("[name,description,parameters,input_schema,function]").Raw)
+		x.add(tool, tool.Get("[name,description,parameters,input_schema,function]").Raw)
 	}
-	req.addMessage("system", fields["instructions"])
-	req.addMessage("system", fields["system"])
-	req.addInput(fields["input"])
-	req.addInput(fields["messages"])
-	if !c.Messages || fields["cache_control"].IsObject() {
-		req.cacheable = len(req.prompt)
+	x.addMessage("system", fields["instructions"])
+	x.addMessage("system", fields["system"])
+	x.addInput(fields["input"])
+	x.addInput(fields["messages"])
+	if !x.Messages || fields["cache_control"].IsObject() {
+		x.cacheable = len(x.prompt)
 	}
-	return req
 }
 
-func (req *request) addInput(input gjson.Result) {
+func (x *exchange) previousID() string { return x.fields["previous_response_id"].Str }
+
+func (x *exchange) store() bool { return x.fields["store"].Type != gjson.False }
+
+func (x *exchange) prewarm() bool {
+	return !x.Chat && !x.Messages && x.fields["prompt_cache_options"].Get("prewarm").Bool()
+}
+
+func (x *exchange) addInput(input gjson.Result) {
 	if !input.IsArray() {
-		req.addMessage("user", input)
+		x.addMessage("user", input)
 		return
 	}
 	for _, item := range input.ForEach {
 		if item.Get("type").Str == "function_call_output" {
-			req.addMessage("tool", item.Get("output"))
+			x.addMessage("tool", item.Get("output"))
 		} else {
-			req.addMessage(item.Get("role").Str, item.Get("content"))
+			x.addMessage(item.Get("role").Str, item.Get("content"))
 		}
 	}
 }
 
 // addMessage reads content that is either a string or a list of parts.
-func (req *request) addMessage(role string, content gjson.Result) {
+func (x *exchange) addMessage(role string, content gjson.Result) {
 	var texts []string
-	start := len(req.prompt)
+	start := len(x.prompt)
 	for _, part := range content.Array() {
 		text := cmp.Or(part.Str, part.Get("text").Str)
 		switch part.Get("type").Str {
 		case "tool_result":
-			req.addMessage("tool", part.Get("content"))
+			x.addMessage("tool", part.Get("content"))
 		case "thinking":
-			req.thoughts = append(req.thoughts, thought{part.Get("thinking").Str, part.Get("signature").Str, start})
+			x.thoughts = append(x.thoughts, thought{part.Get("thinking").Str, part.Get("signature").Str, start})
 		}
-		if req.add(part, text); text != "" {
+		if x.add(part, text); text != "" {
 			texts = append(texts, text)
 		}
 	}
 	switch text := strings.Join(texts, "\n"); {
 	case text == "":
 	case role == "user":
-		req.Text = text
+		x.Text = text
 	case role == "tool":
-		req.ToolResult = text
+		x.ToolResult = text
 	case role == "system" || role == "developer":
-		req.System = strings.TrimPrefix(req.System+"\n"+text, "\n")
+		x.System = strings.TrimPrefix(x.System+"\n"+text, "\n")
 	}
 }
 
 // add appends a block's text to the prompt, and notes a cache breakpoint on it.
-func (req *request) add(block gjson.Result, text string) {
-	req.prompt = append(req.prompt, text...)
+func (x *exchange) add(block gjson.Result, text string) {
+	x.prompt = append(x.prompt, text...)
 	if block.Get("cache_control").IsObject() {
-		req.cacheable = len(req.prompt)
+		x.cacheable = len(x.prompt)
 	}
 }

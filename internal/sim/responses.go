@@ -6,14 +6,6 @@ import (
 	"strings"
 )
 
-// A response is the Responses form of a reply.
-type response struct {
-	req    request
-	status string
-	items  []item
-	used   usage
-}
-
 // An item is one entry of a response's output, which carries one text.
 type item struct {
 	id, text string
@@ -29,14 +21,11 @@ type item struct {
 	part      string // a format for the part, given its text
 }
 
-func newResponse(req request, reply Reply, used usage) response {
-	r := response{req: req, status: "completed", used: used}
-	if reply.CutOff {
-		r.status = "incomplete"
-	}
+func outputItems(x *exchange) (items []item) {
+	reply := x.replies[0]
 	add := func(prefix string, it item) {
-		it.id = fmt.Sprintf("%s_sim%d_%d", prefix, req.Index, len(r.items))
-		r.items = append(r.items, it)
+		it.id = fmt.Sprintf("%s_sim%d_%d", prefix, x.Index, len(items))
+		items = append(items, it)
 	}
 	const message = `"type":"message","role":"assistant","content":`
 	if reply.Reasoning != "" {
@@ -45,7 +34,7 @@ func newResponse(req request, reply Reply, used usage) response {
 			partEvent: "reasoning_summary_part", partIndex: "summary_index", part: `{"type":"summary_text","text":%s}`,
 		})
 	}
-	if reply.Text != "" || (reply.Refusal == "" && len(reply.Tools) == 0 && !reply.CutOff && !req.prewarm) {
+	if reply.Text != "" || (reply.Refusal == "" && len(reply.Tools) == 0 && !reply.CutOff && !x.prewarm()) {
 		add("msg", item{
 			text: reply.Text, head: message, event: "output_text", field: "text", extra: `,"logprobs":[]`,
 			partEvent: "content_part", partIndex: "content_index", part: `{"type":"output_text","annotations":[],"logprobs":[],"text":%s}`,
@@ -58,30 +47,38 @@ func newResponse(req request, reply Reply, used usage) response {
 		})
 	}
 	for i, tool := range reply.Tools {
-		head := fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s,"arguments":`, callID(req.Index, i), quote(tool.Name))
+		head := fmt.Sprintf(`"type":"function_call","call_id":%q,"name":%s,"arguments":`, callID(x.Index, i), quote(tool.Name))
 		add("fc", item{text: tool.Arguments, head: head, event: "function_call_arguments", field: "arguments"})
 	}
-	return r
+	return items
 }
 
-func responseID(req request) string {
-	if req.prewarm {
-		return "resp_prewarm" + strconv.Itoa(req.Index)
+func responseID(x *exchange) string {
+	if x.prewarm() {
+		return "resp_prewarm" + strconv.Itoa(x.Index)
 	}
-	return "resp_sim" + strconv.Itoa(req.Index)
+	return "resp_sim" + strconv.Itoa(x.Index)
 }
 
-func (r response) body() string {
-	output := make([]string, len(r.items))
-	for i, it := range r.items {
-		output[i] = it.object(r.status)
+func responseStatus(x *exchange) string {
+	if x.replies[0].CutOff {
+		return "incomplete"
 	}
-	return r.object(r.status, strings.Join(output, ","), fmt.Sprintf(
+	return "completed"
+}
+
+// responseBody returns the reply as a response of the Responses API.
+func responseBody(x *exchange) string {
+	var output []string
+	for _, it := range outputItems(x) {
+		output = append(output, it.object(responseStatus(x)))
+	}
+	return responseObject(x, responseStatus(x), strings.Join(output, ","), fmt.Sprintf(
 		`{"input_tokens":%d,"input_tokens_details":%s,"output_tokens":%d,"output_tokens_details":{"reasoning_tokens":%d},"total_tokens":%d}`,
-		r.used.input, r.used.inputDetails(), r.used.output, r.used.reasoning, r.used.input+r.used.output))
+		x.used.input, x.used.inputDetails(), x.used.output, x.used.reasoning, x.used.input+x.used.output))
 }
 
-func (r response) object(status, output, used string) string {
+func responseObject(x *exchange, status, output, used string) string {
 	details := "null"
 	if status == "incomplete" {
 		details = `{"reason":"max_output_tokens"}`
@@ -89,26 +86,26 @@ func (r response) object(status, output, used string) string {
 	return fmt.Sprintf(`{"id":%q,"object":"response","created_at":%s,"status":%q,"error":null,"incomplete_details":%s,`+
 		`"instructions":null,"model":%s,"output":[%s],"parallel_tool_calls":true,"previous_response_id":%s,"store":%t,`+
 		`"temperature":1,"top_p":1,"tool_choice":"auto","tools":[],"metadata":{},"usage":%s}`,
-		responseID(r.req), created, status, details, quote(r.req.Model), output, quoteOrNull(r.req.previousID), r.req.store, used)
+		responseID(x), created, status, details, quote(x.Model), output, quoteOrNull(x.previousID()), x.store(), used)
 }
 
-func (r response) stream(e events) {
+func streamResponse(x *exchange, e events) {
 	sequence := 0
 	emit := func(name, fields string) {
 		name = "response." + name
 		e.write(name, fmt.Sprintf(`{"type":%q,"sequence_number":%d,%s}`, name, sequence, fields))
 		sequence++
 	}
-	started := `"response":` + r.object("in_progress", "", "null")
+	started := `"response":` + responseObject(x, "in_progress", "", "null")
 	emit("created", started)
 	emit("in_progress", started)
-	for i, it := range r.items {
+	for i, it := range outputItems(x) {
 		emit("output_item.added", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.object("in_progress")))
 		it.streamText(e, fmt.Sprintf(`"item_id":%q,"output_index":%d,`, it.id, i), emit)
-		emit("output_item.done", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.object(r.status)))
+		emit("output_item.done", fmt.Sprintf(`"output_index":%d,"item":%s`, i, it.object(responseStatus(x))))
 	}
 	e.dropIfAsked()
-	emit(r.status, `"response":`+r.body())
+	emit(responseStatus(x), `"response":`+responseBody(x))
 }
 
 func (it item) streamText(e events, place string, emit func(name, fields string)) {

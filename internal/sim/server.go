@@ -1,14 +1,15 @@
 package sim
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -33,7 +34,7 @@ type Server struct {
 	script   Script
 	provider Provider
 	stored   *lru.Cache[string, storedResponse]
-	cache    promptCache
+	cache    *lru.Cache[prefix, struct{}]
 
 	calls, samples, prewarms, tokens, nanodollars, deleted atomic.Int64
 }
@@ -47,7 +48,7 @@ func New(script Script) *Server { return Provider{}.New(script) }
 func (p Provider) New(script Script) *Server {
 	s := &Server{script: script, provider: p}
 	s.stored, _ = lru.New[string, storedResponse](maxStored) // fails only for a size below 1
-	s.cache.readable, _ = lru.New[prefix, struct{}](maxPrefixes)
+	s.cache, _ = lru.New[prefix, struct{}](maxPrefixes)
 	return s
 }
 
@@ -74,13 +75,14 @@ func (s *Server) Deleted() int { return int(s.deleted.Load()) }
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	dir, last := path.Split(r.URL.Path)
-	route := Call{
+	x := &exchange{provider: s.provider, Call: Call{
+		Path: r.URL.Path, Header: r.Header,
 		Chat:     strings.HasSuffix(r.URL.Path, "/chat/completions"),
 		Messages: last == "messages" && (dir == "/v1/" || r.Header.Get("Anthropic-Version") != ""),
-	}
+	}}
 	switch {
-	case r.Method == http.MethodPost && (route.Chat || route.Messages || last == "responses"):
-		s.generate(w, r, route)
+	case r.Method == http.MethodPost && (x.Chat || x.Messages || last == "responses"):
+		s.generate(w, r, x)
 	case strings.HasSuffix(dir, "/responses/") && (r.Method == http.MethodGet || r.Method == http.MethodDelete):
 		send(w, s.byID(r.Method, last))
 	case r.Method == http.MethodGet && last == "models":
@@ -102,31 +104,32 @@ func (s *Server) byID(method, id string) Reply {
 	return Error(http.StatusNotFound, "not_found", "No response has the id "+id+".")
 }
 
-func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
-	req, rejection := s.read(w, r, route)
-	if rejection.Status != 0 {
-		send(w, errorFor(route, rejection))
+func (s *Server) generate(w http.ResponseWriter, r *http.Request, x *exchange) {
+	if code, why := s.read(x, http.MaxBytesReader(w, r.Body, maxBody)); why != "" {
+		send(w, errorFor(x.Call, Error(http.StatusBadRequest, code, why)))
 		return
 	}
-	var cacheable []prefix
+	var prefixes []prefix
 	if s.provider.PromptCache {
-		cacheable = prefixes(req)
+		prefixes = readCache(x, s.cache)
 	}
-	used := usage{input: tokens(len(req.prompt) + len(req.Previous))}
-	used.cached, used.written = s.cache.read(cacheable)
-
 	ctx := r.Context()
-	replies, lead := s.runScript(ctx, &req)
+	s.runScript(ctx, x)
+	x.used.input = tokens(len(x.prompt) + len(x.Previous))
 	var delay time.Duration
-	for _, reply := range replies {
-		used.output += outputTokens(reply)
-		used.reasoning += tokens(len(reply.Reasoning))
+	for _, reply := range x.replies {
+		x.used.output += outputTokens(reply)
+		x.used.reasoning += tokens(len(reply.Reasoning))
 		delay = max(delay, reply.Delay)
 	}
+	// The first reply with a status, or else the first of all, decides delivery.
+	lead := x.replies[max(0, slices.IndexFunc(x.replies, func(r Reply) bool { return r.Status != 0 }))]
 	if lead.Status == 0 && lead.Drop != DropBefore {
-		s.nanodollars.Add(int64(math.Round(1000 * used.microdollars(s.provider))))
-		wait(ctx, s.provider.InputTokenTime*time.Duration(used.input-used.cached))
-		s.cache.write(cacheable)
+		s.nanodollars.Add(int64(math.Round(1000 * x.used.microdollars(s.provider))))
+		wait(ctx, s.provider.InputTokenTime*time.Duration(x.used.input-x.used.cached))
+		for _, p := range prefixes {
+			s.cache.Add(p, struct{}{})
+		}
 	}
 	if wait(ctx, delay); ctx.Err() != nil || lead.Drop == DropBefore {
 		panic(http.ErrAbortHandler)
@@ -135,84 +138,72 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, route Call) {
 		w.Header()[http.CanonicalHeaderKey(name)] = values
 	}
 	if lead.Status != 0 {
-		send(w, errorFor(route, lead))
+		send(w, errorFor(x.Call, lead))
 		return
 	}
-	s.respond(w, req, replies, used)
+	s.respond(w, x)
 }
 
-// read returns a request, or the error that rejects it.
-func (s *Server) read(w http.ResponseWriter, r *http.Request, route Call) (req request, rejection Reply) {
-	var body bytes.Buffer
-	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody)); err != nil || !gjson.ValidBytes(body.Bytes()) {
-		return req, Error(http.StatusBadRequest, "invalid_json", "The body could not be read as JSON.")
+// read fills an exchange from a request's body. It returns why the request is refused, if it is.
+func (s *Server) read(x *exchange, from io.Reader) (code, why string) {
+	body, err := io.ReadAll(from)
+	if err != nil || !gjson.ValidBytes(body) {
+		return "invalid_json", "The body could not be read as JSON."
 	}
-	req = parseRequest(r, body.Bytes(), route)
-	if req.N < 1 || req.N > maxChoices {
-		return req, Error(http.StatusBadRequest, "invalid_value", fmt.Sprintf("n must be from 1 to %d.", maxChoices))
+	if x.parse(body); x.N < 1 || x.N > maxChoices {
+		return "invalid_value", fmt.Sprintf("n must be from 1 to %d.", maxChoices)
 	}
-	if req.Messages {
-		if why := checkMessages(req, s.provider); why != "" {
-			return req, Error(http.StatusBadRequest, "invalid_value", why)
+	if x.Messages {
+		if why := checkMessages(x); why != "" {
+			return "invalid_value", why
 		}
 	}
-	if req.previousID != "" {
-		previous, found := s.stored.Get(req.previousID)
+	if id := x.previousID(); id != "" {
+		previous, found := s.stored.Get(id)
 		if !found {
-			return req, Error(http.StatusBadRequest, "previous_response_not_found", "No response has the id "+req.previousID+".")
+			return "previous_response_not_found", "No response has the id " + id + "."
 		}
-		req.Previous = previous.text
+		x.Previous = previous.text
 	}
-	return req, Reply{}
+	return "", ""
 }
 
-// runScript numbers the request, and returns each choice's reply and the one that decides delivery.
-func (s *Server) runScript(ctx context.Context, req *request) (replies []Reply, lead Reply) {
-	if req.prewarm {
-		req.Index = int(s.prewarms.Add(1))
-		return []Reply{{}}, Reply{}
+// runScript numbers the request, and gets each choice's reply.
+func (s *Server) runScript(ctx context.Context, x *exchange) {
+	if x.prewarm() {
+		x.Index, x.replies = int(s.prewarms.Add(1)), []Reply{{}}
+		return
 	}
 	s.calls.Add(1)
-	req.Index = int(s.samples.Add(int64(req.N))) - req.N
-	for c := req.Call; len(replies) < c.N; c.Index++ {
+	x.Index = int(s.samples.Add(int64(x.N))) - x.N
+	for c := x.Call; len(x.replies) < c.N; c.Index++ {
 		reply := s.script(ctx, c)
-		if wantsThinking(*req) {
+		if wantsThinking(x) {
 			reply.Reasoning = cmp.Or(reply.Reasoning, "Let me think about this.")
 		}
-		if len(replies) == 0 || (lead.Status == 0 && reply.Status != 0) {
-			lead = reply
-		}
-		replies = append(replies, reply)
+		x.replies = append(x.replies, reply)
 	}
-	return replies, lead
 }
 
-func (s *Server) respond(w http.ResponseWriter, req request, replies []Reply, used usage) {
-	s.tokens.Add(int64(used.input + used.output))
+func (s *Server) respond(w http.ResponseWriter, x *exchange) {
+	s.tokens.Add(int64(x.used.input + x.used.output))
 
-	var out interface {
-		body() string
-		stream(events)
-	}
-	idHeader := "X-Request-Id"
+	body, stream, idHeader := responseBody, streamResponse, "X-Request-Id"
 	switch {
-	case req.Chat:
-		out = completion{req, replies, used}
-	case req.Messages:
-		out, idHeader = newMessage(req, replies[0], used, s.provider), "Request-Id"
-	default:
-		out = newResponse(req, replies[0], used)
-		if req.store {
-			s.stored.Add(responseID(req), storedResponse{replies[0].Text, out.body()})
-		}
+	case x.Chat:
+		body, stream = chatBody, streamChat
+	case x.Messages:
+		body, stream, idHeader = messageBody, streamMessage, "Request-Id"
+	case x.store():
+		s.stored.Add(responseID(x), storedResponse{x.replies[0].Text, body(x)})
 	}
-	w.Header().Set(idHeader, fmt.Sprintf("req_sim%d", req.Index))
-	if req.Stream {
+	w.Header().Set(idHeader, fmt.Sprintf("req_sim%d", x.Index))
+	if x.Stream {
 		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-		out.stream(events{w, replies[0]})
+		stream(x, events{w, x.replies[0]})
 		return
 	}
-	send(w, Reply{Status: http.StatusOK, Body: out.body(), Drop: replies[0].Drop})
+	send(w, Reply{Status: http.StatusOK, Body: body(x), Drop: x.replies[0].Drop})
 }
 
 func ok(body string) Reply { return Reply{Status: http.StatusOK, Body: body} }

@@ -27,13 +27,13 @@ type choices struct {
 }
 
 // readChoices reads the named fields, or else those that the row seems to have.
-func readChoices(row *row, fields []string) (choices, error) {
+func readChoices(row *row, fields []string) choices {
 	if slices.Equal(fields, []string{None}) {
-		return choices{}, nil
+		return choices{}
 	}
 	if len(fields) == 0 {
 		if fields = row.filled(choicesFields...); len(fields) > 1 {
-			return choices{}, row.errorf("both %q and %q could be the options: name one with --choices-field", fields[0], fields[1])
+			row.fail("both %q and %q could be the options: name one with --choices-field", fields[0], fields[1])
 		} else if len(fields) == 0 {
 			fields = optionColumns(row)
 		}
@@ -42,21 +42,22 @@ func readChoices(row *row, fields []string) (choices, error) {
 	for _, name := range fields {
 		switch value := row.take(name); {
 		case !value.Exists():
-			return c, row.errorf("--choices-field names %q, and this row has no such field", name)
+			row.fail("--choices-field names %q, and this row has no such field", name)
 		case len(fields) > 1:
 			c.texts = append(c.texts, strings.TrimSpace(textOf(value)))
 		case !empty(value) && !c.readList(unquoted(value)):
-			return c, row.errorf(`%q is not a list of options: write it in JSON, as in ["red", "green"], or add --choices-field %s`, name, None)
+			row.fail(`%q is not a list of options: write it in JSON, as in ["red", "green"], or add --choices-field %s`, name, None)
 		}
 	}
 	for len(c.texts) > 0 && c.texts[len(c.texts)-1] == "" { // this question has fewer options than others
 		c.texts = c.texts[:len(c.texts)-1]
 	}
 	if len(c.texts) > len(letters) {
-		return c, row.errorf("there are %d options, and only %d letters for them", len(c.texts), len(letters))
+		row.fail("there are %d options, and only %d letters for them", len(c.texts), len(letters))
+		return choices{}
 	}
 	c.dropLetters()
-	return c, nil
+	return c
 }
 
 // optionColumns finds a run such as A, B, C, D. A bare a and b may be any two values, so those take three.
@@ -181,6 +182,11 @@ func (c choices) find(gold string, by Reference) int {
 		return -1
 	}
 	return at
+}
+
+// fitting returns those of the ways in which the gold answer names an option.
+func (c choices) fitting(gold string, ways []Reference) []Reference {
+	return slices.DeleteFunc(slices.Clone(ways), func(by Reference) bool { return c.find(gold, by) < 0 })
 }
 
 // spellings returns what a model may answer to pick an option: its letter, its

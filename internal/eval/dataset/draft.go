@@ -34,35 +34,13 @@ var apiSigns = map[api.API][]string{
 
 // A draft is a request as a row gives it, before it is written for an API.
 type draft struct {
-	members []member
-	// whole is set if the members are a request's body, and not picked from a row.
-	whole    bool
-	url      string // the body's, if the row has one
-	question string // in place of any messages
+	body     gjson.Result // a whole request, or the parameters and messages picked from a row
+	url      string       // the body's, if the row has one
+	question string       // in place of any messages
 	system   string
 	// likely is the API that the row's layout suggests, for a request that suits several.
 	likely api.API
 }
-
-type member struct{ name, json string }
-
-func wholeDraft(body gjson.Result, url string) draft {
-	d := draft{url: url, whole: true}
-	for name, value := range body.ForEach {
-		d.members = append(d.members, member{name.Str, value.Raw})
-	}
-	return d
-}
-
-// get returns a member's JSON, or "".
-func (d draft) get(name string) string {
-	if at := slices.IndexFunc(d.members, func(m member) bool { return m.name == name }); at >= 0 {
-		return d.members[at].json
-	}
-	return ""
-}
-
-func (d draft) has(name string) bool { return d.get(name) != "" }
 
 // api returns the API that the draft is written for. If it suits several, that is the chosen one, the likely one or chat.
 func (d draft) api(chosen api.API) (api.API, error) {
@@ -87,13 +65,12 @@ func (d draft) ownAPI(preferred api.API) (own api.API, sign string) {
 		}
 		return "", ""
 	}
-	if d.whole && d.has("input") {
+	if d.body.Get("input").Exists() {
 		return api.Responses, "input"
 	}
-	body := object(d.members)
 	for _, a := range append([]api.API{preferred}, api.All...) {
 		for _, path := range apiSigns[a] {
-			if gjson.Get(body, path).Type != gjson.Null {
+			if d.body.Get(path).Type != gjson.Null {
 				sign, _, _ = strings.Cut(path, ".")
 				return a, sign
 			}
@@ -104,40 +81,31 @@ func (d draft) ownAPI(preferred api.API) (own api.API, sign string) {
 
 // request writes the draft, less its system prompt, as a call to the model.
 func (d draft) request(a api.API, model string) api.Request {
-	members := []member{{"model", jsonedit.Quote(model)}}
+	start := `{"model":` + jsonedit.Quote(model) + "}"
 	if d.question != "" {
-		members = wholeDraft(gjson.Parse(a.Request(model, d.question).Body), "").members
+		start = a.Request(model, d.question).Body
 	} else if a == api.Responses {
-		members = append(members, member{"store", "false"}) // or every sample would be kept upstream
+		start = `{"model":` + jsonedit.Quote(model) + `,"store":false}` // or every sample would be kept upstream
 	}
-	own := draft{members: members}
-	for _, m := range d.members {
-		switch {
-		case own.has(m.name) || slices.Contains(deliveryParameters, m.name):
-		case m.name == "messages" && a == api.Messages && !d.has("system"):
-			members = append(members, splitSystem(gjson.Parse(m.json))...)
-		case m.name == "messages":
-			members = append(members, member{a.Conversation(), m.json})
+	members := []string{start[1 : len(start)-1]}
+	for key, value := range d.body.ForEach {
+		switch name := key.Str; {
+		case jsonedit.Value(start).Get(name) != "" || slices.Contains(deliveryParameters, name):
+		case name != "messages":
+			members = append(members, member(name, value.Raw))
+		case a == api.Messages && !d.body.Get("system").Exists() && value.Get("0.role").Str == "system" && value.Get("0.content").Exists():
+			// The Messages API wants an opening system message apart from the rest.
+			rest, _ := sjson.Delete(value.Raw, "0") // the path is valid
+			members = append(members, member("system", value.Get("0.content").Raw), member("messages", rest))
 		default:
-			members = append(members, m)
+			members = append(members, member(a.Conversation(), value.Raw))
 		}
 	}
-	return api.Request{API: a, Body: gjson.Get(object(members), "@ugly").Raw}
+	return api.Request{API: a, Body: object(members).Get("@ugly").Raw}
 }
 
-// splitSystem moves an opening system message to where the Messages API wants it.
-func splitSystem(messages gjson.Result) []member {
-	if messages.Get("0.role").Str != "system" || !messages.Get("0.content").Exists() {
-		return []member{{"messages", messages.Raw}}
-	}
-	rest, _ := sjson.Delete(messages.Raw, "0") // the path is valid
-	return []member{{"system", messages.Get("0.content").Raw}, {"messages", rest}}
-}
+func member(name, json string) string { return jsonedit.Quote(name) + ":" + json }
 
-func object(members []member) string {
-	texts := make([]string, len(members))
-	for i, m := range members {
-		texts[i] = jsonedit.Quote(m.name) + ":" + m.json
-	}
-	return "{" + strings.Join(texts, ",") + "}"
+func object(members []string) gjson.Result {
+	return gjson.Parse("{" + strings.Join(members, ",") + "}")
 }

@@ -32,9 +32,9 @@ func jsonRows(text string, r *reader) ([]*row, error) {
 	case len(lists) == 0:
 		return rows, nil
 	case len(own) > 0:
-		return nil, wrapper.errorf("either %q is the one question, or %q holds the rows: remove the other (a prompt for all rows goes in --system or --request)", own[0], lists[0].name)
+		return nil, LineError(wrapper.Line, "either %q is the one question, or %q holds the rows: remove the other (a prompt for all rows goes in --system or --request)", own[0], lists[0].name)
 	case len(lists) > 1:
-		return nil, wrapper.errorf("both %q and %q could hold the rows: save one of them as a file of its own", lists[0].name, lists[1].name)
+		return nil, LineError(wrapper.Line, "both %q and %q could hold the rows: save one of them as a file of its own", lists[0].name, lists[1].name)
 	}
 	list := wrapper.take(lists[0].name).Raw
 	r.note("The rows are those in %q.", lists[0].name)

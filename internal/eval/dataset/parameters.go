@@ -49,7 +49,7 @@ var everydayNames = []string{"text", "system", "prompt", "reasoning", "thinking"
 var wholeNumbers = []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "max_tool_calls", "top_k", "top_logprobs", "seed", "random_seed"}
 
 // parameters picks a request's parameters out of a row.
-func parameters(row *row) (members []member, err error) {
+func parameters(row *row) (members []string) {
 	for _, f := range row.fields {
 		name := strings.ToLower(f.name)
 		if _, known := parameterShapes[name]; !known || empty(f.value) {
@@ -61,12 +61,12 @@ func parameters(row *row) (members []member, err error) {
 			if slices.Contains(wholeNumbers, name) {
 				value.Raw = strings.TrimSuffix(value.Raw, ".0")
 			}
-			members = append(members, member{name, value.Raw})
+			members = append(members, member(name, value.Raw))
 		case !slices.Contains(everydayNames, name) || name == "system" && f.value.Type != gjson.String:
-			return nil, row.errorf("%.60q is not a value for the parameter %q: write it in JSON, or rename the field", textOf(f.value), name)
+			row.fail("%.60q is not a value for the parameter %q: write it in JSON, or rename the field", textOf(f.value), name)
 		}
 	}
-	return members, nil
+	return members
 }
 
 // asParameter returns the value in the shape that the parameter takes.
@@ -83,9 +83,4 @@ func asParameter(name string, v gjson.Result) (gjson.Result, bool) {
 		}
 	}
 	return v, false
-}
-
-func isParameter(name string, v gjson.Result) bool {
-	_, fits := asParameter(name, v)
-	return fits
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/eval/api"
 )
@@ -30,41 +28,39 @@ type reader struct {
 	said map[string]bool // the notes and ignored fields so far
 }
 
-// An entry is a question whose gold answer may yet have to be matched to its options.
-type entry struct {
-	Question
-	row     *row
-	choices choices
-}
-
 func (r *reader) read(rows []*row) (*Set, error) {
-	entries := make([]entry, len(rows))
-	for i, row := range rows {
-		var err error
-		if entries[i], err = r.readRow(row); row.repeated != "" {
-			err = row.errorf("%q appears twice: keep one", row.repeated)
+	for _, row := range rows {
+		row.choices = readChoices(row, r.ChoicesFields)
+		if err := r.writeRequest(&row.Question, r.draft(row)); err != nil {
+			row.fail("%v", err)
 		}
-		if err != nil {
-			return nil, err
+		if c := row.choices; len(c.texts) > 0 && !strings.Contains(row.System+row.Text, c.texts[0]) {
+			row.fail("the request does not show the options in %q: put them in it, or add --choices-field %s", c.fields[0], None)
+		}
+		r.readGold(row)
+		if row.err != nil {
+			return nil, row.err
 		}
 		r.ignoreUnread(row)
 	}
-	if err := r.checkForMissedGold(entries); err != nil {
+	if err := checkForMissedGold(rows, r.AnswerField); err != nil {
 		return nil, err
 	}
-	if err := r.matchGoldToChoices(entries); err != nil {
-		return nil, err
-	}
-	for _, e := range entries {
-		r.set.Questions = append(r.set.Questions, e.Question)
+	// Only the whole file can show how its gold answers name the options.
+	ways := references(rows, r.AnswerIs)
+	for _, row := range rows {
+		if row.Gold = r.spellGold(row, ways); row.err != nil {
+			return nil, row.err
+		}
+		r.set.Questions = append(r.set.Questions, row.Question)
 	}
 	return &r.set, nil
 }
 
-// question turns a draft into the request that will be sent.
-func (r *reader) question(d draft) (Question, error) {
-	if err := r.settleModel(gjson.Parse(d.get("model")).Str); err != nil {
-		return Question{}, err
+// writeRequest gives a question the request that will be sent for it.
+func (r *reader) writeRequest(q *Question, d draft) error {
+	if err := r.settleModel(d.body.Get("model").Str); err != nil {
+		return err
 	}
 	chosen := r.API
 	if chosen == "" && r.AtProvider {
@@ -72,29 +68,26 @@ func (r *reader) question(d draft) (Question, error) {
 	}
 	a, err := d.api(chosen)
 	if err != nil {
-		return Question{}, err
+		return err
 	}
 	bare := d.question != ""
-	for _, m := range d.members {
+	for name := range d.body.ForEach {
 		switch {
-		case slices.Contains(deliveryParameters, m.name):
-			r.note("The parameter %q is not sent.", m.name)
-		case slices.Contains(answerFields, m.name):
-			return Question{}, fmt.Errorf("%q is inside the request, and would be sent: move it out, to the top of the row", m.name)
-		case m.name != "model":
+		case slices.Contains(deliveryParameters, name.Str):
+			r.note("The parameter %q is not sent.", name.Str)
+		case slices.Contains(answerFields, name.Str):
+			return fmt.Errorf("%q is inside the request, and would be sent: move it out, to the top of the row", name.Str)
+		case name.Str != "model":
 			bare = false
 		}
 	}
-	request := d.request(a, r.set.Model).WithLimit(r.MaxTokens)
-	parsed, err := request.Parse()
+	q.Request = d.request(a, r.set.Model).WithLimit(r.MaxTokens)
+	parsed, err := q.Request.Parse()
 	if err != nil {
-		return Question{}, err
+		return err
 	}
-	if err := parsed.CheckRepeatable(r.AllowTools); err != nil {
-		return Question{}, fmt.Errorf("this request cannot be sampled several times, because %w", err)
-	}
-	if err := checkConversation(a, parsed); err != nil {
-		return Question{}, err
+	if err := r.checkRequest(a, parsed); err != nil {
+		return err
 	}
 	system := d.system
 	if system == "" && parsed.Prompt().System == "" {
@@ -103,16 +96,15 @@ func (r *reader) question(d draft) (Question, error) {
 		r.note("--system is not sent with requests that have a system prompt of their own.")
 	}
 	if system != "" {
-		request = request.Vary(dialect.Variation{Instruction: system})
-		if parsed, err = request.Parse(); err != nil {
-			return Question{}, err
+		q.Request = q.Request.Vary(dialect.Variation{Instruction: system})
+		if parsed, err = q.Request.Parse(); err != nil {
+			return err
 		}
 	}
 	prompt := parsed.Prompt()
-	return Question{
-		Request: request, Text: prompt.Question, System: prompt.System, Greedy: parsed.Greedy(),
-		Bare: bare && parsed.MaxOutputTokens == 0,
-	}, nil
+	q.Text, q.System = prompt.Question, prompt.System
+	q.Greedy, q.Bare = parsed.Greedy(), bare && parsed.MaxOutputTokens == 0
+	return nil
 }
 
 // settleModel takes the model that a row names, if any. A set is for one model, since its scores are.
@@ -129,8 +121,11 @@ func (r *reader) settleModel(named string) error {
 	return nil
 }
 
-// checkConversation finds mistakes that a lenient server would answer instead of refusing.
-func checkConversation(a api.API, request *dialect.Request) error {
+// checkRequest finds what cannot be voted on, and mistakes that a lenient server would answer instead of refusing.
+func (r *reader) checkRequest(a api.API, request *dialect.Request) error {
+	if err := request.CheckRepeatable(r.AllowTools); err != nil {
+		return fmt.Errorf("this request cannot be sampled several times, because %w", err)
+	}
 	conversation := request.Get(a.Conversation())
 	if !conversation.HasElements() && (a != api.Responses || conversation.Text() == "" && !request.Has("prompt")) {
 		return fmt.Errorf("the request has no list of %q (in a --request template, a list is {{name}} without quotes)", a.Conversation())
@@ -141,26 +136,6 @@ func checkConversation(a api.API, request *dialect.Request) error {
 		}
 	}
 	return nil
-}
-
-func (r *reader) readRow(row *row) (e entry, err error) {
-	e.row = row
-	if e.choices, err = readChoices(row, r.ChoicesFields); err != nil {
-		return e, err
-	}
-	d, err := r.draft(row, e.choices)
-	if err != nil {
-		return e, err
-	}
-	if e.Question, err = r.question(d); err != nil {
-		return e, row.errorf("%v", err)
-	}
-	e.Line = row.line
-	if len(e.choices.texts) > 0 && !strings.Contains(e.System+e.Text, e.choices.texts[0]) {
-		return e, row.errorf("the request does not show the options in %q: put them in it, or add --choices-field %s", e.choices.fields[0], None)
-	}
-	e.Gold, err = r.readGold(row, e.choices)
-	return e, err
 }
 
 // sourceFields returns the names of which a row needs one to make a request.

@@ -8,13 +8,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A row is a JSON object or a line of CSV.
+// A row is a JSON object or a line of CSV, and what has been read from it.
 type row struct {
-	line      int
 	fields    []field
 	separator rune // 0 in JSON
-	// repeated is a name that was asked for and that two fields have.
-	repeated string
+
+	Question
+	choices choices
+	// err is the row's first fault. Reading carries on after it, so that no step has to check.
+	err error
 }
 
 // A field's value is a string for every cell of a CSV file.
@@ -25,7 +27,7 @@ type field struct {
 }
 
 func objectRow(object gjson.Result, line int) *row {
-	r := &row{line: line}
+	r := &row{Question: Question{Line: line}}
 	for name, value := range object.ForEach {
 		r.fields = append(r.fields, field{name: strings.TrimSpace(name.Str), value: value})
 	}
@@ -33,32 +35,22 @@ func objectRow(object gjson.Result, line int) *row {
 }
 
 // find returns the value at a name or a dotted path, and the field that holds it.
-func (r *row) find(path string) (gjson.Result, *field) {
-	if f := r.field(path); f != nil {
-		return f.value, f
-	}
-	name, rest, _ := strings.Cut(path, ".")
-	f := r.field(name)
-	if f == nil {
-		return gjson.Result{}, nil
-	}
-	value := f.value
-	for step := range strings.SplitSeq(rest, ".") {
-		value = child(unquoted(value), step)
-	}
-	return value, f
-}
-
-func (r *row) field(name string) (found *field) {
+func (r *row) find(path string) (value gjson.Result, holder *field) {
 	for i, f := range r.fields {
-		if strings.EqualFold(f.name, name) {
-			if found != nil {
-				r.repeated = cmp.Or(r.repeated, name)
+		if strings.EqualFold(f.name, path) {
+			if holder != nil {
+				r.fail("%q appears twice: keep one", path)
 			}
-			found = &r.fields[i]
+			value, holder = f.value, &r.fields[i]
 		}
 	}
-	return found
+	if name, rest, dotted := strings.Cut(path, "."); dotted && holder == nil {
+		value, holder = r.find(name)
+		for step := range strings.SplitSeq(rest, ".") {
+			value = child(unquoted(value), step)
+		}
+	}
+	return value, holder
 }
 
 // child returns an object's member, in any letter case, or a list's item.
@@ -105,14 +97,15 @@ func (r *row) unread() (names []string) {
 }
 
 // checkNotPython refuses a cell that starts as pandas writes a list or a dict, which would be taken for text.
-func (r *row) checkNotPython(name string, starts ...string) error {
+func (r *row) checkNotPython(name string, starts ...string) {
 	if r.separator != 0 && slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(r.peek(name).Str, start) }) {
-		return r.errorf("%q is not a list in JSON, or an object: write it with double quotes, as Python's json.dumps does, or save the file as JSON Lines", name)
+		r.fail("%q is not a list in JSON, or an object: write it with double quotes, as Python's json.dumps does, or save the file as JSON Lines", name)
 	}
-	return nil
 }
 
-func (r *row) errorf(format string, args ...any) error { return LineError(r.line, format, args...) }
+func (r *row) fail(format string, args ...any) {
+	r.err = cmp.Or(r.err, LineError(r.Line, format, args...))
+}
 
 func empty(v gjson.Result) bool {
 	return v.Type == gjson.Null || v.Type == gjson.String && strings.TrimSpace(v.Str) == ""

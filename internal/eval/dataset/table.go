@@ -24,7 +24,7 @@ type table struct {
 	body      string // the text after it
 }
 
-func tableRows(text string, o Options) ([]*row, error) {
+func tableRows(text string, o Options) (rows []*row, err error) {
 	t, found := findHeader(text, o)
 	switch {
 	case !found && (o.Template != nil || len(o.QuestionFields) > 0):
@@ -32,11 +32,6 @@ func tableRows(text string, o Options) ([]*row, error) {
 	case !found:
 		return nil, LineError(1, `no column is named "question": start the file with a header row such as question,answer, or name the column with --question-field`)
 	}
-	return t.rows()
-}
-
-func (t table) rows() ([]*row, error) {
-	var rows []*row
 	reader := newReader(t.body, t.separator)
 	for {
 		start := reader.InputOffset()
@@ -54,15 +49,30 @@ func (t table) rows() ([]*row, error) {
 			inBody, _ := reader.FieldPos(0)
 			line += inBody
 		}
-		if strings.Trim(strings.Join(trimmed(cells), ""), "-:") == "" || slices.EqualFunc(trimmed(cells), t.columns, strings.EqualFold) {
-			continue // an empty row, the rule under a Markdown table's header, or the header again where files were joined
+		switch texts := trimmed(cells); {
+		case strings.Trim(strings.Join(texts, ""), "-:") == "" || slices.EqualFunc(texts, t.columns, strings.EqualFold):
+			// This is an empty row, the rule under a Markdown table's header, or the header again where files were joined.
+		case len(cells) > len(t.columns) && strings.Join(texts[len(t.columns):], "") != "":
+			return nil, LineError(line, "this row has %d cells and the header has %d: put quotes around text that holds %q", len(cells), len(t.columns), t.separator)
+		case len(cells) < t.needed:
+			// A short row may be a question with no answer. But it may also be a footer, or the start of a question
+			// with an unquoted line break, whose other half would then be scored as if it were the whole.
+			return nil, LineError(line, "this row ends before the answer column: remove it, or give it an empty cell by adding %q", t.separator)
+		default:
+			rows = append(rows, t.row(cells, line))
 		}
-		r, err := t.row(cells, line)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, r)
 	}
+}
+
+func (t table) row(cells []string, line int) *row {
+	r := &row{Question: Question{Line: line}, separator: t.separator, fields: make([]field, len(t.columns))}
+	for i, name := range t.columns {
+		r.fields[i] = field{name: name, value: gjson.Result{Type: gjson.String}}
+		if i < len(cells) {
+			r.fields[i].value.Str = cells[i]
+		}
+	}
+	return r
 }
 
 // findHeader looks past any title for the row, and the separator, that name the
@@ -122,25 +132,6 @@ func (t table) withBareQuotes(text string) []string {
 	return cells
 }
 
-func (t table) row(cells []string, line int) (*row, error) {
-	if len(cells) > len(t.columns) && !blank(cells[len(t.columns):]) {
-		return nil, LineError(line, "this row has %d cells and the header has %d: put quotes around text that holds %q", len(cells), len(t.columns), t.separator)
-	}
-	// A short row may be a question with no answer. But it may also be a footer, or the start of a question
-	// with an unquoted line break, whose other half would then be scored as if it were the whole.
-	if len(cells) < t.needed {
-		return nil, LineError(line, "this row ends before the answer column: remove it, or give it an empty cell by adding %q", t.separator)
-	}
-	r := &row{line: line, separator: t.separator, fields: make([]field, len(t.columns))}
-	for i, name := range t.columns {
-		r.fields[i] = field{name: name, value: gjson.Result{Type: gjson.String}}
-		if i < len(cells) {
-			r.fields[i].value.Str = cells[i]
-		}
-	}
-	return r, nil
-}
-
 func trimmed(cells []string) []string {
 	names := make([]string, len(cells))
 	for i, cell := range cells {
@@ -148,5 +139,3 @@ func trimmed(cells []string) []string {
 	}
 	return names
 }
-
-func blank(cells []string) bool { return strings.TrimSpace(strings.Join(cells, "")) == "" }

@@ -51,15 +51,16 @@ func (t *Template) uses(field string) bool { return t != nil && indexFold(t.name
 
 // fill returns the request for a row. Its options are written as lettered lines
 // where the template names them, and otherwise after {{question}}.
-func (t *Template) fill(row *row, c choices, note func(string, ...any)) (gjson.Result, error) {
+func (t *Template) fill(row *row, note func(string, ...any)) gjson.Result {
 	for _, name := range t.names {
 		switch value := row.take(name); {
 		case !value.Exists():
-			return value, row.errorf("--request has {{%s}}, and this row has no such field", name)
+			row.fail("--request has {{%s}}, and this row has no such field", name)
 		case empty(value):
 			note("Some rows leave {{%s}} empty.", name)
 		}
 	}
+	c := row.choices
 	placesChoices := slices.ContainsFunc(t.names, c.readFrom)
 	escapedText := func(match string) string {
 		name := strings.Trim(match, "{ }")
@@ -85,5 +86,5 @@ func (t *Template) fill(row *row, c choices, note func(string, ...any)) (gjson.R
 			return `"` + escapedText(match) + `"`
 		}
 		return value.Raw
-	})), nil
+	}))
 }

@@ -6,28 +6,22 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/scproxy/scproxy/vote"
 )
 
 var errInterrupted = errors.New("interrupted; every sample is saved")
 
-// An analysis works everything out from the saved samples.
-type analysis struct {
-	questions []replayer // those that the scores cover
-	stability bool
-	priced    bool // every sample has a cost
-}
-
-// analyse needs items that have all their samples.
-func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable bool) (*Summary, error) {
+// analyse works everything out from items that have all their samples.
+func (j Job) analyse(ctx context.Context, items []*item, incomplete int) (*Summary, error) {
 	scored, largest := filter(items, (*item).graded), j.Samples
 	s := &Summary{
 		Version: formatVersion, Source: filepath.Base(j.Source), Model: j.Setup.Model, Simulated: j.Simulated,
 		Questions: len(items), Graded: len(scored), Incomplete: incomplete, Samples: j.Samples, Measure: accuracy,
-		headerOptions: j.HeaderOptions, changesRequest: j.Setup.sampling() != "",
+		items: items, headerOptions: j.HeaderOptions, changesRequest: j.Setup.sampling() != "",
 	}
-	if stable {
+	if items[0].stability {
 		s.Measure, scored, largest = stability, items, j.Samples/2
 	}
 	if len(scored) == 0 {
@@ -38,17 +32,13 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable 
 			return nil, errInterrupted
 		}
 		q.score(j.Extract, j.Price)
-		r := resultOf(q)
-		s.results = append(s.results, r)
-		s.include(r)
+		s.include(q)
 	}
 	s.Diversity = round(s.Diversity / float64(len(items)))
 
-	a := analysis{stability: stable, priced: true}
 	for _, q := range scored {
-		r := newReplayer(q, min(max(wantedVotes/len(scored), minOrderings), maxOrderings), stable)
-		a.questions, s.Orderings = append(a.questions, r), len(r.orderings)
-		a.priced = a.priced && !slices.ContainsFunc(q.drawn(), func(s *Sample) bool { return s.Cost == nil })
+		q.orderings = order(q, min(max(wantedVotes/len(scored), minOrderings), maxOrderings))
+		s.Orderings = len(q.orderings)
 	}
 	var o Option
 	for _, rules := range rulesToTry(largest) {
@@ -56,20 +46,22 @@ func (j Job) analyse(ctx context.Context, items []*item, incomplete int, stable 
 			return nil, errInterrupted
 		}
 		if rules.Mode != vote.Fast { // fast keeps the figures of all, which comes just before it
-			o = a.measure(rules)
+			o = measure(scored, rules)
 		}
 		s.Options = append(s.Options, o.named(rules))
 	}
-	a.conclude(s)
+	s.conclude(scored)
 	s.Warnings = warnings(s, scored)
 	return s, nil
 }
 
 // measure tries one way of voting on every question. The zero rules stand for no vote.
-func (a analysis) measure(rules vote.Rules) Option {
+func measure(questions []*item, rules vote.Rules) Option {
 	var score, gain, fieldScore, fieldGain series
 	var total, baseline figures
-	for _, q := range a.questions {
+	priced := true
+	for _, q := range questions {
+		priced = priced && !slices.ContainsFunc(q.samples, func(s *Sample) bool { return s.Cost == nil })
 		f := q.figures(rules)
 		total.add(f, 1)
 		baseline.add(q.noVote, 1)
@@ -87,21 +79,22 @@ func (a analysis) measure(rules vote.Rules) Option {
 	if fieldScore.n > 0 {
 		o.FieldScore, o.FieldGain = new(fieldScore.share()), new(fieldGain.difference())
 	}
-	if a.priced {
+	if priced {
 		o.CostPerThousand = new(roundDollars(1000 * total.cost / score.n))
 	}
-	if a.priced && !a.stability && o.Gain.Value > 0 {
+	if priced && !questions[0].stability && o.Gain.Value > 0 {
 		o.CostPerErrorFixed = new(roundDollars(max(total.cost-baseline.cost, 0) / gain.sum))
 	}
 	return o
 }
 
-func (a analysis) conclude(s *Summary) {
-	s.Off = a.measure(vote.Rules{}).named(vote.Rules{})
+// conclude picks the recommendation and the guard from the options.
+func (s *Summary) conclude(scored []*item) {
+	s.Off = measure(scored, vote.Rules{}).named(vote.Rules{})
 	s.Baseline = s.Off.Score.Value
 	for _, o := range inMode(s, "all") {
 		point := Point{Samples: o.Size, Accuracy: &o.Score.Value, Low: o.Score.Low, High: o.Score.High}
-		if a.stability {
+		if s.Measure == stability {
 			point.Accuracy, point.Stability = nil, point.Accuracy
 		}
 		s.Curve = append(s.Curve, point)
@@ -119,14 +112,22 @@ func (a analysis) conclude(s *Summary) {
 	if exact.Mode != vote.Adaptive {
 		exact.Mode = vote.All
 	}
-	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), agreementLevels(a.questions, exact)
-	s.Fields = measureFields(a.questions, shown.rules)
+	s.AgreementFor, s.Agreement = s.fullHeader(shown.Header), agreementLevels(scored, exact)
+	s.Fields = measureFields(scored, shown.rules)
 	if level, ok := bestLevel(s.Agreement, leastKept, Level{}); ok && shown.Size > 1 {
 		shown.rules.MinAgreement = level.MinAgreement // which makes cheap draw more samples
-		o := a.measure(shown.rules)
+		o := measure(scored, shown.rules)
 		s.Guard = &Guard{
 			Header: fmt.Sprint(s.AgreementFor, "; min-agreement=", level.MinAgreement), Level: level,
 			Samples: o.Samples, Tokens: o.Tokens, CostPerThousand: o.CostPerThousand,
 		}
 	}
+}
+
+// fullHeader adds the options in force to a way of voting.
+func (s *Summary) fullHeader(value string) string {
+	if value == off {
+		return off
+	}
+	return strings.TrimSuffix(value+"; "+s.headerOptions, "; ")
 }

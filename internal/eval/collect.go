@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,15 +37,30 @@ type collector struct {
 	mu             sync.Mutex
 	worked         bool // this setup has given a sample, now or in an earlier run
 	failuresInARow int
-	failure        error // the latest
+	failure        error // the latest call to fail; it leaves a gap in the samples
 }
 
-// collect fills in the items' samples. Failed calls leave gaps, and the last is
-// returned as failure; err is what ended the run early.
-func (c *collector) collect(ctx context.Context, items []*item) (failure, err error) {
+// collect fills in the items' samples, and appends them to the file at a path. It returns what ended the run early.
+func (c *collector) collect(ctx context.Context, path string, items []*item) (err error) {
+	if _, err := os.Stat(path); err == nil {
+		// In the data set's order, the questions that failed last time would come first, and end this run too.
+		items = slices.Clone(items)
+		rand.Shuffle(len(items), func(a, b int) { items[a], items[b] = items[b], items[a] })
+	}
+	if c.file, err = openToAppend(path); err != nil {
+		return err
+	}
+	defer c.file.Close()
+	if err := cmp.Or(c.drawAll(ctx, items), c.file.Sync()); err != nil {
+		return fmt.Errorf("%w\nSamples drawn so far are in %s, and the same command carries on from there", err, path)
+	}
+	return nil
+}
+
+func (c *collector) drawAll(ctx context.Context, items []*item) error {
 	total, missing := progress(items)
 	if missing == 0 {
-		return nil, nil
+		return nil
 	}
 	c.worked = missing < total
 	c.bar = progressbar.NewOptions(missing,
@@ -60,7 +77,7 @@ func (c *collector) collect(ctx context.Context, items []*item) (failure, err er
 	group, starting := errgroup.WithContext(ctx)
 	group.SetLimit(c.job.Parallel)
 	for _, it := range items {
-		for _, b := range it.batches() {
+		for _, b := range it.batches {
 			for index := range b.samples {
 				if b.samples[index] != nil || starting.Err() != nil {
 					continue
@@ -74,24 +91,23 @@ func (c *collector) collect(ctx context.Context, items []*item) (failure, err er
 			}
 		}
 	}
-	err = group.Wait()
+	err := group.Wait()
 	switch {
 	case ctx.Err() != nil:
-		return nil, errors.New("interrupted")
+		return errors.New("interrupted")
 	case errors.Is(err, errKeepsFailing):
-		return fmt.Errorf("%w; %w", err, c.failure), nil
+		c.failure, err = fmt.Errorf("%w; %w", err, c.failure), nil
 	}
-	return c.failure, err
+	return err
 }
 
-func (c *collector) draw(ctx context.Context, it *item, b *batch, index int) error {
+func (c *collector) draw(ctx context.Context, it *item, b batch, index int) error {
 	defer c.bar.Add(1) //nolint:errcheck // the bar is decoration
 	if it.failed.Load() {
 		return nil
 	}
-	call := b.call
-	call.Index = index
-	sample, err := c.job.Draw(ctx, call)
+	b.call.Index = index
+	sample, err := c.job.Draw(ctx, b.call)
 	if err != nil {
 		return c.fail(ctx, it, err)
 	}

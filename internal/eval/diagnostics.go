@@ -29,20 +29,19 @@ type Diagnostics struct {
 	rightlyDeclined, baselines, baselinesUnanswered int
 }
 
-func (d *Diagnostics) include(r result) {
-	q := r.item
-	d.Diversity += r.Diversity
-	if r.Tie {
+func (d *Diagnostics) include(q *item) {
+	d.Diversity += q.result.Diversity
+	if q.result.Tie {
 		d.Ties++
 	}
 	if q.neverRight() {
 		d.NeverRight++
 	}
-	for _, s := range q.drawn() {
+	for _, s := range q.samples {
 		d.InputTokens += s.InputTokens
 		d.OutputTokens += s.OutputTokens
 	}
-	for _, s := range q.voters() {
+	for _, s := range q.voters {
 		switch {
 		case s.ballot.Status == vote.Unanswered:
 			d.NoAnswer++
@@ -57,7 +56,7 @@ func (d *Diagnostics) include(r result) {
 			d.rightlyDeclined++
 		}
 	}
-	for _, s := range q.baseline.samples {
+	for _, s := range q.baseline {
 		d.baselines++
 		if s.ballot.Status == vote.Unanswered && !s.right {
 			d.baselinesUnanswered++
@@ -114,7 +113,7 @@ func unknownLabels(items []*item) (share float64, commonest []string) {
 		return 0, nil
 	}
 	for _, it := range items {
-		for _, s := range it.voters() {
+		for _, s := range it.voters {
 			if total++; s.ballot.Status == vote.Answered && !s.right && !s.ballot.Numeric && len(s.Calls) == 0 && !labels[s.ballot.Key] {
 				others[s.answer.Text]++
 				count++

@@ -8,13 +8,10 @@
 package eval
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"os"
 	"slices"
 
 	"github.com/scproxy/scproxy/extract"
@@ -56,43 +53,50 @@ type Job struct {
 // failed but some questions have all their samples, it returns both a summary
 // of those questions and an error.
 func (j Job) Run(ctx context.Context) (*Summary, error) {
-	stable := !slices.ContainsFunc(j.Questions, func(q dataset.Question) bool { return len(q.Gold) > 0 })
-	items, err := j.prepare(stable)
+	items, err := j.prepare()
 	if err != nil {
 		return nil, err
 	}
+	out := folder(j.Out)
+	if !j.DryRun {
+		unlock, err := out.lock()
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
+	unused, err := restore(out.path(SamplesFile), items)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", out.path(SamplesFile), err)
+	}
+	j.announce(items, unused)
 	if j.DryRun {
-		return nil, j.restore(items)
+		return nil, nil
 	}
-	unlock, err := folder(j.Out).lock()
-	if err != nil {
+	c := &collector{job: j}
+	if err := c.collect(ctx, out.path(SamplesFile), items); err != nil {
 		return nil, err
 	}
-	defer unlock()
-	failure, err := j.sample(ctx, items)
-	if err != nil {
-		return nil, err
-	}
-	complete := filter(items, func(it *item) bool { return !slices.Contains(it.drawn(), nil) })
-	left := len(items) - len(complete)
+	complete := filter(items, func(it *item) bool { return !slices.Contains(it.samples, nil) })
+	left, failure := len(items)-len(complete), c.failure
 	if left > 0 {
 		failure = fmt.Errorf("samples are missing for %d of %s, and the same command will ask for them again: %w", left, count(len(items), "question"), failure)
 	}
 	if len(complete) == 0 {
 		return nil, failure
 	}
-	summary, err := j.analyse(ctx, complete, left, stable)
+	summary, err := j.analyse(ctx, complete, left)
 	if err != nil {
 		return nil, err
 	}
-	if err := folder(j.Out).write(summary); err != nil {
+	if err := out.write(summary); err != nil {
 		return nil, err
 	}
 	return summary, failure
 }
 
 // prepare makes every check that can be made before anything is spent.
-func (j Job) prepare(stable bool) ([]*item, error) {
+func (j Job) prepare() ([]*item, error) {
 	if j.Samples < 1 || j.Samples > MaxSamples {
 		return nil, fmt.Errorf("--samples must be from 1 to %d, not %d", MaxSamples, j.Samples)
 	}
@@ -103,6 +107,7 @@ func (j Job) prepare(stable bool) ([]*item, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", j.Source, err)
 	}
+	stable := !slices.ContainsFunc(items, (*item).graded)
 	if stable && j.Samples < 2 {
 		return nil, errors.New("without gold answers there is only stability to measure, which takes --samples 2 or more")
 	}
@@ -115,55 +120,9 @@ func (j Job) prepare(stable bool) ([]*item, error) {
 	return items, nil
 }
 
-func (j Job) samplesPath() string { return folder(j.Out).path(SamplesFile) }
-
-// restore fills in the items from the saved samples, and announces what is left to draw.
-func (j Job) restore(items []*item) error {
-	byKey := make(map[string]*batch, len(items))
-	for _, it := range items {
-		for _, b := range it.batches() {
-			byKey[b.key] = b
-		}
-	}
-	unused := 0
-	err := readRecords(j.samplesPath(), func(r record) {
-		switch b := byKey[r.Key]; {
-		case b == nil:
-			unused++
-		case r.Index >= 0 && r.Index < len(b.samples) && b.samples[r.Index] == nil:
-			b.samples[r.Index] = &r.Sample
-		}
-	})
-	if err != nil {
-		return fmt.Errorf("%s: %w", j.samplesPath(), err)
-	}
-	j.announce(items, unused)
-	return nil
-}
-
-// sample fills in the items from the saved samples, and then from the model.
-func (j Job) sample(ctx context.Context, items []*item) (failure, err error) {
-	if err := j.restore(items); err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(j.samplesPath()); err == nil {
-		// In the data set's order, the questions that failed last time would come first, and end this run too.
-		items = slices.Clone(items)
-		rand.Shuffle(len(items), func(a, b int) { items[a], items[b] = items[b], items[a] })
-	}
-	file, err := openToAppend(j.samplesPath())
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	failure, err = (&collector{job: j, file: file}).collect(ctx, items)
-	if err = cmp.Or(err, file.Sync()); err != nil {
-		return nil, fmt.Errorf("%w\nSamples drawn so far are in %s, and the same command carries on from there", err, j.samplesPath())
-	}
-	return failure, nil
-}
-
 // filter returns a new list of the items that pass a test.
 func filter[T any](list []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }
+
+func countIf[T any](list []T, test func(T) bool) int { return len(filter(list, test)) }

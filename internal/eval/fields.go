@@ -133,8 +133,8 @@ func (totals fieldTotals) add(q *item, votes []replayedVote) {
 		totals[path] = t
 		t.questions++
 		t.inGold = t.inGold || has(q.goldFields, path)
-		right := filter(q.baseline.samples, func(s *Sample) bool { return !has(s.wrongFields, path) })
-		t.baseline += float64(len(right)) / float64(len(q.baseline.samples))
+		right := countIf(q.baseline, func(s *Sample) bool { return !has(s.wrongFields, path) })
+		t.baseline += float64(right) / float64(len(q.baseline))
 		list, _, _ := strings.Cut(path, ".*")
 		for i, v := range votes {
 			level, disputed := agreements[i][path]
@@ -154,11 +154,11 @@ func (totals fieldTotals) add(q *item, votes []replayedVote) {
 }
 
 // measureFields returns how each field fares under the rules, the least accurate first.
-func measureFields(questions []replayer, rules vote.Rules) (list []Field) {
+func measureFields(questions []*item, rules vote.Rules) (list []Field) {
 	totals := fieldTotals{}
 	for _, q := range questions {
 		if len(q.fields) > 0 {
-			totals.add(q.item, q.votes(rules))
+			totals.add(q, q.votes(rules))
 		}
 	}
 	for path, t := range totals {

@@ -35,7 +35,7 @@ func meanOf(votes []replayedVote) (mean figures) {
 }
 
 // agreementLevels lists the levels that occurred, from the highest down.
-func agreementLevels(questions []replayer, rules vote.Rules) (list []Level) {
+func agreementLevels(questions []*item, rules vote.Rules) (list []Level) {
 	var byTenth [11]struct{ votes, hits int }
 	var votes, hits, kept, keptHits int
 	for _, q := range questions {

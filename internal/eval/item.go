@@ -80,91 +80,91 @@ type Call struct {
 type batch struct {
 	key     string
 	call    Call
-	samples []*Sample // nil where one is yet to be drawn
+	samples []*Sample
 }
 
-// An item is a question with its samples.
+// An item is a question with its samples, and later with what they show.
 type item struct {
 	dataset.Question
 	gold gold
-	// A vote takes its samples from pool. If the request asks for temperature 0, the
-	// vote's first sample keeps that, and comes from first. Otherwise first is empty.
-	first, pool *batch
-	// baseline is one of those two, unless the header's options change the request.
-	baseline *batch
-	failed   atomic.Bool // one of its calls did, in this run
+	// stability scores a vote by whether a second one, on other samples, repeats its answer.
+	stability bool
+	failed    atomic.Bool // one of its calls did, in this run
+
+	samples []*Sample // nil where one is yet to be drawn; the lists below are parts of it
+	batches []batch
+	// Votes are held on voters, which is first and then pool. If the request asks for temperature 0,
+	// a vote's first sample keeps that, and comes from first. Otherwise first is empty.
+	voters, first, pool []*Sample
+	// baseline is first or pool, unless the header's options change the request.
+	baseline []*Sample
+	key      string // the pool's
+
 	// fields lists, sorted, the paths that the gold answer or any sample fills, and goldFields those that
 	// the gold answer fills. Both are empty for a plain gold answer.
 	fields, goldFields []string
+	orderings          [][]*Sample // of the pool, the same for every way of voting
+	noVote             figures     // those of the baseline
+	result             result
 }
 
-// plan sets up the item's batches. To measure stability, each score needs two separate votes.
+// plan divides the item's samples into batches. To measure stability, each score needs two separate votes.
 func (it *item) plan(s Setup, samples int, stability bool) {
-	newBatch := func(sampling string, size int, c Call) *batch {
-		c.Question = it.Question
-		return &batch{s.key(it.Question, sampling), c, make([]*Sample, size)}
-	}
 	votes := 1
 	if stability {
 		votes = 2
 	}
-	it.first, it.pool = &batch{}, newBatch(s.sampling(), samples, Call{})
-	it.baseline = it.pool
-	if it.Greedy && s.Changes.Temperature == "" && !s.dropsTemperature() {
-		it.first = newBatch(s.sampling(), votes, Call{})
-		it.pool = newBatch("temperature="+engine.DefaultTemperature+"\n"+s.sampling(), samples-votes, Call{Warm: true})
-		it.baseline = it.first
+	it.stability = stability
+	it.samples = make([]*Sample, 0, samples+votes) // room for a baseline too, so that the parts never move
+	addBatch := func(sampling string, size int, c Call) []*Sample {
+		start := len(it.samples)
+		c.Question, it.samples = it.Question, it.samples[:start+size]
+		it.batches = append(it.batches, batch{s.key(it.Question, sampling), c, it.samples[start:]})
+		return it.samples[start:]
 	}
+	if it.Greedy && s.Changes.Temperature == "" && !s.dropsTemperature() {
+		it.first = addBatch(s.sampling(), votes, Call{})
+		it.pool = addBatch("temperature="+engine.DefaultTemperature+"\n"+s.sampling(), samples-votes, Call{Warm: true})
+		it.baseline = it.first
+	} else {
+		it.pool = addBatch(s.sampling(), samples, Call{})
+		it.baseline = it.pool
+	}
+	it.voters, it.key = it.samples, it.batches[len(it.batches)-1].key
 	if s.sampling() != "" {
 		if !stability && !it.graded() {
 			votes = 0 // there is nothing to score it against
 		}
-		it.baseline = newBatch("", votes, Call{Baseline: true})
+		it.baseline = addBatch("", votes, Call{Baseline: true})
 	}
 }
-
-func (it *item) batches() []*batch {
-	if it.baseline.call.Baseline {
-		return []*batch{it.first, it.pool, it.baseline}
-	}
-	return []*batch{it.first, it.pool}
-}
-
-// drawn returns each of the item's samples once, with nil for those yet to be drawn.
-func (it *item) drawn() (samples []*Sample) {
-	for _, b := range it.batches() {
-		samples = append(samples, b.samples...)
-	}
-	return samples
-}
-
-// voters returns the samples that votes are held on.
-func (it *item) voters() []*Sample { return slices.Concat(it.first.samples, it.pool.samples) }
 
 func (it *item) graded() bool { return len(it.Gold) > 0 }
 
 // neverRight reports whether the item has a gold answer that no voter gave.
 func (it *item) neverRight() bool {
-	return it.graded() && !slices.ContainsFunc(it.voters(), func(s *Sample) bool { return s.right })
+	return it.graded() && !slices.ContainsFunc(it.voters, func(s *Sample) bool { return s.right })
 }
 
-// score compares every sample with the gold answer, and prices those that were saved without a cost.
+// score compares every sample with the gold answer, prices those that were saved without a cost, and holds a vote of them all.
 func (it *item) score(options extract.Options, p *price.Price) {
-	for _, s := range it.drawn() {
+	for _, s := range it.samples {
 		s.read(options)
 		s.right = it.gold.accepts(s)
 		if s.Cost == nil && p != nil && s.InputTokens+s.OutputTokens > 0 {
 			s.Cost = new(p.Cost(price.Tokens{Input: int64(s.InputTokens), Output: int64(s.OutputTokens)}).Dollars())
 		}
 	}
-	it.fields, it.goldFields = scoreFields(it.gold, it.drawn())
+	it.fields, it.goldFields = scoreFields(it.gold, it.samples)
+	it.noVote = single(it.baseline, it.stability)
+	it.result = resultOf(it)
 }
 
 // progress counts the items' samples, and those of them that are yet to be drawn.
 func progress(items []*item) (total, missing int) {
 	for _, it := range items {
-		total += len(it.drawn())
-		missing += len(filter(it.drawn(), func(s *Sample) bool { return s == nil }))
+		total += len(it.samples)
+		missing += countIf(it.samples, func(s *Sample) bool { return s == nil })
 	}
 	return total, missing
 }

@@ -34,23 +34,10 @@ func rulesToTry(most int) (list []vote.Rules) {
 	return list
 }
 
-// A replayer holds votes on one question's samples, in the same seeded orderings for every way of voting.
-type replayer struct {
-	*item
-	orderings [][]*Sample
-	// stability scores a vote by whether a second one, on other samples, repeats its answer.
-	stability bool
-	noVote    figures // those of the baseline
-}
-
-func newReplayer(q *item, orderings int, stability bool) replayer {
-	return replayer{q, order(q, orderings), stability, single(q.baseline.samples, stability)}
-}
-
-// order returns at most so many orderings of the question's pool. Each shuffle is used in
+// order returns at most so many seeded orderings of the question's pool. Each shuffle is used in
 // its rotations, so that every sample stands in every place about equally often.
 func order(q *item, most int) [][]*Sample {
-	n := len(q.pool.samples)
+	n := len(q.pool)
 	if n == 0 {
 		return make([][]*Sample, most)
 	}
@@ -61,7 +48,7 @@ func order(q *item, most int) [][]*Sample {
 	var orderings [][]*Sample
 	rotations := min(n, most)
 	for range most / rotations {
-		shuffled := slices.Clone(q.pool.samples)
+		shuffled := slices.Clone(q.pool)
 		rng.Shuffle(n, func(a, b int) { shuffled[a], shuffled[b] = shuffled[b], shuffled[a] })
 		twice := slices.Repeat(shuffled, 2)
 		for i := range rotations {
@@ -91,18 +78,18 @@ func replay(rules vote.Rules, samples []*Sample) replayedVote {
 }
 
 // votes holds a vote on each of the orderings.
-func (r replayer) votes(rules vote.Rules) []replayedVote {
+func (it *item) votes(rules vote.Rules) []replayedVote {
 	// Two separate votes take different samples: the nth of first, if there is one, and the nth stretch of the pool.
 	hold := func(nth int, pool []*Sample) replayedVote {
 		size := rules.Samples
-		if len(r.first.samples) == 0 {
+		if len(it.first) == 0 {
 			return replay(rules, pool[nth*size:][:size])
 		}
-		return replay(rules, slices.Concat(r.first.samples[nth:nth+1], pool[nth*(size-1):][:size-1]))
+		return replay(rules, slices.Concat(it.first[nth:nth+1], pool[nth*(size-1):][:size-1]))
 	}
-	votes := make([]replayedVote, len(r.orderings))
-	for i, pool := range r.orderings {
-		if votes[i] = hold(0, pool); r.stability {
+	votes := make([]replayedVote, len(it.orderings))
+	for i, pool := range it.orderings {
+		if votes[i] = hold(0, pool); it.stability {
 			votes[i].hit = votes[i].returned.ballot.Joins(hold(1, pool).returned.ballot)
 		}
 	}
@@ -110,35 +97,30 @@ func (r replayer) votes(rules vote.Rules) []replayedVote {
 }
 
 // figures returns what a way of voting scores and costs on the question.
-func (r replayer) figures(rules vote.Rules) figures {
+func (it *item) figures(rules vote.Rules) figures {
 	switch {
 	case rules.Samples == 0:
-		return r.noVote
+		return it.noVote
 	case rules.Samples > 1:
-		return meanOf(r.votes(rules))
-	case len(r.first.samples) > 0:
-		return single(r.first.samples, r.stability)
+		return meanOf(it.votes(rules))
+	case len(it.first) > 0:
+		return single(it.first, it.stability)
 	}
-	return single(r.pool.samples, r.stability)
+	return single(it.pool, it.stability)
 }
 
 // single returns the exact figures for making one call, whose reply is any of the samples.
 func single(samples []*Sample, stability bool) figures {
-	calls := make([]replayedVote, len(samples))
+	calls, samePairs := make([]replayedVote, len(samples)), 0
 	for i, s := range samples {
 		calls[i] = replayedVote{drawn: samples[i : i+1], returned: s, hit: s.right}
+		if stability {
+			samePairs += countIf(samples[:i], func(other *Sample) bool { return s.ballot.Joins(other.ballot) })
+		}
 	}
 	f := meanOf(calls)
 	if stability {
-		same := 0
-		for i, s := range samples {
-			for _, other := range samples[:i] {
-				if s.ballot.Joins(other.ballot) {
-					same++
-				}
-			}
-		}
-		f.score = 2 * float64(same) / float64(len(samples)*(len(samples)-1))
+		f.score = 2 * float64(samePairs) / float64(len(samples)*(len(samples)-1))
 	}
 	return f
 }

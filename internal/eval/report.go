@@ -40,21 +40,22 @@ type answerGroup struct {
 
 // mostDisputed returns the questions with the least agreement, wrong votes first among equals.
 func mostDisputed(s *Summary) (disputes []dispute) {
-	results := filter(s.results, func(r result) bool {
+	items := filter(s.items, func(it *item) bool {
+		r := it.result
 		rightlyDeclined := r.Outcome == vote.NoAnswer && len(r.Tally) == 0 && r.Correct != nil
 		return r.IsWrong() || r.Outcome != vote.Unanimous && !rightlyDeclined
 	})
-	slices.SortStableFunc(results, func(a, b result) int {
-		return cmp.Or(cmp.Compare(a.Agreement, b.Agreement), cmp.Compare(oneIf(b.IsWrong()), oneIf(a.IsWrong())))
+	slices.SortStableFunc(items, func(a, b *item) int {
+		return cmp.Or(cmp.Compare(a.result.Agreement, b.result.Agreement), cmp.Compare(oneIf(b.result.IsWrong()), oneIf(a.result.IsWrong())))
 	})
-	for _, r := range results[:min(len(results), maxDisputes)] {
-		disputes = append(disputes, newDispute(r))
+	for _, it := range items[:min(len(items), maxDisputes)] {
+		disputes = append(disputes, newDispute(it))
 	}
 	return disputes
 }
 
-func newDispute(r result) dispute {
-	q, samples, won := r.item, r.item.voters(), r.returned
+func newDispute(q *item) dispute {
+	r, samples, won := q.result, q.voters, q.result.returned
 	d := dispute{result: r, Golds: q.Gold, NoneGave: q.neverRight()}
 	if !q.Bare {
 		d.Request = indent(q.Request.Body, func(text string) string {
@@ -82,14 +83,13 @@ func newDispute(r result) dispute {
 		}
 	}
 	// Replies that give no answer may be right, and failed ones never are, so they stand apart.
-	for _, failed := range []bool{false, true} {
-		group := filter(samples, func(s *Sample) bool {
-			return s.ballot.Status != vote.Answered && (s.ballot.Status == vote.Failed) == failed
-		})
-		if len(group) > 0 {
-			add(map[bool]string{false: "(no answer)", true: "(cut off or broken)"}[failed], group[0], len(group), slices.Contains(group, won))
+	addAll := func(name string, statuses ...vote.Status) {
+		if group := filter(samples, func(s *Sample) bool { return slices.Contains(statuses, s.ballot.Status) }); len(group) > 0 {
+			add(name, group[0], len(group), slices.Contains(group, won))
 		}
 	}
+	addAll("(no answer)", vote.Unanswered, vote.Refused)
+	addAll("(cut off or broken)", vote.Failed)
 	return d
 }
 

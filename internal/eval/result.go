@@ -29,7 +29,6 @@ type result struct {
 	Fields    map[string]float64 `json:"fields,omitempty"` // as in a verdict
 	Wrong     []string           `json:"wrong_fields,omitempty"`
 
-	item     *item
 	returned *Sample
 }
 
@@ -42,16 +41,16 @@ type Count struct {
 }
 
 func resultOf(q *item) result {
-	samples := q.voters()
+	samples := q.voters
 	v := replay(vote.Rules{Samples: len(samples)}, samples)
 	texts := make([]string, len(samples))
 	for i, s := range samples {
 		texts[i] = s.Reasoning + s.reply()
 	}
 	r := result{
-		Version: formatVersion, Key: q.pool.key, Line: q.Line, Question: q.Text, System: q.System,
+		Version: formatVersion, Key: q.key, Line: q.Line, Question: q.Text, System: q.System,
 		Outcome: v.Outcome, Agreement: round(v.Agreement), Tie: v.Tie, Samples: v.Samples, Failed: v.Failed,
-		Diversity: vote.Diversity(texts), Tally: tally(v), Fields: map[string]float64{}, item: q, returned: v.returned,
+		Diversity: vote.Diversity(texts), Tally: tally(v), Fields: map[string]float64{}, returned: v.returned,
 	}
 	if v.returned.ballot.Status == vote.Answered {
 		r.Answer = new(v.returned.answerText())
@@ -60,7 +59,7 @@ func resultOf(q *item) result {
 		r.Fields[d.Path] = round(d.Share)
 	}
 	if q.graded() {
-		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &v.returned.right, new(round(single(q.baseline.samples, false).score)), v.returned.wrongFields
+		r.Gold, r.Correct, r.Baseline, r.Wrong = q.Gold[0], &v.returned.right, new(round(q.noVote.score)), v.returned.wrongFields
 	}
 	return r
 }

@@ -27,13 +27,19 @@ type record struct {
 	Sample
 }
 
-// readRecords passes each saved sample to found.
-func readRecords(path string, found func(record)) error {
+// restore fills in the items from the samples saved at a path. It returns the number that are for no item.
+func restore(path string, items []*item) (unused int, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil // there is no file yet, or openToAppend will report the cause
+		return 0, nil // there is no file yet, or openToAppend will report the cause
 	}
 	defer file.Close()
+	byKey := make(map[string][]*Sample, len(items))
+	for _, it := range items {
+		for _, b := range it.batches {
+			byKey[b.key] = b.samples
+		}
+	}
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, math.MaxInt)
 	for number := 1; lines.Scan(); number++ {
@@ -41,15 +47,19 @@ func readRecords(path string, found func(record)) error {
 			continue // a write that a crash cut short; its sample is asked for again
 		}
 		var r record
-		switch err := json.Unmarshal(lines.Bytes(), &r); {
+		err := json.Unmarshal(lines.Bytes(), &r)
+		switch samples, wanted := byKey[r.Key]; {
 		case r.Version > formatVersion:
-			return dataset.LineError(number, "this sample is in format %d, from a newer scproxy: upgrade, or use another --out", r.Version)
+			return 0, dataset.LineError(number, "this sample is in format %d, from a newer scproxy: upgrade, or use another --out", r.Version)
 		case err != nil || r.Version < 1 || r.Key == "":
-			return dataset.LineError(number, "this is not a sample that scproxy saved: use another --out")
+			return 0, dataset.LineError(number, "this is not a sample that scproxy saved: use another --out")
+		case !wanted:
+			unused++
+		case r.Index >= 0 && r.Index < len(samples) && samples[r.Index] == nil:
+			samples[r.Index] = &r.Sample
 		}
-		found(r)
 	}
-	return lines.Err()
+	return unused, lines.Err()
 }
 
 // openToAppend also makes an older release's file private, and ends a line that

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/scproxy/scproxy/vote"
 )
@@ -55,7 +54,7 @@ type Summary struct {
 	headerOptions  string
 	changesRequest bool // the options do
 	choice         Option
-	results        []result
+	items          []*item
 }
 
 // A Point is the score of a plain vote of some size. It has either Accuracy or Stability.
@@ -132,18 +131,10 @@ func writeSummary(s *Summary, w io.Writer) error {
 
 func writeResults(s *Summary, w io.Writer) error {
 	encoder := newEncoder(w)
-	for _, r := range s.results {
-		if err := encoder.Encode(r); err != nil {
+	for _, it := range s.items {
+		if err := encoder.Encode(it.result); err != nil {
 			return fmt.Errorf("writing %s: %w", ResultsFile, err)
 		}
 	}
 	return nil
-}
-
-// fullHeader adds the options in force to a way of voting.
-func (s *Summary) fullHeader(value string) string {
-	if value == off {
-		return off
-	}
-	return strings.TrimSuffix(value+"; "+s.headerOptions, "; ")
 }

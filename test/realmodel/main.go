@@ -6,8 +6,6 @@ package main
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
-	"io"
 	"log"
 	"math/rand/v2"
 	"os"
@@ -27,40 +25,31 @@ func main() {
 	task := flag.String("task", "", "tickets or orders")
 	rows := flag.Int("rows", 100, "how many rows to write")
 	flag.Parse()
-	if err := run(os.Stdout, *task, *rows); err != nil {
-		log.Fatal(err)
+	switch {
+	case *rows < 1 || *rows > maxRows:
+		log.Fatalf("-rows is %d, but must be from 1 to %d", *rows, maxRows)
+	case *task == "tickets":
+		write(*rows, newTicket)
+	case *task == "orders":
+		write(*rows, newOrder)
+	default:
+		log.Fatalf("-task is %q, but must be tickets or orders", *task)
 	}
 }
 
-func run(w io.Writer, task string, rows int) error {
-	if rows < 1 || rows > maxRows {
-		return fmt.Errorf("-rows is %d, but must be from 1 to %d", rows, maxRows)
-	}
-	switch task {
-	case "tickets":
-		return write(w, rows, newTicket)
-	case "orders":
-		return write(w, rows, newOrder)
-	}
-	return fmt.Errorf("-task is %q, but must be tickets or orders", task)
-}
-
-// write writes n distinct rows. The seed is fixed, so a longer data set starts
+// write prints n distinct rows. The seed is fixed, so a longer data set starts
 // with the shorter one, and eval keeps the samples that it has.
-func write[Answer any](w io.Writer, n int, next func(*rand.Rand) row[Answer]) error {
+func write[Answer any](n int, next func(*rand.Rand) row[Answer]) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	enc := json.NewEncoder(w)
+	enc := json.NewEncoder(os.Stdout)
 	for seen := map[string]bool{}; len(seen) < n; {
-		r := next(rng)
-		if seen[r.Text] {
-			continue
-		}
-		seen[r.Text] = true
-		if err := enc.Encode(r); err != nil {
-			return err
+		if r := next(rng); !seen[r.Text] {
+			seen[r.Text] = true
+			if err := enc.Encode(r); err != nil {
+				log.Fatal(err)
+			}
 		}
 	}
-	return nil
 }
 
 func pick[T any](rng *rand.Rand, from ...T) T {

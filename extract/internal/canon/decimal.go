@@ -116,3 +116,13 @@ func Grouped(s string, separator byte) bool {
 	}
 	return size == 3 && (twos == 0 || threes == 1 && first <= 2 && separator == ',')
 }
+
+// WholeLength returns the length of the whole number that starts s. Commas are
+// part of it only if they all group its digits.
+func WholeLength(s string) int {
+	run := strings.TrimRight(s[:scan.Run(s, func(c byte) bool { return scan.Digit(c) || c == ',' })], ",")
+	if Grouped(run, ',') {
+		return len(run)
+	}
+	return scan.Run(s, scan.Digit)
+}

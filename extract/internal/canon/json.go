@@ -2,6 +2,7 @@
 package canon
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -50,23 +51,25 @@ func (m Member) IsText() bool { return strings.ContainsAny(m.rawValue[:1], `"n[`
 // Members returns an object's members in their order, repeated names included.
 func Members(object gjson.Result) []Member {
 	var members []Member
-	object.ForEach(func(name, value gjson.Result) bool {
+	for name, value := range object.ForEach {
 		members = append(members, Member{name.Str, name.Raw, value.Raw})
-		return true
-	})
+	}
 	return members
 }
 
 // Join returns an object of these members, as they were written.
 func Join(members []Member) gjson.Result {
 	out := []byte{'{'}
-	for i, m := range members {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(append(out, m.rawName...), ':'), m.rawValue...)
+	for _, m := range members {
+		out = append(append(out, m.rawName...), ':')
+		out = append(append(out, m.rawValue...), ',')
 	}
-	return gjson.Parse(string(append(out, '}')))
+	return gjson.Parse(string(closed(out, '}')))
+}
+
+// closed puts a closing bracket in place of the comma after the last item.
+func closed(out []byte, bracket byte) []byte {
+	return append(bytes.TrimSuffix(out, []byte(",")), bracket)
 }
 
 // Writer writes JSON so that member order, spacing, escapes and the spelling
@@ -119,35 +122,26 @@ func (w Writer) object(out []byte, members []Member, depth int) []byte {
 	// Parsers disagree on which of two repeated names wins, so both stay, in order.
 	slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
 	out = append(out, '{')
-	for i, m := range members {
-		if i > 0 {
-			out = append(out, ',')
-		}
+	for _, m := range members {
 		out = append(appendString(out, m.Name, m.rawName), ':')
-		out = w.value(out, m.Value(), depth+1)
+		out = append(w.value(out, m.Value(), depth+1), ',')
 	}
-	return append(out, '}')
+	return closed(out, '}')
 }
 
 func (w Writer) array(out []byte, v gjson.Result, depth int) []byte {
 	out = append(out, '[')
-	start := len(out)
-	v.ForEach(func(_, item gjson.Result) bool {
-		if len(out) > start {
-			out = append(out, ',')
-		}
-		out = w.value(out, item, depth+1)
-		return true
-	})
-	return append(out, ']')
+	for _, item := range v.ForEach {
+		out = append(w.value(out, item, depth+1), ',')
+	}
+	return closed(out, ']')
 }
 
 func (w Writer) set(out []byte, v gjson.Result, depth int) []byte {
 	var items []string
-	v.ForEach(func(_, item gjson.Result) bool {
+	for _, item := range v.ForEach {
 		items = append(items, string(w.value(nil, item, depth+1)))
-		return true
-	})
+	}
 	slices.Sort(items)
 	return append(out, "["+strings.Join(slices.Compact(items), ",")+"]"...)
 }

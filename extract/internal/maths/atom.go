@@ -10,11 +10,7 @@ func (p *parser) atom() *node {
 	t := p.advance()
 	switch t.kind {
 	case numeral:
-		value, ok := numeralValue(t.text)
-		if !ok {
-			return p.fail()
-		}
-		return &node{kind: literal, value: value}
+		return &node{kind: literal, value: numeralValue(t.text)}
 	case symbol:
 		return p.symbol(t.text)
 	case function:
@@ -33,9 +29,7 @@ func (p *parser) atom() *node {
 		return p.enclosed("ceil", "⌉")
 	case `\frac`:
 		top, bottom := p.argument(), p.argument()
-		if isDifferential(bottom) {
-			return p.fail()
-		}
+		require(!isDifferential(bottom))
 		return quotient(top, bottom)
 	case `\binom`:
 		return newNode(call, "binom", p.argument(), p.argument())
@@ -46,7 +40,7 @@ func (p *parser) atom() *node {
 	case `\begin`:
 		return p.matrix()
 	}
-	return p.fail()
+	panic(refusal{})
 }
 
 // symbol reads a constant, a variable or an unknown function. x(x+1) is a
@@ -55,13 +49,11 @@ func (p *parser) symbol(name string) *node {
 	if name == "π" || name == "e" || name == "i" {
 		return newNode(constant, name)
 	}
-	if !p.at("(") {
-		return newNode(variable, name)
+	namesFunction := scan.Upper(name[0]) || strings.ContainsAny(name, "fghΘΩφ") || len(name) > 2
+	if p.at("(") && (namesFunction || !p.sumFollows()) {
+		return newNode(call, "?"+name, p.arguments()...)
 	}
-	if !scan.Upper(name[0]) && !strings.ContainsAny(name, "fghΘΩφ") && len(name) <= 2 && p.sumFollows() {
-		return newNode(variable, name)
-	}
-	return newNode(call, "?"+name, p.arguments()...)
+	return newNode(variable, name)
 }
 
 // sumFollows reports whether the brackets ahead hold a sum.
@@ -94,10 +86,7 @@ func (p *parser) arguments() []*node {
 func (p *parser) items() []*node {
 	inBars := p.inBars
 	p.inBars = false
-	items := []*node{p.union()}
-	for p.accept(",") {
-		items = append(items, p.union())
-	}
+	items := p.separated(",", p.union)
 	p.inBars = inBars
 	return items
 }
@@ -112,20 +101,15 @@ func (p *parser) brackets(opening string) *node {
 	} else if len(items) == 1 && p.accept(`\choose`) {
 		items[0] = newNode(call, "binom", items[0], p.sum())
 	}
-	if !p.at(closers[opening]...) {
-		return p.fail()
-	}
+	require(p.at(closers[opening]...))
 	pair := opening + p.advance().text
-	if only := items[0]; len(items) == 1 {
-		// [5] is a list of one, where [x+1] is a group.
-		if pair == "()" || pair == "{}" || pair == "[]" && (only.isMatrix() || only.kind == sum || only.kind == product) {
-			return only
-		}
+	// [5] is a list of one, where [x+1] is a group.
+	first := items[0]
+	groups := pair == "()" || pair == "{}" || pair == "[]" && (first.isMatrix() || first.kind == sum || first.kind == product)
+	if groups && len(items) == 1 {
+		return first
 	}
-	if pair == `\{\}` {
-		pair = "{}"
-	}
-	return newNode(brackets, pair, items...)
+	return newNode(brackets, strings.ReplaceAll(pair, `\`, ""), items...)
 }
 
 func (p *parser) enclosed(name, closing string) *node {
@@ -144,9 +128,7 @@ func (p *parser) argument() *node {
 		p.tokens[0].text = t.text[1:]
 		return integer(int64(t.text[0] - '0'))
 	}
-	if t.kind != numeral && t.kind != symbol && !p.at("{") {
-		return p.fail()
-	}
+	require(t.kind == numeral || t.kind == symbol || p.at("{"))
 	return p.atom()
 }
 
@@ -155,9 +137,7 @@ func (p *parser) root(degree *node) *node {
 		degree = p.sum()
 		p.expect("]")
 	}
-	if p.at("√", "∛") {
-		return p.fail()
-	}
+	require(!p.at("√", "∛"))
 	radicand := p.atom()
 	if degree.shape() == "2" && radicand.kind == power && radicand.args[1].shape() == "2" && radicand.has(variable) {
 		return newNode(call, "abs", radicand.args[0])
@@ -175,9 +155,8 @@ func (p *parser) function(name string) *node {
 		exponent = p.script()
 	}
 	if exponent != nil && exponent.kind == negative {
-		if name = "arc" + name; !functions[name] || exponent.args[0].shape() != "1" {
-			return p.fail()
-		}
+		name = "arc" + name
+		require(functions[name] && exponent.args[0].shape() == "1")
 		exponent = nil
 	}
 	n := newNode(call, name, p.operands()...)
@@ -195,9 +174,7 @@ func (p *parser) script() *node {
 	if t := p.peek(0); t.kind == symbol && p.peek(1).text == "(" && t.text != "e" {
 		return newNode(variable, p.advance().text)
 	}
-	if p.peek(0).kind == function {
-		return p.fail()
-	}
+	require(p.peek(0).kind != function)
 	return p.atom()
 }
 
@@ -208,12 +185,10 @@ func (p *parser) operands() []*node {
 	if p.at("{", "|") {
 		return []*node{p.atom()}
 	}
-	n := newNode(product, " ", p.power())
+	factors := []*node{p.power()}
 	for p.peek(0).kind == symbol {
-		n.args = append(n.args, p.power())
+		factors = append(factors, p.power())
 	}
-	if p.at("/") && p.peek(1).kind == numeral {
-		p.fail() // sin x/2 is read both ways.
-	}
-	return []*node{gather(n)}
+	require(!p.at("/") || p.peek(1).kind != numeral) // sin x/2 is read both ways.
+	return []*node{gather(product, " ", factors)}
 }

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
-	"strings"
 )
 
 // points are roughly where variables are sampled. Each variable gets its own
@@ -14,9 +13,16 @@ var points = [...]float64{0.6, -1.3, 4.7}
 // samples are a scalar's values at the points.
 type samples [len(points)]number
 
+func same(n number) samples { return samples{n, n, n} }
+
+// allEqual is false also for values that are too far apart to subtract.
+func (s samples) allEqual() bool {
+	defer recoverRefusal()
+	return !slices.ContainsFunc(s[1:], func(v number) bool { return v != s[0] && !v.sub(s[0]).isZero() })
+}
+
 // evaluator evaluates a scalar tree at each point.
 type evaluator struct {
-	arithmetic
 	// pinned, if set, names a variable that has the value pin at every point.
 	pinned string
 	pin    number
@@ -24,24 +30,27 @@ type evaluator struct {
 	standIn bool
 }
 
+// try is eval, but returns false where the arithmetic gives up.
+func (e *evaluator) try(n *node) (values samples, ok bool) {
+	defer recoverRefusal()
+	values, _ = e.eval(n)
+	return values, true
+}
+
 // eval returns the values, and whether they depend on a variable. If they do
 // not, the work is done once.
 func (e *evaluator) eval(n *node) (values samples, varies bool) {
 	switch {
-	case e.failed:
-		return same(exactly(1)), false
 	case n.kind == variable && n.text == e.pinned:
 		return same(e.pin), false
 	case n.kind == variable:
 		return sampled(n.text), true
+	case n.kind == power && n.args[0].kind == constant && n.args[0].text == "e":
+		return e.eval(newNode(call, "exp", n.args[1]))
 	}
 	operands := n.args
-	if n.kind == power && n.args[0].kind == constant && n.args[0].text == "e" {
-		n = newNode(call, "exp", n.args[1])
-		operands = n.args
-	}
 	if n.kind == call && trigonometric[n.text] {
-		operands = inRadians(operands)
+		operands = each(operands, inRadians)
 	}
 	args := make([]samples, len(operands))
 	for i, operand := range operands {
@@ -51,7 +60,7 @@ func (e *evaluator) eval(n *node) (values samples, varies bool) {
 	}
 	if varies && n.kind == power && mayHideAbs(args[0], args[1][0]) {
 		for p, radicand := range args[0] {
-			args[0][p] = e.opaque("radicand", []number{radicand})
+			args[0][p] = e.opaque("radicand", radicand)
 		}
 	}
 	if varies && n.kind == call && n.text == "abs" && len(args) == 1 {
@@ -72,16 +81,9 @@ func (e *evaluator) eval(n *node) (values samples, varies bool) {
 // magnitude stands for the absolute value of something that varies. It knows
 // only that a constant factor comes out: |1-x| is |x-1|, and |2x| is 2|x|.
 func (e *evaluator) magnitude(x samples) (values samples) {
-	size, _ := e.analytic("abs", x[0])
+	size := x[0].abs()
 	for p := range x {
-		values[p] = e.mul(size, e.opaque("abs", []number{e.div(x[p], x[0])}))
-	}
-	return values
-}
-
-func same(n number) (values samples) {
-	for p := range values {
-		values[p] = n
+		values[p] = size.mul(e.opaque("abs", x[p].div(x[0])))
 	}
 	return values
 }
@@ -94,7 +96,7 @@ func sampled(name string) (values samples) {
 		if p == len(points)-1 && name[0]%2 == 1 {
 			near = -near
 		}
-		values[p] = number{approx: realOf(near * jitter(hash[8*p:]))}
+		values[p] = realOf(near * jitter(hash[8*p:]))
 	}
 	return values
 }
@@ -105,49 +107,44 @@ func jitter(b []byte) float64 { return 1 + float64(binary.BigEndian.Uint64(b)>>1
 // mayHideAbs reports an even root of something that is never seen to be
 // negative. √(x²-100x+2500) is |x-50|, and turns where no point can tell.
 func mayHideAbs(radicand samples, power number) bool {
-	if power.exact == nil || power.exact.Denom().Bit(0) == 1 || allEqual(radicand) {
+	if power.exact == nil || power.exact.Denom().Bit(0) == 1 || radicand.allEqual() {
 		return false
 	}
-	return !slices.ContainsFunc(radicand[:], func(v number) bool { return v.exact == nil && v.isReal() && v.re.Sign() < 0 })
+	return !slices.ContainsFunc(radicand[:], func(v number) bool { return v.exact == nil && v.isNegative() })
 }
 
 // inRadians converts degrees in an angle. Elsewhere 180° is not π.
-func inRadians(nodes []*node) []*node {
-	converted := make([]*node, len(nodes))
-	for i, n := range nodes {
-		converted[i] = n
-		if n.kind == call && n.text == "°" {
-			converted[i] = quotient(newNode(product, "*", n.args[0], newNode(constant, "π")), integer(180))
-		} else if n.kind == sum || n.kind == product || n.kind == negative {
-			converted[i] = newNode(n.kind, n.text, inRadians(n.args)...)
-		}
+func inRadians(n *node) *node {
+	switch {
+	case n.kind == call && n.text == "°":
+		return quotient(newNode(product, "*", n.args[0], newNode(constant, "π")), integer(180))
+	case n.kind == sum || n.kind == product || n.kind == negative:
+		return newNode(n.kind, n.text, each(n.args, inRadians)...)
 	}
-	return converted
+	return n
 }
 
 func (e *evaluator) apply(n *node, args []number, varies bool) number {
 	switch n.kind {
 	case literal:
-		return e.exact(n.value)
+		return exact(n.value)
 	case constant:
-		return number{approx: constants[n.text]}
+		return constants[n.text]
 	case sum:
-		return fold(args, e.add)
+		return fold(args, number.add)
 	case product:
-		return fold(args, e.mul)
+		return fold(args, number.mul)
 	case negative:
-		return e.neg(args[0])
+		return args[0].neg()
 	case inverse:
-		return e.inv(args[0])
+		return args[0].inv()
 	case power:
-		return e.pow(args[0], args[1])
+		return args[0].pow(args[1])
 	case call:
 		return e.call(n.text, args, varies)
 	}
-	return e.fail()
+	panic(refusal{})
 }
-
-var constants = map[string]approx{"π": {pi, zero}, "e": naturalBase, "i": unitI}
 
 func fold(args []number, combine func(a, b number) number) number {
 	result := args[0]
@@ -162,32 +159,25 @@ func fold(args []number, combine func(a, b number) number) number {
 // only between 1 and 2. Those are worked out only for known arguments.
 func (e *evaluator) call(name string, args []number, varies bool) number {
 	known := !varies && !e.standIn
-	if len(args) == 1 && (known || !strings.HasPrefix(name, "arc")) {
+	if name == "abs" && len(args) == 1 && !known {
+		return e.opaque(name, args[0].abs()) // |log 2 - 1| is still |1 - log 2|.
+	}
+	if f := unary[name]; f != nil && len(args) == 1 && (known || !uneven[name]) {
 		e.standIn = e.standIn || name == "log"
-		result, ok := e.analytic(name, args[0])
-		if name == "abs" && !known {
-			return e.opaque(name, []number{result}) // |x-1| is still |1-x|.
-		}
-		if ok {
-			return result
-		}
+		return f(args[0])
 	}
 	if known {
-		if result, ok := e.discrete(name, args); ok {
+		if result, ok := discrete(name, args); ok {
 			return result
 		}
 	}
-	return e.opaque(name, args)
+	return e.opaque(name, args...)
 }
 
 // opaque stands for a function about which nothing is assumed, except that
 // equal arguments give equal values.
-func (e *evaluator) opaque(name string, args []number) number {
+func (e *evaluator) opaque(name string, args ...number) number {
 	e.standIn = true
-	text := []byte(name + "(")
-	for _, arg := range args {
-		text = e.approximate(arg).digest(text)
-	}
-	hash := sha256.Sum256(text)
-	return number{approx: realOf(jitter(hash[:]))}
+	hash := digest(name+"(", args...)
+	return realOf(jitter(hash[:]))
 }

@@ -10,19 +10,13 @@ import (
 
 // keyer turns a tree into a Result.
 type keyer struct {
-	round  *int
-	failed bool
+	round *int
 	// combining is set inside a sum or product of matrices.
 	combining bool
 }
 
-func (k *keyer) fail() Result {
-	k.failed = true
-	return Result{}
-}
-
 // statement is a whole answer, or one item of a list.
-func (k *keyer) statement(n *node) Result {
+func (k keyer) statement(n *node) Result {
 	switch {
 	case n.kind == list || n.kind != brackets && n.has(plusMinus):
 		return k.list(n)
@@ -34,11 +28,11 @@ func (k *keyer) statement(n *node) Result {
 
 // side is a value that stands alone, where numerals joined by one kind of sign
 // are seldom arithmetic: 10-15, 1920×1080, 3/4/25.
-func (k *keyer) side(n *node) Result {
-	if joined(n, sum, negative) || joined(n, product, inverse) && len(n.args) > 2 ||
-		joined(n, product, literal) && strings.Trim(n.text, "×") == "" {
-		return k.fail()
-	}
+func (k keyer) side(n *node) Result {
+	span := joined(n, sum, negative)
+	size := joined(n, product, literal) && strings.Trim(n.text, "×") == ""
+	date := joined(n, product, inverse) && len(n.args) > 2
+	require(!span && !size && !date)
 	return k.value(n)
 }
 
@@ -54,54 +48,41 @@ func isNumeral(n *node) bool {
 	return n.kind == literal || (n.kind == negative || n.kind == inverse) && n.args[0].kind == literal
 }
 
-func (k *keyer) value(n *node) Result {
+func (k keyer) value(n *node) Result {
 	switch {
 	case n.isScalar():
 		return k.scalar(n)
 	case n.kind == atom && n.text == "ℝ":
-		return interval("(", minusInfinity, infinity, ")")
+		return compose("()", minusInfinity, infinity)
 	case n.kind == atom:
 		return Result{Key: n.text}
 	case n.kind == negative && n.args[0].text == infinity.Key:
 		return minusInfinity
 	case n.kind == union:
-		return unionOf(k.each(n.args, k.value))
+		return compose("∪", sorted(each(n.args, k.value))...)
 	case n.kind == brackets && n.text == "{}":
-		return Result{Key: "{" + joinKeys(sorted(k.each(bothSigns(n.args), k.side))) + "}"}
+		return compose(n.text, sorted(each(bothSigns(n.args), k.side))...)
 	case n.kind == brackets:
-		return Result{Key: strings.ReplaceAll(n.text, " ", "") + "<" + joinKeys(k.each(n.args, k.value)) + ">"}
+		return compose(strings.ReplaceAll(n.text, " ", ""), each(n.args, k.value)...)
 	}
-	if matrix, ok := combined(n); ok && !k.combining {
-		// Entries are shared, so arithmetic inside them would multiply the work.
-		k.combining = true
-		defer func() { k.combining = false }()
-		return k.value(matrix)
-	}
-	return k.fail()
+	// Entries are shared, so arithmetic inside them would multiply the work.
+	require(!k.combining)
+	k.combining = true
+	return k.value(combined(n))
 }
 
 var infinity, minusInfinity = Result{Key: "∞"}, Result{Key: "-∞"}
 
-func interval(opening string, from, to Result, closing string) Result {
-	return Result{Key: opening + closing + "<" + joinKeys([]Result{from, to}) + ">"}
+// compose gives the key of a value that is made of others. The form of a tuple,
+// an interval or a set is its brackets.
+func compose(form string, parts ...Result) Result {
+	keys := each(parts, func(r Result) string { return r.Key })
+	return Result{Key: form + "<" + strings.Join(keys, ",") + ">"}
 }
 
-func unionOf(parts []Result) Result { return Result{Key: "∪<" + joinKeys(sorted(parts)) + ">"} }
-
-func (k *keyer) each(nodes []*node, read func(*node) Result) []Result {
-	results := make([]Result, len(nodes))
-	for i, n := range nodes {
-		results[i] = read(n)
-	}
-	return results
-}
-
-func joinKeys(results []Result) string {
-	keys := make([]string, len(results))
-	for i, r := range results {
-		keys[i] = r.Key
-	}
-	return strings.Join(keys, ",")
+func (r Result) named(name string) Result {
+	r.Name = name
+	return r
 }
 
 func sorted(results []Result) []Result {
@@ -125,35 +106,29 @@ func bothSigns(items []*node) []*node {
 	return expanded
 }
 
-func hashed(prefix string, text []byte) string {
-	hash := sha256.Sum256(text)
+func hashed(prefix string, hash [sha256.Size]byte) string {
 	return prefix + hex.EncodeToString(hash[:16])
 }
 
-func byShape(n *node) Result { return Result{Key: hashed("shape:", []byte(n.shape()))} }
+func shapeKey(n *node) string { return hashed("shape:", sha256.Sum256([]byte(n.shape()))) }
 
-func (k *keyer) scalar(n *node) Result {
+func (k keyer) scalar(n *node) Result {
 	var e evaluator
-	values, _ := e.eval(n)
-	if e.failed {
-		return byShape(n)
+	values, ok := e.try(n)
+	if !ok {
+		return Result{Key: shapeKey(n)}
 	}
 	if e.standIn {
-		// The values are arbitrary, so rounding them would merge at random.
-		k = &keyer{}
+		k.round = nil // The values are arbitrary, so rounding them would merge at random.
 	}
 	result := k.sampled(values)
 	result.Scalar = result.Scalar && (!e.standIn || result.Rational != nil)
 	return result
 }
 
-func (k *keyer) sampled(values samples) Result {
-	if !allEqual(values) {
-		var text []byte
-		for _, v := range values {
-			text = new(arithmetic).approximate(v).digest(text)
-		}
-		return Result{Key: hashed("f:", text)}
+func (k keyer) sampled(values samples) Result {
+	if !values.allEqual() {
+		return Result{Key: hashed("f:", digest("", values[:]...))}
 	}
 	n := values[0]
 	r, ok := n.rational()
@@ -166,15 +141,5 @@ func (k *keyer) sampled(values samples) Result {
 		return result
 	}
 	order, _ := n.re.Float64()
-	return Result{Key: hashed("f:", n.digest(nil)), Scalar: true, order: order}
-}
-
-func allEqual(values samples) bool {
-	for _, v := range values[1:] {
-		var c arithmetic
-		if v != values[0] && (!c.sub(v, values[0]).isZero() || c.failed) {
-			return false
-		}
-	}
-	return true
+	return Result{Key: hashed("f:", digest("", n)), Scalar: true, order: order}
 }

@@ -1,6 +1,7 @@
 package maths
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,11 +18,11 @@ const (
 type tokenKind uint8
 
 const (
-	sign tokenKind = iota // an operator, a bracket or a command
+	end  tokenKind = iota
+	sign           // an operator, a bracket or a command
 	numeral
 	symbol
 	function
-	end
 )
 
 type token struct {
@@ -42,17 +43,29 @@ type lexer struct {
 	algebra bool
 	// system is set among equations on lines of their own, which make a list.
 	system bool
+	// prose is set at the first ordinary word.
+	prose bool
 }
 
+// lex returns false for prose, which is too common to pay for a refusal.
 func lex(s string) ([]token, bool) {
-	l := lexer{rest: s, tokens: make([]token, 0, min(len(s)+1, 32)), algebra: strings.ContainsAny(s, `\^+=*0123456789`)}
-	for l.rest != "" {
-		if !l.next() || len(l.tokens) > maxTokens {
-			return nil, false
-		}
+	l := lexer{rest: s, tokens: make([]token, 0, min(len(s), 32)), algebra: strings.ContainsAny(s, `\^+=*0123456789`)}
+	for l.rest != "" && !l.prose {
+		l.next()
+		require(len(l.tokens) <= maxTokens)
 	}
-	return append(l.tokens, token{kind: end}), true
+	return l.tokens, !l.prose
 }
+
+// tokenAt returns tokens[i], or an end token outside them.
+func tokenAt(tokens []token, i int) token {
+	if i < 0 || i >= len(tokens) {
+		return token{}
+	}
+	return tokens[i]
+}
+
+func (l *lexer) previous() token { return tokenAt(l.tokens, len(l.tokens)-1) }
 
 func (l *lexer) take(n int) string {
 	text := l.rest[:n]
@@ -60,38 +73,44 @@ func (l *lexer) take(n int) string {
 	return text
 }
 
+func (l *lexer) takeRun(test func(byte) bool) string { return l.take(scan.Run(l.rest, test)) }
+
+// braced takes a {group} and returns what is inside it.
+func (l *lexer) braced() string {
+	if scan.At(l.rest, 0) == '{' {
+		if n := scan.Closing(l.rest); n > 0 {
+			return l.take(n + 1)[1:n]
+		}
+	}
+	return ""
+}
+
 func (l *lexer) emit(k tokenKind, text string) {
 	l.tokens = append(l.tokens, token{k, text, l.spaced})
 	l.spaced = false
 }
 
-func (l *lexer) next() bool {
+func (l *lexer) next() {
 	c := l.rest[0]
+	long := slices.IndexFunc(longSigns, func(sign string) bool { return sign[0] == c && strings.HasPrefix(l.rest, sign) })
 	switch {
 	case c == ' ':
-		l.take(1)
-		l.spaced = true
-		return true
+		l.rest, l.spaced = l.rest[1:], true
 	case scan.Digit(c) || c == '.' && scan.Digit(scan.At(l.rest, 1)):
 		l.number()
-		return true
 	case scan.Letter(c):
-		return l.word()
+		l.word(l.takeRun(scan.Letter))
+	case long >= 0:
+		l.sign(l.take(len(longSigns[long])))
+	case c == '\\':
+		l.command(l.take(1 + scan.Run(l.rest[1:], scan.Letter)))
+	default:
+		_, size := utf8.DecodeRuneInString(l.rest)
+		l.sign(l.take(size))
 	}
-	for _, long := range longSigns {
-		if long[0] == c && strings.HasPrefix(l.rest, long) {
-			return l.sign(l.take(len(long)))
-		}
-	}
-	if c == '\\' {
-		return l.command()
-	}
-	_, size := utf8.DecodeRuneInString(l.rest)
-	return l.sign(l.take(size))
 }
 
-func (l *lexer) command() bool {
-	name := l.take(1 + scan.Run(l.rest[1:], scan.Letter))
+func (l *lexer) command(name string) {
 	switch {
 	case layout[name]:
 	case functions[name[1:]]:
@@ -103,64 +122,45 @@ func (l *lexer) command() bool {
 		}
 		if systems[environment] {
 			l.system = name == `\begin`
-			return true
+			return
 		}
+		require(matrices[environment])
 		l.emit(sign, name)
-		return matrices[environment]
 	case name == `\hat`:
 		letter := l.braced()
-		return len(letter) == 1 && l.symbol(letter+"^")
+		require(len(letter) == 1)
+		l.symbol(letter + "^")
 	default:
-		return l.sign(name)
+		l.sign(name)
 	}
-	return true
 }
 
-// braced takes a {group} and returns what is inside it.
-func (l *lexer) braced() string {
-	if scan.At(l.rest, 0) != '{' {
-		return ""
-	}
-	n := scan.Closing(l.rest)
-	if n < 0 {
-		return ""
-	}
-	return l.take(n + 1)[1:n]
-}
-
-func (l *lexer) sign(text string) bool {
-	if spelling, ok := spellings[text]; ok {
-		text = spelling
-	}
+func (l *lexer) sign(text string) {
+	text = cmp.Or(spellings[text], text)
 	switch text {
 	case "(", "[", `\{`, "⟨":
 		l.depth++
 	case ")", "]", `\}`, "⟩":
 		l.depth--
-	case "∠":
-		l.rest = strings.TrimPrefix(l.rest, " ")
-		points := l.take(scan.Run(l.rest, scan.Upper))
-		return points != "" && l.symbol(text+points)
+	case `\\`:
+		l.take(len(rowGap.FindString(l.rest)))
 	}
-	if l.system && text == "&" && strings.HasPrefix(strings.TrimSpace(l.rest), "=") {
-		return true
-	}
-	if gap, _, ok := strings.Cut(l.rest, "]"); ok && text == `\\` && strings.HasPrefix(gap, "[") && rowGaps[strings.TrimLeft(gap, "[0123456789.")] {
-		l.take(len(gap) + 1)
-	}
-	if l.system && text == `\\` {
-		text = ","
-	}
-	r, _ := utf8.DecodeRuneInString(text)
-	switch {
+	switch r, _ := utf8.DecodeRuneInString(text); {
+	case l.system && text == "&" && strings.HasPrefix(strings.TrimSpace(l.rest), "="):
+	case l.system && text == `\\`:
+		l.emit(sign, ",")
 	case functions[text]:
 		l.emit(function, text)
+	case text == "∠":
+		l.rest = strings.TrimPrefix(l.rest, " ")
+		require(scan.Upper(scan.At(l.rest, 0)))
+		l.symbol(text + l.takeRun(scan.Upper))
 	case r > unicode.MaxASCII && unicode.Is(unicode.Greek, r) || r == 'ℏ':
-		return l.symbol(text) && !l.endsInGreekWord()
+		l.symbol(text)
+		require(!l.endsInGreekWord())
 	default:
 		l.emit(sign, text)
 	}
-	return true
 }
 
 // endsInGreekWord reports Greek letters that are more likely a word than a product.
@@ -177,31 +177,28 @@ func (l *lexer) endsInGreekWord() bool {
 
 // word reads a run of letters: a name, or variables side by side. Anything that
 // looks like an ordinary word is refused, or anagrams would be equal.
-func (l *lexer) word() bool {
-	word := l.take(scan.Run(l.rest, scan.Letter))
-	if _, known := spellings[word]; known || functions[word] {
+func (l *lexer) word(word string) {
+	switch previous := l.previous(); {
+	case spellings[word] != "" || functions[word]:
 		l.sign(word)
 		if n := scan.Run(l.rest, scan.Digit); word == "log" && n > 0 && scan.At(l.rest, n) == '(' {
 			l.emit(sign, "_")
 			l.emit(numeral, l.take(n))
 		}
-		return true
+	case word == "U" && (previous.text == ")" || previous.text == "]") && strings.Contains(l.rest, ","):
+		l.sign("∪")
+	case len(word) == 1 || l.algebra && len(word) <= 3 && scan.All(word, scan.Upper):
+		l.symbol(word)
+	case !l.algebra || !isProduct(word):
+		l.prose = true
+	case l.spaced && previous.kind == numeral:
+		l.prose = true // After a number and a space, letters are a unit, in which order matters.
+	default:
+		for i := range len(word) - 1 {
+			l.emit(symbol, word[i:i+1])
+		}
+		l.symbol(word[len(word)-1:])
 	}
-	if word == "U" && (l.previous().text == ")" || l.previous().text == "]") && strings.Contains(l.rest, ",") {
-		return l.sign("∪")
-	}
-	if len(word) == 1 || l.algebra && len(word) <= 3 && scan.All(word, scan.Upper) {
-		return l.symbol(word)
-	}
-	// After a number and a space, letters are a unit, in which order matters.
-	unit := l.spaced && l.previous().kind == numeral
-	if !l.algebra || unit || !isProduct(word) {
-		return false
-	}
-	for i := range len(word) - 1 {
-		l.emit(symbol, word[i:i+1])
-	}
-	return l.symbol(word[len(word)-1:])
 }
 
 var shortWords = scan.Words("am an as at be by do go he if in is it me my no of on pm so to up us we st nd rd th")
@@ -219,32 +216,17 @@ func isProduct(word string) bool {
 }
 
 // symbol emits a name with its subscript and primes.
-func (l *lexer) symbol(name string) bool {
+func (l *lexer) symbol(name string) {
 	if strings.HasPrefix(l.rest, "_") {
 		l.take(1)
 		subscript := strings.ReplaceAll(l.braced(), " ", "")
 		if subscript == "" {
-			subscript = l.take(scan.Run(l.rest, scan.Digit))
+			subscript = l.take(max(scan.Run(l.rest, scan.Digit), scan.Run(l.rest, scan.Letter)))
 		}
-		if subscript == "" {
-			subscript = l.take(scan.Run(l.rest, scan.Letter))
-		}
-		if subscript == "" {
-			return false
-		}
+		// In H_2O and C_2H_6 the order of the letters matters.
+		chemical := scan.Upper(name[0]) && scan.Upper(scan.At(l.rest, 0))
+		require(subscript != "" && !chemical)
 		name += "_{" + subscript + "}"
 	}
-	// In H_2O and C_2H_6 the order of the letters matters.
-	if scan.Upper(name[0]) && strings.HasSuffix(name, "}") && scan.Upper(scan.At(l.rest, 0)) {
-		return false
-	}
-	l.emit(symbol, name+l.take(scan.Run(l.rest, func(c byte) bool { return c == '\'' })))
-	return true
-}
-
-func (l *lexer) previous() token {
-	if len(l.tokens) == 0 {
-		return token{kind: end}
-	}
-	return l.tokens[len(l.tokens)-1]
+	l.emit(symbol, name+l.takeRun(func(c byte) bool { return c == '\'' }))
 }

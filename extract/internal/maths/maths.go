@@ -36,13 +36,14 @@ type Result struct {
 // Read evaluates a formula. If round is set, real numbers are rounded to that
 // many decimals. It returns false for what is not unambiguously mathematics.
 func Read(s string, round *int) (Result, bool) {
-	tree, ok := parse(s)
-	if !ok || tree.count(isCostly) > maxCostly {
+	defer recoverRefusal()
+	tokens, ok := lex(s)
+	if !ok {
 		return Result{}, false
 	}
-	k := keyer{round: round}
-	result := k.statement(tree)
-	return result, !k.failed
+	tree := parse(tokens)
+	require(tree.count(isCostly) <= maxCostly)
+	return keyer{round: round}.statement(tree), true
 }
 
 // isCostly reports a node that may need a series.
@@ -52,19 +53,15 @@ func isCostly(n *node) bool {
 
 // Rational returns the value of an exact number.
 func Rational(r *big.Rat, round *int) Result {
+	if round != nil {
+		r, _ = new(big.Rat).SetString(r.FloatString(*round))
+	}
 	decimals, terminates := r.FloatPrec()
-	if round != nil && (!terminates || decimals > *round) {
-		decimals, terminates = *round, true
-		r, _ = new(big.Rat).SetString(r.FloatString(decimals))
+	if !terminates {
+		return Result{Key: NumberPrefix + r.String(), Rational: r, Scalar: true}
 	}
-	result := Result{Rational: r, Scalar: true}
-	if terminates {
-		d, _ := canon.ParseDecimal(r.FloatString(decimals))
-		result.Key = NumberPrefix + d.String()
-	} else {
-		result.Key = NumberPrefix + r.String()
-	}
-	return result
+	d, _ := canon.ParseDecimal(r.FloatString(decimals))
+	return Result{Key: NumberPrefix + d.String(), Rational: r, Scalar: true}
 }
 
 // Digits returns a rational result as a decimal, or failing that as a fraction.

@@ -12,7 +12,7 @@ import (
 func TestExpAndLogAreInverseToFullPrecision(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		re, im := float64(rapid.IntRange(-9999, 9999).Draw(t, "re"))/100, float64(rapid.IntRange(-9999, 9999).Draw(t, "im"))/100
-		z := approx{realOf(re).re, realOf(im).re}
+		z := inexact(float(re), float(im))
 		gotRe, _ := z.exp().re.Float64()
 		gotIm, _ := z.exp().im.Float64()
 		if want := cmplx.Exp(complex(re, im)); cmplx.Abs(complex(gotRe, gotIm)/want-1) > 1e-12 {
@@ -21,7 +21,7 @@ func TestExpAndLogAreInverseToFullPrecision(t *testing.T) {
 		if z.isZero() {
 			return
 		}
-		if gap := z.log().exp().add(z.neg()); !gap.isZero() && gap.scale() > -200 {
+		if gap := z.log().exp().sub(z); !gap.isZero() && gap.scale() > -200 {
 			t.Fatalf("exp(log z) is off by 2^%d", gap.scale())
 		}
 	})
@@ -33,6 +33,16 @@ func TestConstantsAgreeWithTheSeries(t *testing.T) {
 			t.Errorf("%s is %s, want %s", formula, got.Key, want)
 		}
 	}
+}
+
+func TestOnlyRefusalsAreRecovered(t *testing.T) {
+	defer func() {
+		if got := recover(); got != "a bug" {
+			t.Errorf("the panic that came through is %v", got)
+		}
+	}()
+	defer recoverRefusal()
+	panic("a bug")
 }
 
 func FuzzRead(f *testing.F) {

@@ -11,15 +11,9 @@ const (
 
 func (p *parser) matrix() *node {
 	m := newNode(brackets, matrixBrackets)
-	for !p.failed && !p.accept(`\end`) {
-		row := newNode(brackets, "[]", p.sum())
-		for p.accept("&") {
-			row.args = append(row.args, p.sum())
-		}
-		m.args = append(m.args, row)
-		if !p.at(`\end`) {
-			p.expect(`\\`)
-		}
+	for !p.accept(`\end`) {
+		m.args = append(m.args, newNode(brackets, "[]", p.separated("&", p.sum)...))
+		require(p.accept(`\\`) || p.at(`\end`))
 	}
 	return m
 }
@@ -53,29 +47,27 @@ func newMatrix(rows, columns int, entry func(i, j int) *node) *node {
 }
 
 // combined works out one transpose, or one sum or product that has a matrix on its right.
-func combined(n *node) (*node, bool) {
-	if len(n.args) != 2 {
-		return nil, false
-	}
+func combined(n *node) *node {
+	require(len(n.args) == 2)
 	a, b := n.args[0], n.args[1]
 	rows, inner := a.size()
 	height, columns := b.size()
-	switch {
-	case n.kind == power && rows > 0 && b.kind == variable && b.text == "T":
-		return newMatrix(inner, rows, func(i, j int) *node { return a.entry(j, i) }), true
-	case height == 0:
-	case n.kind == sum && rows == height && inner == columns:
-		return newMatrix(rows, columns, func(i, j int) *node { return newNode(sum, "", a.entry(i, j), b.entry(i, j)) }), true
-	case n.kind == product && a.isScalar():
-		return newMatrix(height, columns, func(i, j int) *node { return newNode(product, "*", a, b.entry(i, j)) }), true
-	case n.kind == product && inner == height:
-		return newMatrix(rows, columns, func(i, j int) *node {
-			terms := newNode(sum, "")
-			for k := range inner {
-				terms.args = append(terms.args, newNode(product, "*", a.entry(i, k), b.entry(k, j)))
-			}
-			return terms
-		}), true
+	if n.kind == power && rows > 0 && b.kind == variable && b.text == "T" {
+		return newMatrix(inner, rows, func(i, j int) *node { return a.entry(j, i) })
 	}
-	return nil, false
+	require(height > 0)
+	switch {
+	case n.kind == sum && rows == height && inner == columns:
+		return newMatrix(rows, columns, func(i, j int) *node { return newNode(sum, "", a.entry(i, j), b.entry(i, j)) })
+	case n.kind == product && a.isScalar():
+		return newMatrix(height, columns, func(i, j int) *node { return newNode(product, "*", a, b.entry(i, j)) })
+	}
+	require(n.kind == product && inner == height)
+	return newMatrix(rows, columns, func(i, j int) *node {
+		terms := newNode(sum, "")
+		for k := range inner {
+			terms.args = append(terms.args, newNode(product, "*", a.entry(i, k), b.entry(k, j)))
+		}
+		return terms
+	})
 }

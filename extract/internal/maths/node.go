@@ -26,7 +26,7 @@ const (
 	brackets // text holds the opening and closing bracket
 	union
 	relation // text holds one operator between each two args
-	list     // text is "," or "or"
+	list     // text is "and", "or" or empty
 )
 
 // node is a formula's tree.
@@ -39,6 +39,23 @@ type node struct {
 
 func newNode(k kind, text string, args ...*node) *node {
 	return &node{kind: k, text: text, args: args}
+}
+
+// gather is newNode, but leaves a single argument as it is.
+func gather(k kind, text string, args []*node) *node {
+	if len(args) == 1 {
+		return args[0]
+	}
+	return newNode(k, text, args...)
+}
+
+// each applies a function to every item.
+func each[In, Out any](items []In, f func(In) Out) []Out {
+	results := make([]Out, len(items))
+	for i, item := range items {
+		results[i] = f(item)
+	}
+	return results
 }
 
 func integer(n int64) *node { return &node{kind: literal, value: big.NewRat(n, 1)} }
@@ -83,10 +100,7 @@ func (n *node) withSign(sign kind) *node {
 	if c.kind == plusMinus {
 		c.kind = sign
 	}
-	c.args = make([]*node, len(n.args))
-	for i, arg := range n.args {
-		c.args[i] = arg.withSign(sign)
-	}
+	c.args = each(n.args, func(arg *node) *node { return arg.withSign(sign) })
 	return &c
 }
 
@@ -98,11 +112,7 @@ func (n *node) shape() string {
 	case constant, variable, atom:
 		return n.text
 	}
-	args := make([]string, len(n.args))
-	for i, arg := range n.args {
-		args[i] = arg.shape()
-	}
-	name := n.text
+	name, args := n.text, each(n.args, (*node).shape)
 	if n.kind == sum || n.kind == product {
 		slices.Sort(args)
 		name = ""

@@ -1,6 +1,7 @@
 package maths
 
 import (
+	"crypto/sha256"
 	"math"
 	"math/big"
 )
@@ -18,22 +19,64 @@ const (
 	keyBits = 168
 )
 
-// number is exact if it can be, and otherwise approximate.
+// number is exact if it can be, and otherwise approximate. Its arithmetic gives
+// up where a result is undefined, or outside the bounds above.
 type number struct {
 	exact *big.Rat
-	approx
+	// re and im are the parts of an approximation. They are never changed.
+	re, im *big.Float
 }
 
 func exactly(n int64) number { return number{exact: big.NewRat(n, 1)} }
 
-func (n number) isZero() bool {
-	if n.exact != nil {
-		return n.exact.Sign() == 0
-	}
-	return n.approx.isZero()
+func exact(r *big.Rat) number {
+	require(bits(r) <= maxExactBits)
+	return number{exact: r}
 }
 
+func inexact(re, im *big.Float) number {
+	n := number{re: re, im: im}
+	require(within(n.scale(), maxScale))
+	return n
+}
+
+func realOf(f float64) number { return number{re: float(f), im: zero} }
+
 func bits(r *big.Rat) int { return max(r.Num().BitLen(), r.Denom().BitLen()) }
+
+func within(n, limit int) bool { return -limit <= n && n <= limit }
+
+func (n number) approximate() number {
+	if n.exact == nil {
+		return n
+	}
+	require(bits(n.exact) <= maxGap)
+	return number{re: newFloat().SetRat(n.exact), im: zero}
+}
+
+func (n number) isReal() bool { return n.exact != nil || n.im.Sign() == 0 }
+
+// sign is that of the real part.
+func (n number) sign() int {
+	if n.exact != nil {
+		return n.exact.Sign()
+	}
+	return n.re.Sign()
+}
+
+func (n number) isZero() bool     { return n.isReal() && n.sign() == 0 }
+func (n number) isNegative() bool { return n.isReal() && n.sign() < 0 }
+
+// scale is the binary exponent of an approximation's larger part.
+func (n number) scale() int {
+	switch {
+	case n.isReal():
+		return exponent(n.re)
+	case n.re.Sign() == 0:
+		return exponent(n.im)
+	}
+	return max(exponent(n.re), exponent(n.im))
+}
 
 // rational returns the number as an exact one, if it is or if it agrees with a
 // simple fraction to within noise, as √2·√2 and sin 30° do.
@@ -55,155 +98,77 @@ func (n number) rational() (*big.Rat, bool) {
 			return nil, false
 		}
 	}
-	if plus(times(n.re, realOf(q).re), realOf(-p).re).Sign() != 0 {
+	if plus(times(n.re, float(q)), float(-p)).Sign() != 0 {
 		return nil, false
 	}
 	return big.NewRat(int64(p), int64(q)), true
 }
 
-// digest appends the compared bits of an approximation.
-func (a approx) digest(out []byte) []byte {
-	for _, part := range []*big.Float{a.re, a.im} {
-		if part.Sign() != 0 {
-			out = new(big.Float).SetPrec(keyBits).Set(part).Append(out, 'p', 0)
+// digest hashes a prefix and the compared bits of some numbers.
+func digest(prefix string, numbers ...number) [sha256.Size]byte {
+	text := []byte(prefix)
+	for _, n := range numbers {
+		a := n.approximate()
+		for _, part := range []*big.Float{a.re, a.im} {
+			if part.Sign() != 0 {
+				text = new(big.Float).SetPrec(keyBits).Set(part).Append(text, 'p', 0)
+			}
+			text = append(text, ';')
 		}
-		out = append(out, ';')
 	}
-	return out
+	return sha256.Sum256(text)
 }
 
-// arithmetic does sums within the bounds above. After a failure its results
-// mean nothing, but are safe to go on with.
-type arithmetic struct{ failed bool }
-
-func (c *arithmetic) fail() number {
-	c.failed = true
-	return exactly(1)
-}
-
-func (c *arithmetic) exact(r *big.Rat) number {
-	if bits(r) > maxExactBits {
-		return c.fail()
+func (n number) neg() number {
+	if n.exact != nil {
+		return exact(new(big.Rat).Neg(n.exact))
 	}
-	return number{exact: r}
+	return number{re: minus(n.re), im: minus(n.im)}
 }
 
-func (c *arithmetic) inexact(a approx) number {
-	if scale := a.scale(); max(scale, -scale) > maxScale {
-		return c.fail()
-	}
-	return number{approx: a}
-}
-
-func (c *arithmetic) approximate(n number) approx {
+func (n number) abs() number {
 	switch {
-	case n.exact == nil:
-		return n.approx
-	case bits(n.exact) > maxGap:
-		c.fail()
-		return one
+	case !n.isReal():
+		return inexact(newFloat().Sqrt(n.norm()), zero)
+	case n.isNegative():
+		return n.neg()
 	}
-	return approx{newFloat().SetRat(n.exact), zero}
+	return n
 }
 
-func (c *arithmetic) neg(a number) number {
-	if a.exact != nil {
-		return number{exact: new(big.Rat).Neg(a.exact)}
-	}
-	return number{approx: a.neg()}
-}
+func (n number) norm() *big.Float { return plus(times(n.re, n.re), times(n.im, n.im)) }
 
-func (c *arithmetic) add(a, b number) number {
-	if a.exact != nil && b.exact != nil {
-		return c.exact(new(big.Rat).Add(a.exact, b.exact))
-	}
-	x, y := c.approximate(a), c.approximate(b)
-	if gap := x.scale() - y.scale(); max(gap, -gap) > maxGap && !x.isZero() && !y.isZero() {
-		return c.fail()
-	}
-	return c.inexact(x.add(y))
-}
-
-func (c *arithmetic) sub(a, b number) number { return c.add(a, c.neg(b)) }
-
-func (c *arithmetic) mul(a, b number) number {
-	if a.exact != nil && b.exact != nil {
-		return c.exact(new(big.Rat).Mul(a.exact, b.exact))
-	}
-	return c.inexact(c.approximate(a).mul(c.approximate(b)))
-}
-
-func (c *arithmetic) inv(a number) number {
+func (n number) inv() number {
+	require(!n.isZero())
 	switch {
-	case a.isZero():
-		return c.fail()
-	case a.exact != nil:
-		return number{exact: new(big.Rat).Inv(a.exact)}
+	case n.exact != nil:
+		return exact(new(big.Rat).Inv(n.exact))
+	case n.isReal():
+		return inexact(newFloat().Quo(one.re, n.re), zero)
 	}
-	return c.inexact(a.inv())
+	scale := newFloat().Quo(one.re, n.norm())
+	return inexact(times(n.re, scale), minus(times(n.im, scale)))
 }
 
-func (c *arithmetic) div(a, b number) number { return c.mul(a, c.inv(b)) }
-
-func (c *arithmetic) exp(a number) number {
-	x := c.approximate(a)
-	if scale := x.scale(); scale > 14 || scale < -maxGap/2 {
-		return c.fail()
+func (n number) add(m number) number {
+	if n.exact != nil && m.exact != nil {
+		return exact(new(big.Rat).Add(n.exact, m.exact))
 	}
-	return c.inexact(x.exp())
+	n, m = n.approximate(), m.approximate()
+	require(n.isZero() || m.isZero() || within(n.scale()-m.scale(), maxGap))
+	return n.addAcrossGap(m)
 }
 
-func (c *arithmetic) log(a number) number {
-	if a.isZero() {
-		return c.fail()
+// addAcrossGap adds approximations of any two sizes.
+func (n number) addAcrossGap(m number) number { return inexact(plus(n.re, m.re), plus(n.im, m.im)) }
+
+func (n number) mul(m number) number {
+	if n.exact != nil && m.exact != nil {
+		return exact(new(big.Rat).Mul(n.exact, m.exact))
 	}
-	return c.inexact(c.approximate(a).log())
+	n, m = n.approximate(), m.approximate()
+	return inexact(plus(times(n.re, m.re), minus(times(n.im, m.im))), plus(times(n.re, m.im), times(n.im, m.re)))
 }
 
-func (c *arithmetic) pow(base, power number) number {
-	r, rational := power.rational()
-	switch {
-	case base.isZero() && rational && r.Sign() > 0:
-		return base
-	case base.isZero():
-		return c.fail()
-	case !rational || bits(r) > 16:
-		return c.exp(c.mul(power, c.log(base)))
-	}
-	return c.integerPower(c.root(base, r.Denom().Int64()), r.Num().Int64())
-}
-
-// root is the principal root, but for the real odd root of a negative number.
-func (c *arithmetic) root(n number, degree int64) number {
-	if degree == 1 {
-		return n
-	}
-	x := c.approximate(n)
-	belowZero := x.isReal() && x.re.Sign() < 0
-	switch {
-	case degree == 2 && belowZero:
-		return number{approx: approx{zero, newFloat().Sqrt(minus(x.re))}}
-	case degree == 2 && x.isReal():
-		return number{approx: approx{newFloat().Sqrt(x.re), zero}}
-	case degree%2 == 1 && belowZero:
-		return c.neg(c.root(c.neg(n), degree))
-	}
-	return c.exp(c.div(c.log(n), exactly(degree)))
-}
-
-func (c *arithmetic) integerPower(base number, n int64) number {
-	if n < 0 {
-		base, n = c.inv(base), -n
-	}
-	if n == 0 {
-		return exactly(1)
-	}
-	if n == 1 {
-		return base
-	}
-	half := c.integerPower(base, n/2)
-	if n%2 == 0 {
-		return c.mul(half, half)
-	}
-	return c.mul(c.mul(half, half), base)
-}
+func (n number) sub(m number) number { return n.add(m.neg()) }
+func (n number) div(m number) number { return n.mul(m.inv()) }

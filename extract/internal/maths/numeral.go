@@ -11,10 +11,7 @@ import (
 func (l *lexer) number() {
 	n := scan.Run(l.rest, scan.Digit)
 	if l.depth == 0 && (l.spaced || l.previous().text != ",") {
-		run := strings.TrimRight(l.rest[:scan.Run(l.rest, func(c byte) bool { return scan.Digit(c) || c == ',' })], ",")
-		if canon.Grouped(run, ',') {
-			n = len(run)
-		}
+		n = canon.WholeLength(l.rest)
 	}
 	if scan.At(l.rest, n) == '.' {
 		n += 1 + scan.Run(l.rest[n+1:], scan.Digit)
@@ -36,20 +33,18 @@ func (l *lexer) number() {
 
 // numeralValue reads a numeral, in which "(" starts the recurring digits.
 // Leading zeros mark a code or a date, not a number.
-func numeralValue(text string) (*big.Rat, bool) {
+func numeralValue(text string) *big.Rat {
 	text, recurring, recurs := strings.Cut(text, "(")
 	d, ok := canon.ParseDecimal(text)
-	if !ok || len(text) > maxDigits || max(d.Exponent, -d.Exponent) > maxDigits || text[0] == '0' && scan.Digit(scan.At(text, 1)) {
-		return nil, false
-	}
-	r, ok := new(big.Rat).SetString(d.String())
+	padded := scan.At(text, 0) == '0' && scan.Digit(scan.At(text, 1))
+	require(ok && !padded && len(text) <= maxDigits && within(d.Exponent, maxDigits))
+	r, _ := new(big.Rat).SetString(d.String())
 	if !recurs {
-		return r, ok && !strings.HasSuffix(text, ".")
+		require(!strings.HasSuffix(text, "."))
+		return r
 	}
 	_, decimals, _ := strings.Cut(text, ".")
-	if !scan.All(decimals+recurring, scan.Digit) || recurring == "" {
-		return nil, false
-	}
+	require(recurring != "" && scan.All(decimals+recurring, scan.Digit))
 	tail, _ := new(big.Rat).SetString(strings.TrimLeft(recurring, "0") + "0/" + strings.Repeat("9", len(recurring)) + strings.Repeat("0", len(decimals)+1))
-	return r.Add(r, tail), true
+	return r.Add(r, tail)
 }

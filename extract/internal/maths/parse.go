@@ -9,66 +9,32 @@ import (
 
 const maxDepth = 24
 
-// parser is a recursive descent over tokens. After a failure it sees only the
-// end of the input, so every loop stops and no caller need check.
+// parser is a recursive descent over tokens.
 type parser struct {
 	tokens []token
 	depth  int
 	// inBars is set inside |…|, where a bar closes rather than opens.
 	inBars bool
-	failed bool
 }
 
-func parse(s string) (*node, bool) {
-	tokens, ok := lex(s)
-	if !ok {
-		return nil, false
-	}
+func parse(tokens []token) *node {
 	p := parser{tokens: tokens}
-	tree := p.setBuilder()
-	if tree == nil {
-		tree = p.list()
-	}
-	return tree, !p.failed && p.peek(0).kind == end
+	tree := p.formula()
+	require(len(p.tokens) == 0)
+	return tree
 }
 
-// setBuilder reads {x | x > 2} or {x ∈ ℝ : x > 2} as its condition. It returns
-// nil, having read nothing, if the formula starts otherwise.
-func (p *parser) setBuilder() *node {
-	bar := 2
-	if p.peek(2).text == "∈" && p.peek(3).text == "ℝ" {
-		bar = 4
-	}
-	name := p.peek(1)
-	if !p.at(`\{`) || name.kind != symbol || p.peek(bar).text != "|" && p.peek(bar).text != ":" {
-		return nil
-	}
-	p.tokens = p.tokens[bar+1:]
-	condition := p.list()
-	p.expect(`\}`)
-	if !condition.has(relation) || !slices.Equal(condition.variables(), []string{name.text}) {
-		return p.fail()
-	}
-	return condition
-}
-
-func (p *parser) peek(ahead int) token { return p.tokens[min(ahead, len(p.tokens)-1)] }
+func (p *parser) peek(ahead int) token { return tokenAt(p.tokens, ahead) }
 
 func (p *parser) advance() token {
+	require(len(p.tokens) > 0)
 	t := p.tokens[0]
-	if t.kind != end {
-		p.tokens = p.tokens[1:]
-	}
+	p.tokens = p.tokens[1:]
 	return t
 }
 
-func (p *parser) fail() *node {
-	p.failed, p.tokens = true, p.tokens[len(p.tokens)-1:]
-	return integer(1)
-}
-
 func (p *parser) at(signs ...string) bool {
-	return p.tokens[0].kind == sign && slices.Contains(signs, p.tokens[0].text)
+	return p.peek(0).kind == sign && slices.Contains(signs, p.peek(0).text)
 }
 
 func (p *parser) accept(signs ...string) bool {
@@ -79,69 +45,66 @@ func (p *parser) accept(signs ...string) bool {
 	return found
 }
 
-func (p *parser) expect(sign string) {
-	if !p.accept(sign) {
-		p.fail()
+func (p *parser) expect(sign string) { require(p.accept(sign)) }
+
+// separated reads one or more operands with the sign between them.
+func (p *parser) separated(sign string, operand func() *node) []*node {
+	operands := []*node{operand()}
+	for p.accept(sign) {
+		operands = append(operands, operand())
 	}
+	return operands
 }
 
-// gather returns a node's only argument, or else the node.
-func gather(n *node) *node {
-	if len(n.args) == 1 {
-		return n.args[0]
+// formula reads a list, or {x | x > 2} or {x ∈ ℝ : x > 2} as its condition.
+func (p *parser) formula() *node {
+	name, bar := p.peek(1), 2
+	if p.peek(2).text == "∈" && p.peek(3).text == "ℝ" {
+		bar = 4
 	}
-	return n
+	if !p.at(`\{`) || name.kind != symbol || p.peek(bar).text != "|" && p.peek(bar).text != ":" {
+		return p.list()
+	}
+	p.tokens = p.tokens[bar+1:]
+	condition := p.list()
+	p.expect(`\}`)
+	require(condition.has(relation) && slices.Equal(condition.variables(), []string{name.text}))
+	return condition
 }
 
 // list reads "a, b and c" or "a, b or c".
 func (p *parser) list() *node {
-	n := newNode(list, ",", p.relation())
-	and := false
-	for p.at(",", ";", "and", "or") {
-		p.accept(",", ";")
-		if p.accept("or") {
-			n.text = "or"
-		} else if p.accept("and") {
-			and = true
+	items, conjunction := []*node{p.relation()}, ""
+	for p.accept(",", ";") || p.at("and", "or") {
+		if p.at("and", "or") {
+			require(conjunction == "" || p.at(conjunction))
+			conjunction = p.advance().text
 		}
-		n.args = append(n.args, p.relation())
+		items = append(items, p.relation())
 	}
-	if and && n.text == "or" {
-		return p.fail()
-	}
-	return gather(n)
+	return gather(list, conjunction, items)
 }
 
 func (p *parser) relation() *node {
-	n := newNode(relation, "", p.union())
+	sides, operators := []*node{p.union()}, ""
 	for p.at("=", "<", ">", "≤", "≥", "≠", "≈", "∈") {
-		n.text += p.advance().text
-		n.args = append(n.args, p.union())
+		operators += p.advance().text
+		sides = append(sides, p.union())
 	}
-	return gather(n)
+	return gather(relation, operators, sides)
 }
 
-func (p *parser) union() *node {
-	n := newNode(union, "", p.sum())
-	for p.accept("∪") {
-		n.args = append(n.args, p.sum())
-	}
-	return gather(n)
-}
+func (p *parser) union() *node { return gather(union, "", p.separated("∪", p.sum)) }
 
 func (p *parser) sum() *node {
-	first := p.signed(p.product)
-	if !p.at("+", "-", "±") {
-		return first
-	}
-	n := newNode(sum, "", first)
+	terms := []*node{p.signed(p.product)}
 	for p.at("+", "-", "±") {
 		if p.at("+") && p.peek(1).text == "-" {
 			p.advance()
 		}
-		n.args = append(n.args, p.signed(p.product))
+		terms = append(terms, p.signed(p.product))
 	}
-	return n
+	return gather(sum, "", terms)
 }
 
 func (p *parser) signed(operand func() *node) *node {
@@ -157,33 +120,30 @@ func (p *parser) signed(operand func() *node) *node {
 
 // product keeps its operators in the node's text, so that 3×4 can be told from 3·4.
 func (p *parser) product() *node {
-	n := newNode(product, "", p.mixedNumber())
+	factors, operators := []*node{p.mixedNumber()}, ""
 	for {
-		divided := strings.HasSuffix(n.text, "/")
 		switch {
 		case p.at("*", "×"):
-			n.text += p.advance().text
-			n.args = append(n.args, p.signed(p.power))
-		case p.accept("/"):
-			n.text += "/"
-			n.args = append(n.args, newNode(inverse, "", p.signed(p.power)))
-		case !p.atFactor() && isOrdered(n):
-			return p.fail()
-		case !p.atFactor():
-			return gather(n)
-		case divided:
-			return p.fail() // 1/2x is read both ways.
+			operators += p.advance().text
+			factors = append(factors, p.signed(p.power))
+		case p.at("/"):
+			operators += p.advance().text
+			factors = append(factors, newNode(inverse, "", p.signed(p.power)))
+		case p.atFactor():
+			require(!strings.HasSuffix(operators, "/")) // 1/2x is read both ways.
+			operators += " "
+			factors = append(factors, p.adjacent(factors[len(factors)-1]))
 		default:
-			n.text += " "
-			n.args = append(n.args, p.adjacent(n.args[len(n.args)-1]))
+			require(!isOrdered(factors, operators))
+			return gather(product, operators, factors)
 		}
 	}
 }
 
 // isOrdered reports a product that may be of matrices or vectors: A·B, u×v.
-func isOrdered(n *node) bool {
+func isOrdered(factors []*node, operators string) bool {
 	variables, capitals := 0, 0
-	for _, factor := range n.args {
+	for _, factor := range factors {
 		if factor.kind == power {
 			factor = factor.args[0]
 		}
@@ -194,7 +154,7 @@ func isOrdered(n *node) bool {
 			}
 		}
 	}
-	return capitals > 1 || variables > 1 && strings.Contains(n.text, "×")
+	return capitals > 1 || variables > 1 && strings.Contains(operators, "×")
 }
 
 // isDifferential reports the dx of dy/dx, which does not cancel.
@@ -212,15 +172,11 @@ func (p *parser) atFactor() bool {
 func (p *parser) adjacent(previous *node) *node {
 	next := p.peek(0)
 	factor := p.power()
-	if previous.kind != literal {
-		return factor
-	}
-	if previous.value.Sign() == 0 {
-		return p.fail() // 0xA is not 0.
-	}
-	// 1.23(4) has an error bar, and 42 (6×7) a remark.
-	if next.text == "(" && (factor.kind == literal || next.spaced && !factor.has(variable)) || next.text == "{" && factor.kind == literal {
-		return p.fail()
+	if previous.kind == literal {
+		// 0xA is not 0, 1.23(4) has an error bar, and 42 (6×7) a remark.
+		errorBar := (next.text == "(" || next.text == "{") && factor.kind == literal
+		remark := next.text == "(" && next.spaced && !factor.has(variable)
+		require(previous.value.Sign() != 0 && !errorBar && !remark)
 	}
 	return factor
 }
@@ -229,43 +185,30 @@ func (p *parser) adjacent(previous *node) *node {
 func (p *parser) mixedNumber() *node {
 	bare := p.peek(0).kind == numeral
 	whole := p.power()
-	if !bare || !whole.isInteger() {
+	slashed := p.peek(0).kind == numeral && p.peek(1).text == "/" && p.peek(2).kind == numeral
+	if !bare || !whole.isInteger() || !slashed && !p.at(`\frac`) {
 		return whole
 	}
-	var fraction *node
-	switch {
-	case p.peek(0).kind == numeral && p.peek(1).text == "/" && p.peek(2).kind == numeral:
-		top := p.atom()
+	fraction := p.atom()
+	if slashed {
 		p.advance()
-		fraction = quotient(top, p.atom())
-	case p.at(`\frac`):
-		fraction = p.atom()
-		if p.failed || p.at("^") {
-			return p.fail()
-		}
-		if !fraction.args[0].isInteger() || !fraction.args[1].args[0].isInteger() {
-			return newNode(product, " ", whole, fraction)
-		}
-	default:
-		return whole
+		fraction = quotient(fraction, p.atom())
 	}
 	top, bottom := fraction.args[0], fraction.args[1].args[0]
-	if !top.isInteger() || !bottom.isInteger() || top.value.Cmp(bottom.value) >= 0 {
-		return p.fail()
+	if !top.isInteger() || !bottom.isInteger() {
+		require(!slashed)
+		return newNode(product, " ", whole, fraction)
 	}
+	require(top.value.Cmp(bottom.value) < 0)
 	return newNode(sum, "", whole, fraction)
 }
 
 func (p *parser) power() *node {
-	if p.depth++; p.depth > maxDepth {
-		p.fail()
-	}
+	p.depth++
+	require(p.depth <= maxDepth)
 	n := p.atom()
-	switch {
-	case p.accept("!"):
-		n = newNode(call, "!", n)
-	case p.accept("°"):
-		n = newNode(call, "°", n)
+	if p.at("!", "°") {
+		n = newNode(call, p.advance().text, n)
 	}
 	if p.accept("^") {
 		n = newNode(power, "", n, p.signed(p.power))

@@ -1,6 +1,8 @@
 package maths
 
 import (
+	"regexp"
+
 	"github.com/scproxy/scproxy/extract/internal/scan"
 )
 
@@ -80,8 +82,8 @@ var functions = scan.Words(`sin cos tan sec csc cot arcsin arccos arctan sinh co
 // layout commands change only how a formula looks.
 var layout = scan.Words(`\left \right \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr`)
 
-// rowGaps are the units of the space after a row: \\[2pt].
-var rowGaps = scan.Words("pt ex em mm")
+// rowGap is the space after a row, in \\[2pt].
+var rowGap = regexp.MustCompile(`^\[[\d.]*(?:pt|ex|em|mm)\]`)
 
 // These are LaTeX environments. A vmatrix is neither: it is a determinant.
 var (

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func (r Reader) choice(s string) (Value, bool) {
 // initial, and nor will a word in lower case, as in "B - flat".
 func (r Reader) setOff(letter, rest string) (string, bool) {
 	text, found := scan.CutWord(rest, ": ", " - ", " — ")
-	if inside, ok := between(rest, " (", ")"); ok {
+	if inside, ok := between(rest, [][2]string{{" (", ")"}}); ok {
 		text, found = inside, true
 	}
 	// The letter may as well label a speaker or a list's first item, so no word may be lost.
@@ -84,20 +85,15 @@ func (r Reader) setOff(letter, rest string) (string, bool) {
 	return " " + text, found && isName && letter != "I" && scan.Upper(scan.At(text, 0)) && scan.Lower(scan.At(text, 1)) && !r.Language.Words(text).Has(changesValue)
 }
 
+var anotherOption = regexp.MustCompile(` \(?[A-Ja-j]\)`)
+
 // namesOption reports whether the text after a letter takes it back or adds another.
 func (r Reader) namesOption(text string) bool {
 	said := r.Language.Words(text[:min(len(text), 40)])
 	first := said.At(0)
 	undoes := first.Is(lexicon.And|lexicon.Or|lexicon.Negation|lexicon.Modifier) || first.Is(lexicon.Copula|lexicon.Approval) && said.At(1).Is(lexicon.Negation|lexicon.Condition)
-	if undoes && first.Text == strings.ToLower(first.Text) && !strings.ContainsAny(text[:first.Start], ":.") {
-		return true
-	}
-	for i := 1; i+1 < len(text); i++ {
-		if isOption(text[i]) && text[i+1] == ')' && (text[i-1] == ' ' || text[i-1] == '(' && scan.At(text, i-2) == ' ') {
-			return true
-		}
-	}
-	return false
+	runsOn := first.Text == strings.ToLower(first.Text) && !strings.ContainsAny(text[:first.Start], ":.")
+	return undoes && runsOn || anotherOption.MatchString(text)
 }
 
 // echoes are the words of "yes, it certainly is", which only repeat the question.

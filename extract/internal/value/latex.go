@@ -38,11 +38,10 @@ func withoutLayout(s string) string {
 			token = s[i : i+1+max(1, scan.Run(s[i+1:], scan.Letter))]
 		}
 		i += len(token)
-		if form, ok := plainForms[token]; ok {
-			b.WriteString(form)
-			continue
-		}
+		form, plain := plainForms[token]
 		switch n := len(dropped); {
+		case plain:
+			token = form
 		case styles[token] && scan.At(s, i) == '{':
 			_, rest, _ := strings.Cut(s[i:], "}")
 			token, i = " ", len(s)-len(rest)

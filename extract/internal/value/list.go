@@ -35,12 +35,10 @@ func CutBullet(line string) (item string, found bool) {
 	return line, false
 }
 
+var brackets = [][2]string{{`\{`, `\}`}, {"{", "}"}, {"[", "]"}, {"(", ")"}}
+
 func withoutBrackets(s string) string {
-	for _, pair := range [][2]string{{`\{`, `\}`}, {"{", "}"}, {"[", "]"}, {"(", ")"}} {
-		if inside, ok := between(s, pair[0], pair[1]); ok {
-			return inside
-		}
-	}
+	s, _ = between(s, brackets)
 	return s
 }
 
@@ -49,6 +47,7 @@ func withoutBrackets(s string) string {
 func splitItems(s string) []string {
 	var items []string
 	depth, start, quoted := 0, 0, false
+	mayGroup := strings.ContainsAny(s, " $")
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
 		case c == '"':
@@ -57,13 +56,10 @@ func splitItems(s string) []string {
 			depth++
 		case c == ')' || c == ']' || c == '}':
 			depth--
+		case scan.Digit(c) && mayGroup && scan.At(s, i-1) != ',':
+			i += canon.WholeLength(s[i:]) - 1
 		case scan.Digit(c):
-			run := strings.TrimRight(s[i:i+scan.Run(s[i:], func(c byte) bool { return scan.Digit(c) || c == ',' })], ",")
-			if scan.At(s, i-1) != ',' && canon.Grouped(run, ',') && strings.ContainsAny(s, " $") {
-				i += len(run) - 1
-			} else {
-				i += scan.Run(run, scan.Digit) - 1
-			}
+			i += scan.Run(s[i:], scan.Digit) - 1
 		case (c == ',' || c == ';') && depth == 0 && !quoted:
 			items, start = append(items, s[start:i]), i+1
 		}

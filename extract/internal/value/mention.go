@@ -112,7 +112,7 @@ func (r Reader) mayStartValue(word, next string) bool {
 	}
 	w, beforeDigit := r.Language.Lookup(scan.UpTo(word, "-")), scan.Digit(scan.At(next, 0))
 	// "One" is as often a pronoun.
-	return w.Is(lexicon.Cardinal) && numberOf(r.Language, word, lexicon.Cardinal) != 1 ||
+	return w.Is(lexicon.Cardinal) && wordReader{r.Language}.numberOf(word, lexicon.Cardinal) != 1 ||
 		beforeDigit && (w.Is(lexicon.Currency|lexicon.Month) || isCurrencySign(word) || slices.Contains([]string{"between", "minus", "negative"}, word)) ||
 		weekdayOf(word) != "" && (beforeDigit || r.Language.Lookup(next).Is(lexicon.Month|lexicon.Preposition))
 }

@@ -1,7 +1,9 @@
 package value
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -34,7 +36,7 @@ func small(s string, shortest, longest int) int {
 var cjkDateMarks = strings.NewReplacer("年", "-", "月", "-", "년 ", "-", "월 ", "-")
 
 // date reads a date. A weekday before it becomes the detail.
-func date(l lexicon.Language, s string) (Value, bool) {
+func (l wordReader) date(s string) (Value, bool) {
 	if len(s) > maxMoment || !strings.ContainsAny(s, "0123456789") {
 		return Value{}, false
 	}
@@ -48,7 +50,7 @@ func date(l lexicon.Language, s string) (Value, bool) {
 	}
 	v, ok := numericDate(s)
 	if !ok {
-		v, ok = namedDate(l, s)
+		v, ok = l.namedDate(s)
 	}
 	v.Detail = weekday
 	return v, ok
@@ -76,13 +78,13 @@ func numericDate(s string) (Value, bool) {
 }
 
 // namedDate reads "March 9th, 1987" and "9 Mar 1987", also without the day or the year.
-func namedDate(l lexicon.Language, s string) (Value, bool) {
+func (l wordReader) namedDate(s string) (Value, bool) {
 	var year, month, day int
 	for w := range strings.FieldsFuncSeq(s, func(r rune) bool { return r == ' ' || r == ',' || r == '.' || r == '-' }) {
 		digits, _ := cutOrdinal(w)
 		switch {
-		case month == 0 && numberOf(l, w, lexicon.Month) > 0:
-			month = numberOf(l, w, lexicon.Month)
+		case month == 0 && l.numberOf(w, lexicon.Month) > 0:
+			month = l.numberOf(w, lexicon.Month)
 		case year == 0 && small(w, 4, 4) > 0:
 			year = small(w, 4, 4)
 		case day == 0 && small(digits, 1, 2) > 0:
@@ -107,7 +109,8 @@ func calendarDate(year, month, day int) (Value, bool) {
 	return Value{Key: "date:" + text, Text: text, Kind: Moment}, true
 }
 
-var meridiemMarks = strings.NewReplacer(".", "", " ", "")
+// timeOfDay captures the hours, the minutes, the :seconds and the first letter of a.m. or p.m.
+var timeOfDay = regexp.MustCompile(`^(\d\d?)(?::([0-5]\d)(:\d\d)?)?(?:[ .]*([AaPp])[ .]*[Mm][ .]*)?$`)
 
 // clock reads a time of day. "am" is a detail, since 6:35 alone may be either.
 func clock(s string) (Value, bool) {
@@ -118,35 +121,29 @@ func clock(s string) (Value, bool) {
 	} else if hour, ok := strings.CutSuffix(s, " o'clock"); ok {
 		s = hour + ":00"
 	}
-	n := scan.Run(s, func(c byte) bool { return scan.Digit(c) || c == ':' })
-	if n == 0 || len(s) > maxMoment {
+	if len(s) > maxMoment || !scan.Digit(s[0]) {
 		return Value{}, false
 	}
-	meridiem := strings.ToLower(meridiemMarks.Replace(s[n:]))
-	hours, rest, hasMinutes := strings.Cut(s[:n], ":")
-	if meridiem != "am" && meridiem != "pm" && (n < len(s) || !hasMinutes) {
+	parts := timeOfDay.FindStringSubmatch(s)
+	if parts == nil {
 		return Value{}, false
 	}
-	if !hasMinutes {
-		rest = "00"
-	}
-	minutes, seconds, hasSeconds := strings.Cut(rest, ":")
-	hour, minute := small(hours, 1, 2), small(minutes, 2, 2)
-	if hour < 0 || hour > 23 || minute < 0 || minute > 59 || hasSeconds && small(seconds, 2, 2) < 0 || meridiem != "" && (hour == 0 || hour > 12) {
+	hour, minutes, seconds, meridiem := small(parts[1], 1, 2), parts[2], parts[3], parts[4]
+	if meridiem == "" && (minutes == "" || hour > 23) || meridiem != "" && (hour == 0 || hour > 12) {
 		return Value{}, false
 	}
 	v := Value{Kind: Moment}
 	switch meridiem {
-	case "am":
+	case "a", "A":
 		hour, v.Detail = hour%12, "am"
-	case "pm":
+	case "p", "P":
 		hour = hour%12 + 12
 	}
 	// Without am or pm, 2:30:00 may be a duration that 2:30 is not.
-	if meridiem != "" && seconds == "00" {
-		rest = minutes
+	if meridiem != "" && seconds == ":00" {
+		seconds = ""
 	}
-	v.Text = fmt.Sprintf("%02d:%s", hour, rest)
+	v.Text = fmt.Sprintf("%02d:%s%s", hour, cmp.Or(minutes, "00"), seconds)
 	v.Key = "time:" + v.Text
 	return v, true
 }

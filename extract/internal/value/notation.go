@@ -28,7 +28,7 @@ var baseSigns = strings.NewReplacer(" (base ", "_", " in base ", "_", " base ", 
 
 // inBase reads 1011₂, 1011 (base 2) and 0xFF. They are not converted, since
 // the base is usually what was asked for.
-func inBase(l lexicon.Language, s string) (Value, bool) {
+func (l wordReader) inBase(s string) (Value, bool) {
 	if !scan.Digit(scan.At(strings.TrimPrefix(s, "("), 0)) {
 		return Value{}, false
 	}
@@ -36,7 +36,7 @@ func inBase(l lexicon.Language, s string) (Value, bool) {
 	if hex, ok := strings.CutPrefix(s, "0x"); ok {
 		digits, name = strings.ToUpper(hex), "16"
 	}
-	base := max(small(name, 1, 2), numberOf(l, name, lexicon.Cardinal))
+	base := max(small(name, 1, 2), l.numberOf(name, lexicon.Cardinal))
 	if base < 2 || base > 16 || digits != strings.ToUpper(digits) {
 		return Value{}, false
 	}

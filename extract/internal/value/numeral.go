@@ -11,7 +11,10 @@ import (
 )
 
 // numeral reads a number in digits, with any grouping and power of ten.
-func (r numberReader) numeral(s string) (canon.Decimal, bool) {
+func (r numberReader) numeral(s string) (Value, bool) { return r.scaled(s, 0) }
+
+// scaled is a numeral times a further power of ten.
+func (r numberReader) scaled(s string, scale int) (Value, bool) {
 	sign := ""
 	if c := scan.At(s, 0); c == '-' || c == '+' {
 		sign, s = s[:1], s[1:]
@@ -19,16 +22,22 @@ func (r numberReader) numeral(s string) (canon.Decimal, bool) {
 	n := scan.Run(s, func(c byte) bool { return scan.Digit(c) || strings.IndexByte(",. '_", c) >= 0 })
 	digits, ok := ungrouped(strings.TrimRight(s[:n], " "))
 	if !ok || !r.padded && digits[0] == '0' && scan.Digit(scan.At(digits, 1)) {
-		return canon.Decimal{}, false
+		return Value{}, false
 	}
 	if r.typeset && n == 1 && s[0] != '1' && (strings.HasPrefix(s[1:], "e-") || strings.HasPrefix(s[1:], "e+")) {
-		return canon.Decimal{}, false // In LaTeX, 2e-1 is twice e, less one.
+		return Value{}, false // In LaTeX, 2e-1 is twice e, less one.
 	}
-	power, ok := powerOfTen(s[n:], s[n-1] == ' ')
-	if !ok {
-		return canon.Decimal{}, false
+	power, isPower := powerOfTen(s[n:], s[n-1] == ' ')
+	d, ok := canon.ParseDecimal(sign + digits + power)
+	if !isPower || !ok {
+		return Value{}, false
 	}
-	return canon.ParseDecimal(sign + digits + power)
+	d.Exponent += scale
+	if r.Round != nil {
+		d = d.Round(*r.Round)
+	}
+	key := maths.NumberPrefix + d.String()
+	return Value{Key: key, Text: key[len(maths.NumberPrefix):], Kind: Number}, true
 }
 
 // withDecimalPoints rewrites the numbers that have one separator in the English
@@ -60,21 +69,16 @@ func withDecimalPoints(s string, l lexicon.Language) (string, bool) {
 // when another separator shows that it is: 1.234,5.
 func ungrouped(s string) (string, bool) {
 	first := scan.Run(s, scan.Digit)
-	if first == len(s) {
+	separator := scan.At(s, first)
+	if first == len(s) || separator == '.' && scan.All(s[first+1:], scan.Digit) {
 		return s, s != ""
-	}
-	separator := s[first]
-	points := strings.Count(s, ".")
-	if separator == '.' && scan.All(s[first+1:], scan.Digit) {
-		return s, true
 	}
 	whole, fraction := s, "0"
 	if i := strings.LastIndexAny(s, ".,"); i >= 0 && s[i] != separator {
 		whole, fraction = s[:i], s[i+1:]
-	} else if points > 2 {
-		return "", false // An IP address.
 	}
-	if !canon.Grouped(whole, separator) || !scan.All(fraction, scan.Digit) {
+	isAddress := whole == s && strings.Count(s, ".") > 2
+	if isAddress || !canon.Grouped(whole, separator) || !scan.All(fraction, scan.Digit) {
 		return "", false
 	}
 	return strings.ReplaceAll(whole, string(separator), "") + "." + fraction, true
@@ -89,18 +93,8 @@ func powerOfTen(s string, spaced bool) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	if s, ok = scan.CutWord(asLaTeX(s), "10^", "10**"); !ok {
-		return "", false
-	}
-	return "e" + withoutBrackets(s), true
-}
-
-func (r numberReader) decimal(d canon.Decimal) Value {
-	if r.Round != nil {
-		d = d.Round(*r.Round)
-	}
-	key := maths.NumberPrefix + d.String()
-	return Value{Key: key, Text: key[len(maths.NumberPrefix):], Kind: Number}
+	s, ok = scan.CutWord(asLaTeX(s), "10^", "10**")
+	return "e" + withoutBrackets(s), ok
 }
 
 func (r numberReader) rational(n *big.Rat) Value {
@@ -117,15 +111,15 @@ func (r numberReader) formula(s string) (Value, bool) {
 	if !ok {
 		return Value{}, false
 	}
-	v := Value{Key: result.Key, Text: s, Kind: Formula}
-	v.Subject = result.Name
+	v := Value{Key: result.Key, Text: s, Kind: Formula, Qualifiers: Qualifiers{Subject: result.Name}}
 	if result.Scalar {
 		v.Kind = Number
 	}
-	if result.Rational != nil && (r.Round != nil || result.Name != "" || result.Rational.IsInt()) {
+	switch {
+	case result.Rational == nil:
+	case r.Round != nil || result.Name != "" || result.Rational.IsInt():
 		v.Text = result.Digits()
-	}
-	if strings.HasPrefix(strings.TrimPrefix(v.Text, "-"), `\frac`) && result.Rational != nil {
+	case strings.HasPrefix(strings.TrimPrefix(s, "-"), `\frac`):
 		v.Text = result.Rational.RatString()
 	}
 	return v, true

@@ -96,7 +96,8 @@ func (r numberReader) amount(sign, s, currency string) (Value, bool) {
 	if s == "" {
 		return Value{}, false
 	}
-	if n, ok := spelled(r.Language, s); ok {
+	words := wordReader{r.Language}
+	if n, ok := words.spelled(s); ok {
 		if sign != "" {
 			n.Neg(n)
 		}
@@ -111,12 +112,11 @@ func (r numberReader) amount(sign, s, currency string) (Value, bool) {
 		return Value{}, false
 	}
 	// "Half a million" and "one point five million".
-	if n, ok := spelled(r.Language, strings.TrimSuffix(strings.TrimSpace(digits), " a")); ok && named && !n.IsInt() && sign == "" {
+	if n, ok := words.spelled(strings.TrimSuffix(strings.TrimSpace(digits), " a")); ok && named && !n.IsInt() && sign == "" {
 		return r.rational(n.Mul(n, big.NewRat(int64(math.Pow10(scale)), 1))), true
 	}
-	if d, ok := r.numeral(sign + strings.TrimSpace(digits)); ok {
-		d.Exponent += scale
-		return r.decimal(d), true
+	if v, ok := r.scaled(sign+strings.TrimSpace(digits), scale); ok {
+		return v, true
 	}
 	if word == "" && sign == "" {
 		if v, ok := r.span(s, currency); ok {
@@ -137,7 +137,7 @@ var moneyScales = map[string]int{"k": 3, "m": 6, "mn": 6, "b": 9}
 func (r numberReader) cutScale(s string) (digits string, scale int) {
 	if !scan.Digit(s[len(s)-1]) {
 		if last := r.Language.Words(s).At(-1); last.Is(lexicon.Scale) && last.End() == len(s) {
-			return s[:last.Start], numberOf(r.Language, last.Text, lexicon.Scale)
+			return s[:last.Start], wordReader{r.Language}.numberOf(last.Text, lexicon.Scale)
 		}
 	}
 	return strings.TrimRightFunc(s, unicode.IsLetter), 0
@@ -159,11 +159,8 @@ func (r numberReader) span(s, currency string) (Value, bool) {
 	}
 	low, okLow := r.numeral(strings.TrimSpace(from))
 	high, okHigh := r.numeral(strings.TrimSpace(to))
-	if !okLow || !okHigh {
-		return Value{}, false
-	}
-	text := r.decimal(low).Text + "-" + r.decimal(high).Text
-	return Value{Key: "span:" + text, Text: text, Kind: Formula}, true
+	text := low.Text + "-" + high.Text
+	return Value{Key: "span:" + text, Text: text, Kind: Formula}, okLow && okHigh
 }
 
 // compound reads measures side by side: "2 hours and 15 minutes", "5 ft 3 in".
@@ -174,14 +171,14 @@ func (r numberReader) compound(s string) (Value, bool) {
 	var parts []string
 	for s != "" {
 		n := scan.Run(s, func(c byte) bool { return scan.Digit(c) || c == '.' })
-		d, isNumber := r.numeral(s[:n])
+		v, isNumber := r.numeral(s[:n])
 		s = strings.TrimLeft(s[n:], " ")
 		n = scan.Run(s, scan.Letter)
 		unit, isUnit := r.knownUnit(s[:n])
 		if !isNumber || !isUnit {
 			return Value{}, false
 		}
-		parts = append(parts, r.decimal(d).Text+" "+unit)
+		parts = append(parts, v.Text+" "+unit)
 		s, _ = scan.CutWord(strings.TrimLeft(s[n:], ", "), "and")
 	}
 	text := strings.Join(parts, " ")

@@ -1,6 +1,8 @@
 package value
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,8 +19,8 @@ func (r Reader) Auto(s string) (Value, bool) {
 
 func (r Reader) read(s string) Value {
 	if scan.All(s, scan.Digit) && s[0] != '0' {
-		d, _ := numberReader(r).numeral(s)
-		return numberReader(r).decimal(d)
+		v, _ := numberReader(r).numeral(s)
+		return v
 	}
 	backticked := strings.Contains(s, "`")
 	if inside, language, ok := scan.Unfence(s); ok {
@@ -51,8 +53,8 @@ func (r Reader) read(s string) Value {
 
 // codeBlock reads a code block, in which a+b need not equal b+a.
 func (r Reader) codeBlock(s, language string) Value {
-	if d, ok := numberReader(r).numeral(strings.TrimSpace(s)); ok && !strings.Contains(s, ",") {
-		return numberReader(r).decimal(d)
+	if v, ok := numberReader(r).numeral(strings.TrimSpace(s)); ok && !strings.Contains(s, ",") {
+		return v
 	}
 	if strings.Contains(language, "sql") {
 		return sql(s)
@@ -62,51 +64,26 @@ func (r Reader) codeBlock(s, language string) Value {
 
 // parse tries each kind of value, the more particular first.
 func (r Reader) parse(s string) (Value, bool) {
-	if v, ok := r.yesOrNo(s); ok {
-		return v, true
-	}
-	if v, ok := r.simple(s); ok {
-		return v, true
-	}
-	if v, ok := r.choice(s); ok {
-		return v, true
-	}
-	if v, ok := r.remarked(s); ok {
-		return v, true
-	}
-	if v, ok := numberReader(r).formula(s); ok {
-		return v, true
-	}
-	return r.sequence(s)
+	return firstOf(s, r.yesOrNo, r.simple, r.choice, r.remarked, numberReader(r).formula, r.sequence)
 }
 
 // simple reads the values that a sentence can hold without marking them.
 func (r Reader) simple(s string) (Value, bool) {
+	n, w := numberReader(r), wordReader{r.Language}
+	return firstOf(s, n.numeral, w.date, clock, n.quantity, n.compound, chained, w.inBase, w.ordinal)
+}
+
+// firstOf returns the value from the first reader that accepts s. No reader is given an empty s.
+func firstOf(s string, readers ...func(string) (Value, bool)) (Value, bool) {
 	if s == "" {
 		return Value{}, false
 	}
-	if d, ok := numberReader(r).numeral(s); ok {
-		return numberReader(r).decimal(d), true
+	for _, read := range readers {
+		if v, ok := read(s); ok {
+			return v, true
+		}
 	}
-	if v, ok := date(r.Language, s); ok {
-		return v, true
-	}
-	if v, ok := clock(s); ok {
-		return v, true
-	}
-	if v, ok := numberReader(r).quantity(s); ok {
-		return v, true
-	}
-	if v, ok := numberReader(r).compound(s); ok {
-		return v, true
-	}
-	if v, ok := chained(s); ok {
-		return v, true
-	}
-	if v, ok := inBase(r.Language, s); ok {
-		return v, true
-	}
-	return ordinal(r.Language, s)
+	return Value{}, false
 }
 
 // maxSequence is the most items that are read as values in order.
@@ -211,22 +188,13 @@ func (r Reader) Set(s string) (Value, bool) {
 
 // SetOf is Set for a list that is already split.
 func (r Reader) SetOf(items []string) (Value, bool) {
-	values := make([]Value, 0, len(items))
+	texts := map[string]string{}
 	for _, item := range items {
 		if v, ok := r.Auto(item); ok {
-			values = append(values, Value{Key: v.Whole(), Text: v.Text})
+			key := v.Whole()
+			texts[key] = cmp.Or(texts[key], v.Text)
 		}
 	}
-	slices.SortFunc(values, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
-	values = slices.CompactFunc(values, func(a, b Value) bool { return a.Key == b.Key })
-	keys, texts := make([]string, len(values)), make([]string, len(values))
-	for i, v := range values {
-		keys[i], texts[i] = v.Key, v.Text
-	}
-	slices.Sort(texts)
-	set := Value{Key: "set:" + Join(keys), Text: strings.Join(texts, ", "), Kind: Formula}
-	if len(values) == 0 {
-		set.Text = "{}"
-	}
-	return set, true
+	text := strings.Join(slices.Sorted(maps.Values(texts)), ", ")
+	return Value{Key: "set:" + Join(slices.Sorted(maps.Keys(texts))), Text: cmp.Or(text, "{}"), Kind: Formula}, true
 }

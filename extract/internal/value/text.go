@@ -1,6 +1,7 @@
 package value
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,6 +50,8 @@ func spellingOf(s string) string {
 	return ""
 }
 
+var initials = regexp.MustCompile(`^[A-Z](?:\.[A-Z])+\.?$`)
+
 // withoutInitialStops writes U.S.A. as USA.
 func withoutInitialStops(s string) string {
 	if !strings.Contains(s, ".") {
@@ -56,25 +59,21 @@ func withoutInitialStops(s string) string {
 	}
 	words := strings.Split(s, " ")
 	for i, w := range words {
-		if letters := strings.ReplaceAll(w, ".", ""); len(letters) > 1 && scan.All(letters, scan.Upper) &&
-			strings.TrimSuffix(w, ".") == strings.Join(strings.Split(letters, ""), ".") {
-			words[i] = letters
+		if initials.MatchString(w) {
+			words[i] = strings.ReplaceAll(w, ".", "")
 		}
 	}
 	return strings.Join(words, " ")
 }
+
+var subscripts = strings.NewReplacer("₀", "0", "₁", "1", "₂", "2", "₃", "3", "₄", "4", "₅", "5", "₆", "6", "₇", "7", "₈", "8", "₉", "9")
 
 // plainSubscripts writes H₂O as H2O, but leaves the base of 101₂.
 func plainSubscripts(s string) string {
 	if isASCII(s) || !scan.Upper(s[0]) || !utf8.ValidString(s) || strings.ContainsAny(s, "0123456789") {
 		return s
 	}
-	return strings.Map(func(r rune) rune {
-		if r >= '₀' && r <= '₉' {
-			return '0' + r - '₀'
-		}
-		return r
-	}, s)
+	return subscripts.Replace(s)
 }
 
 func lower(s string) string {

@@ -27,16 +27,21 @@ var (
 	}
 )
 
-// between returns what is inside a pair of marks that enclose all of s.
-func between(s, opening, closing string) (string, bool) {
-	if len(s) < len(opening)+len(closing) || s[0] != opening[0] || !strings.HasPrefix(s, opening) || !strings.HasSuffix(s, closing) {
-		return s, false
+// between returns what is inside the first of the pairs of marks that encloses all of s.
+func between(s string, pairs [][2]string) (string, bool) {
+	for _, pair := range pairs {
+		opening, closing := pair[0], pair[1]
+		if len(s) < len(opening)+len(closing) || s[0] != opening[0] || !strings.HasPrefix(s, opening) || !strings.HasSuffix(s, closing) {
+			continue
+		}
+		inside := s[len(opening) : len(s)-len(closing)]
+		// A closing mark inside must be escaped, or close a nested pair.
+		before, _, closes := strings.Cut(inside, closing)
+		if !closes || opening == closing && strings.HasSuffix(before, `\`) || strings.Contains(before, opening) {
+			return inside, true
+		}
 	}
-	inside := s[len(opening) : len(s)-len(closing)]
-	if i := strings.Index(inside, closing); i >= 0 && (opening == closing && scan.At(inside, i-1) != '\\' || opening != closing && !strings.Contains(inside[:i], opening)) {
-		return s, false
-	}
-	return inside, true
+	return s, false
 }
 
 // Unwrap removes the emphasis, quotes, maths delimiters, box and full stop
@@ -64,15 +69,11 @@ func peel(s string) (inside string, isMaths bool) {
 	if rest, ok := cutStop(s); ok || s == "" || scan.Letter(s[0]) || scan.Digit(s[0]) {
 		return rest, false
 	}
-	for _, pair := range mathWrappers {
-		if inside, ok := between(s, pair[0], pair[1]); ok && inside != "" {
-			return inside, true
-		}
+	if inside, ok := between(s, mathWrappers); ok && inside != "" {
+		return inside, true
 	}
-	for _, pair := range textWrappers {
-		if inside, ok := between(s, pair[0], pair[1]); ok {
-			return inside, false
-		}
+	if inside, ok := between(s, textWrappers); ok {
+		return inside, false
 	}
 	// _Paris_ is in italics, but __init__ is a name.
 	if inside := strings.Trim(s, "_"); s[0] == '_' && s[len(s)-1] == '_' && !strings.Contains(inside, "_") && scan.At(inside, 0)-'a' >= 26 {

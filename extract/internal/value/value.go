@@ -106,3 +106,6 @@ type Reader struct {
 
 // numberReader is the part of a Reader that reads numbers, formulas and units.
 type numberReader Reader
+
+// wordReader reads the values that need only a language's words: spelled numbers and dates.
+type wordReader struct{ lexicon.Language }

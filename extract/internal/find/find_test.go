@@ -2,6 +2,7 @@ package find_test
 
 import (
 	"io/fs"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -57,5 +58,16 @@ func TestALanguageNeedsOnlyItsFile(t *testing.T) {
 		if keyIn(lexicon.Language{}, reply) == wantKey {
 			t.Errorf("%q needs no Dutch file", reply)
 		}
+	}
+}
+
+// Allocations stand for the work done, which must not double with each repeat.
+func TestAModelThatRepeatsItselfIsReadQuickly(t *testing.T) {
+	work := func(repeats int) float64 {
+		reply := strings.Repeat("The answer is not something that is easy to put into a few words. ", repeats)
+		return testing.AllocsPerRun(1, func() { find.Answer(reply, value.Reader{}) })
+	}
+	if few, many := work(6), work(12); many > 4*few {
+		t.Errorf("6 repeats take %v allocations, and 12 take %v", few, many)
 	}
 }

@@ -58,12 +58,15 @@ func beforeHeading(p passage, s string) string {
 // readProse reads the section after a keyword, given its first sentence. It may lead to a
 // value. If it does not, all of it is the answer, or essays would agree on how they start.
 func readProse(section passage, k keyword, first Finding) Finding {
-	within := []finder{answerPhrase, drawnConclusion}
-	if k.word.Is(lexicon.Verdict) {
+	// Only a label's section is searched. If a phrase's were, each phrase would search all the later ones again.
+	var within []finder
+	if k.label && k.word.Is(lexicon.Verdict) {
 		within = []finder{judgement}
+	} else if k.label {
+		within = []finder{answerPhrase, drawnConclusion}
 	}
 	for _, find := range within {
-		if f, ok := find(section); ok && k.label {
+		if f, ok := find(section); ok {
 			return f
 		}
 	}

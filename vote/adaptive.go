@@ -1,5 +1,7 @@
 package vote
 
+import "slices"
+
 // maxWithFields is where an adaptive vote on answers with several fields ends.
 // Among many fields, some are always close.
 const maxWithFields = 12
@@ -15,19 +17,21 @@ func (r Rules) nextRound(p *progress) int {
 	contests, limit := kinds[:], p.limit
 
 	var fields map[uint64]*fieldCount
-	var several bool
 	if kind.structuredMajority() {
 		candidates := candidatesOf(p.ballots, kind)
-		fields, several = countFields(candidates)
-		if c := swapContest(candidates); c.rival > 0 {
-			contests = append(contests, c)
+		fields = countFields(candidates)
+		several := len(fields) > 1 || slices.ContainsFunc(candidates, func(c *candidate) bool { return len(c.facts) > 1 })
+		if several {
+			limit = min(limit, maxWithFields)
 		}
-	}
-	if several {
-		limit = min(limit, maxWithFields)
-	}
-	for _, f := range fields {
-		if c, free := f.contest(kind.structured); !free || !several && f.loneNumber {
+		// However much a lone number varies, it is not free text.
+		loneNumber := !several && slices.ContainsFunc(candidates, func(c *candidate) bool { return c.fields.hasNumber })
+		for _, f := range fields {
+			if c, free := f.contest(len(candidates)); !free || loneNumber {
+				contests = append(contests, c)
+			}
+		}
+		if c := swapContest(candidates); c.rival > 0 {
 			contests = append(contests, c)
 		}
 	}
@@ -76,15 +80,13 @@ func clearLead(c contest, ended, limit int) bool {
 type fieldCount struct {
 	top              topTwo[uint64]
 	filled, distinct int
-	loneNumber       bool // in some sample it is a number, and all that there is
 }
 
-// countFields counts each field of the answers, and reports whether there is more than one.
-func countFields(candidates []*candidate) (fields map[uint64]*fieldCount, several bool) {
-	fields = map[uint64]*fieldCount{}
+// countFields counts each field of the answers, by its path.
+func countFields(candidates []*candidate) map[uint64]*fieldCount {
+	fields := map[uint64]*fieldCount{}
 	holders, values := map[uint64]int{}, map[uint64]uint64{}
 	for _, c := range candidates {
-		several = several || len(c.facts) > 1
 		clear(values)
 		for _, n := range c.fields.nodes {
 			if n.shape == leaf {
@@ -101,10 +103,9 @@ func countFields(candidates []*candidate) (fields map[uint64]*fieldCount, severa
 			}
 			f.filled++
 			f.top.update(value, holders[value])
-			f.loneNumber = f.loneNumber || len(c.facts) == 1 && c.fields.numbers == 1
 		}
 	}
-	return fields, several || len(fields) > 1
+	return fields
 }
 
 // contest returns the field's leading value against the next, with empty as a

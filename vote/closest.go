@@ -1,13 +1,14 @@
 package vote
 
 import (
-	"maps"
 	"math"
+	"math/bits"
 	"slices"
 )
 
 // maxCompared is how many samples, the earliest first, a candidate's similarity
-// is measured against. It keeps a very large vote from comparing all pairs.
+// is measured against. It keeps a very large vote from comparing all pairs,
+// and lets a set of those samples fit in a uint64.
 const maxCompared = 64
 
 // A candidate is a sample that may be chosen for its fields.
@@ -21,7 +22,7 @@ type candidate struct {
 }
 
 func newCandidate(sample int, fields *Fields) *candidate {
-	facts := numbered(fields.facts(0))
+	facts := numbered(factsOf(fields.nodes))
 	return &candidate{sample: sample, fields: fields, facts: facts, hashes: facts}
 }
 
@@ -45,8 +46,17 @@ func closest(all []*candidate) []*candidate {
 
 	// The most of the values that over half hold. A value counts three times if every sample fills its
 	// field. Otherwise a wrong sample could win by filling optional fields that right ones leave out.
-	required := requiredFacts(all, facts)
-	s.keepBest(func(c *candidate) int { return facts.sum(c.facts, overHalf) + 2*overlap(c.facts, required) })
+	s.hashAll((*Fields).filled)
+	fillers := countHolders(all)
+	s.keepBest(func(c *candidate) int {
+		required := hashesOf(c.fields.nodes, func(n *node) uint64 {
+			if fillers[n.path] < len(all) {
+				return 0 // No sample holds this.
+			}
+			return n.fact
+		})
+		return facts.sum(c.facts, overHalf) + 2*facts.sum(numbered(sorted(required)), overHalf)
+	})
 
 	// The most of the objects and lists that over half fill. An object whose names are
 	// free text has no field that over half share, and would lose to an empty one below.
@@ -68,36 +78,19 @@ func closest(all []*candidate) []*candidate {
 
 	// The most values at the place in a list that over half give them, as in a
 	// ranking. The steps below would let a minority win by repeating its free text.
-	placed := func(f *Fields) []uint64 { return f.hashes(0, func(n *node) uint64 { return n.placed }) }
+	placed := func(f *Fields) []uint64 { return hashesOf(f.nodes, func(n *node) uint64 { return n.placed }) }
 	s.keepBestHeld(placed, overHalf)
 
 	if len(s.best) > 1 {
-		s.keepBest(similarityTo(all, facts))
+		s.keepBest(similarityTo(all[:min(len(all), maxCompared)]))
 	}
 	s.keepBest(func(c *candidate) int { return c.group.n })
 
 	// The commonest spellings, and order of items. The ^ keeps the two sets of hashes apart.
 	s.keepBestHeld(func(f *Fields) []uint64 {
-		return append(sorted(f.hashes(0, func(n *node) uint64 { return ^n.content })), placed(f)...)
+		return append(sorted(hashesOf(f.nodes, func(n *node) uint64 { return ^n.content })), placed(f)...)
 	}, func(holders int) int { return holders - 1 })
 	return s.best
-}
-
-// requiredFacts returns the facts that over half hold in the fields that every sample fills, sorted.
-func requiredFacts(all []*candidate, facts holders) (required []uint64) {
-	for _, c := range all {
-		c.hashes = c.fields.filled()
-	}
-	fillers, unlisted := countHolders(all), maps.Clone(facts)
-	for _, c := range all {
-		for _, n := range c.fields.nodes {
-			// The repeats of a value in a list are fact+1, fact+2 and so on.
-			for fact := n.fact; 2*unlisted[fact] > len(all) && fillers[n.path] == len(all); fact++ {
-				required, unlisted[fact] = append(required, fact), 0
-			}
-		}
-	}
-	return sorted(required)
 }
 
 func oneIf(condition bool) int {
@@ -124,15 +117,19 @@ func (s *selection) keepBest(score func(*candidate) int) {
 	s.best = best
 }
 
+func (s *selection) hashAll(hashes func(*Fields) []uint64) {
+	for _, c := range s.all {
+		c.hashes = numbered(hashes(c.fields))
+	}
+}
+
 // keepBestHeld scores a candidate by its hashes, each of which earns points by
 // how many of all the candidates hold it.
 func (s *selection) keepBestHeld(hashes func(*Fields) []uint64, points func(holders int) int) {
 	if len(s.best) == 1 {
 		return
 	}
-	for _, c := range s.all {
-		c.hashes = numbered(hashes(c.fields))
-	}
+	s.hashAll(hashes)
 	// Samples that follow one schema are alike in most steps, and then need no counting.
 	if slices.ContainsFunc(s.best, func(c *candidate) bool { return !slices.Equal(c.hashes, s.best[0].hashes) }) {
 		h := countHolders(s.all)
@@ -174,39 +171,29 @@ func (h holders) sum(hashes []uint64, points func(holders int) int) (total int) 
 }
 
 // similarityTo returns a score: the summed Jaccard similarity of a candidate's
-// facts to those of each of all, in millionths.
-func similarityTo(all []*candidate, facts holders) func(*candidate) int {
-	// Most facts are held by every sample or by one, and need no comparing.
-	common := facts.sum(all[0].facts, func(holders int) int { return oneIf(holders == len(all)) })
-	uncontested := func(fact uint64) bool { return facts[fact] == 1 || facts[fact] == len(all) }
-	for _, c := range all {
-		c.hashes = slices.DeleteFunc(slices.Clone(c.facts), uncontested)
+// facts to those of each of the others, in millionths.
+func similarityTo(others []*candidate) func(*candidate) int {
+	heldBy := make(map[uint64]uint64, 2*len(others[0].facts)) // one bit for each of the others
+	for i, other := range others {
+		for _, fact := range other.facts {
+			heldBy[fact] |= 1 << i
+		}
 	}
 	return func(c *candidate) (sum int) {
+		var shared [maxCompared]int
+		for _, fact := range c.facts {
+			for held := heldBy[fact]; held != 0; held &= held - 1 {
+				shared[bits.TrailingZeros64(held)]++
+			}
+		}
 		const whole = 1_000_000
-		for _, other := range all[:min(len(all), maxCompared)] {
-			shared := common + overlap(c.hashes, other.hashes)
-			if union := len(c.facts) + len(other.facts) - shared; union > 0 && other != c {
-				sum += int(whole * int64(shared) / int64(union))
+		for i, other := range others {
+			if union := len(c.facts) + len(other.facts) - shared[i]; union > 0 {
+				sum += int(whole * int64(shared[i]) / int64(union))
 			} else {
 				sum += whole
 			}
 		}
 		return sum
 	}
-}
-
-// overlap counts what two sorted lists share.
-func overlap(a, b []uint64) (shared int) {
-	for len(a) > 0 && len(b) > 0 {
-		switch {
-		case a[0] < b[0]:
-			a = a[1:]
-		case a[0] > b[0]:
-			b = b[1:]
-		default:
-			a, b, shared = a[1:], b[1:], shared+1
-		}
-	}
-	return shared
 }

@@ -24,7 +24,6 @@ type Dispute struct {
 
 // A comparison counts, for each part of one answer, the others that differ there.
 type comparison struct {
-	mine *Fields
 	// lacking counts, for each node, the samples that lack all of it.
 	lacking []int
 	gaps    []difference // the fields that the answer leaves empty and others fill
@@ -33,13 +32,11 @@ type comparison struct {
 
 // A difference is a value of the answer, or a gap in it, on which others disagree.
 type difference struct {
-	at      int // the value, or the answer's deepest node on the way to the gap
-	against int // how many samples disagree
+	mine    part // the value, or the answer's deepest part on the way to the gap
+	against int  // how many samples disagree
 
-	// These are set for a gap.
-	theirs *Fields
-	from   int // their node that matches at
-	field  int // their node that fills the gap
+	// A gap also has another sample's part that matches mine, and the one inside that which fills the gap.
+	theirs, filler part
 }
 
 type gapKey struct {
@@ -47,104 +44,90 @@ type gapKey struct {
 	path   uint64
 }
 
-func (c *comparison) compare(at int, theirs *Fields, their int) {
-	switch mine, other := c.mine.nodes[at], theirs.nodes[their]; {
-	case mine.content == other.content:
-	case mine.shape != other.shape || mine.shape == leaf:
-		c.lacking[at]++
+func (c *comparison) compare(mine, theirs part) {
+	switch {
+	case mine.content == theirs.content:
+	case mine.shape != theirs.shape || mine.shape == leaf:
+		c.lacking[mine.at]++
 	case mine.shape == object:
-		c.compareObjects(at, theirs, their)
-	case len(c.mine.nodes) == 1: // the whole answer is an empty list
-		c.addGaps(at, theirs, their, their)
+		c.compareObjects(mine, theirs)
+	case len(c.lacking) == 1: // the whole answer is an empty list
+		c.addGaps(mine, theirs, theirs)
 	default:
-		c.compareLists(at, theirs, their)
+		c.compareLists(mine.items(), theirs.items())
 	}
 }
 
-func (c *comparison) compareObjects(at int, theirs *Fields, their int) {
-	unmatched := map[uint64]int{}
-	for member := range theirs.children(their) {
-		unmatched[theirs.nodes[member].path] = member
+func (c *comparison) compareObjects(mine, theirs part) {
+	unmatched := map[uint64]part{}
+	for member := range theirs.children {
+		unmatched[member.path] = member
 	}
-	for member := range c.mine.children(at) {
-		path := c.mine.nodes[member].path
-		if other, ok := unmatched[path]; ok {
-			c.compare(member, theirs, other)
-			delete(unmatched, path)
+	for member := range mine.children {
+		if other, ok := unmatched[member.path]; ok {
+			c.compare(member, other)
+			delete(unmatched, member.path)
 		} else {
-			c.lacking[member]++
+			c.lacking[member.at]++
 		}
 	}
-	for member := range theirs.children(their) {
-		if unmatched[theirs.nodes[member].path] == member {
-			c.addGaps(at, theirs, their, member)
+	for member := range theirs.children {
+		if unmatched[member.path] == member {
+			c.addGaps(mine, theirs, member)
 		}
 	}
 }
 
-func (c *comparison) compareLists(at int, theirs *Fields, their int) {
-	items, others := c.mine.items(at), theirs.items(their)
-	if len(items) == 1 && len(others) == 1 {
-		c.compare(items[0], theirs, others[0])
+func (c *comparison) compareLists(mine, theirs []part) {
+	if len(mine) == 1 && len(theirs) == 1 {
+		c.compare(mine[0], theirs[0])
 		return
 	}
-	for i, partner := range align.Match(listOf(c.mine, items), listOf(theirs, others), 0) {
+	for i, partner := range align.Match(mine, theirs, 0) {
 		if partner == align.None {
-			c.lacking[items[i]]++
+			c.lacking[mine[i].at]++
 		} else {
-			c.compare(items[i], theirs, others[partner])
+			c.compare(mine[i], theirs[partner])
 		}
 	}
 }
 
-func listOf(f *Fields, items []int) align.List {
-	ids := make([]uint64, len(items))
-	for i, item := range items {
-		ids[i] = f.nodes[item].content
-	}
-	return align.List{IDs: ids, Facts: func(i int) []uint64 { return slices.Compact(f.facts(items[i])) }}
-}
-
-// addGaps records the values and lists in one of their nodes, which the answer lacks.
-func (c *comparison) addGaps(inside int, theirs *Fields, from, field int) {
+// addGaps records the values and lists in a part of theirs that the answer lacks.
+func (c *comparison) addGaps(mine, theirs, filler part) {
 	// A list whose only item has no index, such as a lone tool call, stands for that item.
-	if n := theirs.nodes[field]; n.shape == object || n.shape == list && len(theirs.name(field+1)) == 0 {
-		for member := range theirs.children(field) {
-			c.addGaps(inside, theirs, from, member)
+	if filler.shape == object || filler.shape == list && len(filler.fields.part(filler.at+1).name()) == 0 {
+		for member := range filler.children {
+			c.addGaps(mine, theirs, member)
 		}
 		return
 	}
-	key := gapKey{inside, theirs.nodes[field].path}
+	key := gapKey{mine.at, filler.path}
 	if _, known := c.gapAt[key]; !known {
 		c.gapAt[key] = len(c.gaps)
-		c.gaps = append(c.gaps, difference{at: inside, theirs: theirs, from: from, field: field})
+		c.gaps = append(c.gaps, difference{mine: mine, theirs: theirs, filler: filler})
 	}
 	c.gaps[c.gapAt[key]].against++
 }
 
-// disputes returns the weakest fields. Those that are tied keep the answer's order.
-func (c *comparison) disputes(counted, samples int) []Dispute {
+// disputes returns the answer's weakest fields. Those that are tied keep its order.
+func (c *comparison) disputes(answer *Fields, counted, samples int) (disputes []Dispute) {
 	var fields []difference
-	for at, n := range c.mine.nodes {
-		for child := range c.mine.children(at) {
-			c.lacking[child] += c.lacking[at]
+	for at, n := range answer.nodes {
+		for child := range answer.part(at).children {
+			c.lacking[child.at] += c.lacking[at]
 		}
 		if n.shape == leaf && c.lacking[at] > 0 {
-			fields = append(fields, difference{at: at, against: c.lacking[at]})
+			fields = append(fields, difference{mine: answer.part(at), against: c.lacking[at]})
 		}
 	}
 	for _, gap := range c.gaps {
 		gap.against = min(gap.against, counted-1)
 		fields = append(fields, gap)
 	}
-	slices.SortStableFunc(fields, func(a, b difference) int { return cmp.Compare(b.against, a.against) })
+	slices.SortStableFunc(fields, func(a, b difference) int { return b.against - a.against })
 
-	var disputes []Dispute
 	for _, f := range fields[:min(len(fields), MaxDisputes)] {
-		path := appendPath(nil, c.mine, 0, f.at)
-		if f.theirs != nil {
-			path = appendPath(path, f.theirs, f.from, f.field)
-		}
+		path := appendPath(appendPath(nil, answer.part(0), f.mine), f.theirs, f.filler)
 		// A dispute over the whole answer has no name of its own.
 		name := cmp.Or(strings.ToValidUTF8(string(path[:min(len(path), maxPath)]), ""), "$")
 		disputes = append(disputes, Dispute{name, float64(counted-f.against) / float64(samples)})
@@ -152,18 +135,17 @@ func (c *comparison) disputes(counted, samples int) []Dispute {
 	return disputes
 }
 
-// appendPath appends the names that lead from one node down to another.
-func appendPath(path []byte, f *Fields, from, to int) []byte {
-	for at := from + 1; at <= to; {
-		if int(f.nodes[at].end) <= to {
-			at = int(f.nodes[at].end)
-			continue
-		}
-		if len(path) > 0 && len(f.name(at)) > 0 {
-			path = append(path, '.')
-		}
-		path = append(path, f.name(at)...)
-		at++
+// appendPath appends the names that lead from one part down to another.
+func appendPath(path []byte, from, to part) []byte {
+	if from == to {
+		return path
 	}
-	return path
+	next := from.fields.part(from.at + 1)
+	for int(next.end) <= to.at {
+		next = from.fields.part(int(next.end))
+	}
+	if len(path) > 0 && len(next.name()) > 0 {
+		path = append(path, '.')
+	}
+	return appendPath(append(path, next.name()...), next, to)
 }

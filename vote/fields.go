@@ -2,7 +2,6 @@ package vote
 
 import (
 	"hash/maphash"
-	"iter"
 	"math/bits"
 	"slices"
 )
@@ -26,9 +25,9 @@ func mix(a, b uint64) uint64 {
 // Fields are the values of a structured answer, in their objects and lists. They
 // hold hashes, not the values, and do not change once a [FieldsBuilder] has made them.
 type Fields struct {
-	nodes   []node // in depth-first order, the root first
-	names   []byte
-	numbers int // how many of the values are numbers
+	nodes     []node // in depth-first order, the root first
+	names     []byte
+	hasNumber bool
 }
 
 type shape uint8
@@ -64,25 +63,39 @@ func (f *Fields) size() int {
 	return header + (nodeSize+2*hashSize)*cap(f.nodes) + cap(f.names)
 }
 
-func (f *Fields) name(at int) []byte { return f.names[f.nodes[at].nameStart:f.nodes[at].nameEnd] }
+// A part is one node of an answer, with all that is inside it.
+type part struct {
+	*node
+	fields *Fields
+	at     int // the node's index
+}
 
-// children yields the nodes directly inside one.
-func (f *Fields) children(at int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for i := at + 1; i < int(f.nodes[at].end) && yield(i); {
-			i = int(f.nodes[i].end)
-		}
+func (f *Fields) part(at int) part { return part{&f.nodes[at], f, at} }
+
+func (p part) name() []byte { return p.fields.names[p.nameStart:p.nameEnd] }
+
+// children yields the parts directly inside one.
+func (p part) children(yield func(part) bool) {
+	for at := p.at + 1; at < int(p.end) && yield(p.fields.part(at)); {
+		at = int(p.fields.nodes[at].end)
 	}
 }
 
-// items returns the nodes directly inside a list.
-func (f *Fields) items(list int) []int {
-	return slices.AppendSeq(make([]int, 0, 8), f.children(list))
+func (p part) items() []part {
+	items := make([]part, 0, 4)
+	for item := range p.children {
+		items = append(items, item)
+	}
+	return items
 }
 
-// hashes returns one hash of each value inside a node, in their order.
-func (f *Fields) hashes(at int, hash func(*node) uint64) []uint64 {
-	nodes := f.nodes[at:f.nodes[at].end]
+// ID and Facts let package align pair the items of two lists.
+func (p part) ID() uint64 { return p.content }
+
+func (p part) Facts() []uint64 { return slices.Compact(factsOf(p.fields.nodes[p.at:p.end])) }
+
+// hashesOf returns one hash of each value among the nodes, in their order.
+func hashesOf(nodes []node, hash func(*node) uint64) []uint64 {
 	hashes := make([]uint64, 0, len(nodes))
 	for i := range nodes {
 		if nodes[i].shape == leaf {
@@ -97,14 +110,14 @@ func sorted(hashes []uint64) []uint64 {
 	return hashes
 }
 
-// facts returns the fact of each value inside a node, sorted.
-func (f *Fields) facts(at int) []uint64 {
-	return sorted(f.hashes(at, func(n *node) uint64 { return n.fact }))
+// factsOf returns the fact of each value among the nodes, sorted.
+func factsOf(nodes []node) []uint64 {
+	return sorted(hashesOf(nodes, func(n *node) uint64 { return n.fact }))
 }
 
 // paths returns the path of each value, sorted.
 func (f *Fields) paths() []uint64 {
-	return sorted(f.hashes(0, func(n *node) uint64 { return n.path }))
+	return sorted(hashesOf(f.nodes, func(n *node) uint64 { return n.path }))
 }
 
 // filled returns the paths that have a value, each once.
@@ -197,8 +210,8 @@ func (b *FieldsBuilder) End() {
 	}
 	n.end = int32(len(f.nodes))
 	var sum uint64
-	for child := range f.children(at) {
-		sum += f.nodes[child].content
+	for child := range f.part(at).children {
+		sum += child.content
 	}
 	n.content = mix(n.path, sum)
 }
@@ -211,7 +224,7 @@ func (b *FieldsBuilder) Value(name string, v Value) {
 	}
 	loose := maphash.Bytes(seed, v.Loose)
 	n.content, n.fact, n.placed = mix(n.path, maphash.Bytes(seed, v.Exact)), mix(n.path, loose), mix(n.placed, loose)
-	b.fields.numbers += oneIf(v.Number)
+	b.fields.hasNumber = b.fields.hasNumber || v.Number
 }
 
 // add returns a new node, or nil if there is no room.

@@ -151,17 +151,17 @@ func (r Result) Disputed() []Dispute {
 		return nil
 	}
 	winner, counted := r.Ballots[r.Winner], r.Counted()
-	c := comparison{mine: winner.Fields, lacking: make([]int, len(winner.Fields.nodes)), gapAt: map[gapKey]int{}}
+	c := comparison{lacking: make([]int, len(winner.Fields.nodes)), gapAt: map[gapKey]int{}}
 	for _, i := range counted {
 		switch b := r.Ballots[i]; {
 		case b.Joins(winner):
 		case b.Fields == nil: // a plain answer lacks everything
 			c.lacking[0]++
 		default:
-			c.compare(0, b.Fields, 0)
+			c.compare(winner.Fields.part(0), b.Fields.part(0))
 		}
 	}
-	return c.disputes(len(counted), r.Samples)
+	return c.disputes(winner.Fields, len(counted), r.Samples)
 }
 
 func (r Result) answered() bool {

@@ -14,28 +14,24 @@ const maxCandidates = 16
 // None stands for the partner of an item that has none.
 const None = -1
 
-// A List describes items by hashes.
-type List struct {
-	// IDs has an entry for each item, which is equal for identical items.
-	IDs []uint64
-	// Facts returns what an item holds, sorted and without repeats. It is called
-	// only for items that have no identical partner.
-	Facts func(item int) []uint64
+// An Item describes itself by hashes.
+type Item interface {
+	// ID is equal for identical items.
+	ID() uint64
+	// Facts returns what the item holds, sorted and without repeats. It is called
+	// only if the item has no identical partner.
+	Facts() []uint64
 }
 
 // Match returns, for each item of a, its partner in b or None. Identical items
 // pair first. Of the rest, the most similar pair first, if they share a fact and
 // their Dice similarity is at least minSimilarity.
-func Match(a, b List, minSimilarity float64) []int {
-	partners, taken := matchIdentical(a.IDs, b.IDs)
+func Match[T Item](a, b []T, minSimilarity float64) []int {
+	partners, taken := matchIdentical(a, b)
 	if !slices.Contains(partners, None) || !slices.Contains(taken, false) {
 		return partners
 	}
-	pairs := similarPairs(a, newIndex(b, taken), partners, minSimilarity)
-	slices.SortFunc(pairs, func(p, q pair) int {
-		return cmp.Or(cmp.Compare(q.similarity, p.similarity), p.distance()-q.distance(), p.a-q.a, p.b-q.b)
-	})
-	for _, p := range pairs {
+	for _, p := range similarPairs(a, b, partners, taken, minSimilarity) {
 		if partners[p.a] == None && !taken[p.b] {
 			partners[p.a], taken[p.b] = p.b, true
 		}
@@ -44,75 +40,64 @@ func Match(a, b List, minSimilarity float64) []int {
 }
 
 // matchIdentical pairs items with the same ID, in their order.
-func matchIdentical(a, b []uint64) (partners []int, taken []bool) {
+func matchIdentical[T Item](a, b []T) (partners []int, taken []bool) {
+	// These count the items of b from 1, so that 0 is none.
 	first := make(map[uint64]int, len(b)) // the first free item with each ID
 	next := make([]int, len(b))           // the item after it with the same ID
-	for j, id := range slices.Backward(b) {
-		next[j] = None
-		if later, ok := first[id]; ok {
-			next[j] = later
-		}
-		first[id] = j
+	for j, item := range slices.Backward(b) {
+		next[j], first[item.ID()] = first[item.ID()], j+1
 	}
-	partners, taken = make([]int, len(a)), make([]bool, len(b))
-	for i, id := range a {
-		partners[i] = None
-		if j, ok := first[id]; ok && j != None {
-			partners[i], taken[j], first[id] = j, true, next[j]
+	partners, taken = slices.Repeat([]int{None}, len(a)), make([]bool, len(b))
+	for i, item := range a {
+		if j := first[item.ID()] - 1; j >= 0 {
+			partners[i], taken[j], first[item.ID()] = j, true, next[j]
 		}
 	}
 	return partners, taken
 }
 
 type pair struct {
-	a, b       int
-	similarity float64
+	a, b, distance int
+	similarity     float64
 }
 
-func (p pair) distance() int { return max(p.a-p.b, p.b-p.a) }
-
-func similarPairs(a List, b index, partners []int, minSimilarity float64) []pair {
-	var pairs []pair
-	for i, partner := range partners {
-		if partner != None {
+// similarPairs returns pairs of free items that share a fact, the most similar first.
+func similarPairs[T Item](a, b []T, partners []int, taken []bool, minSimilarity float64) (pairs []pair) {
+	factsOfB, holders := make([][]uint64, len(b)), index{}
+	for j, item := range b {
+		if !taken[j] {
+			factsOfB[j] = item.Facts()
+		}
+		for _, fact := range factsOfB[j] {
+			holders[fact] = append(holders[fact], j)
+		}
+	}
+	for i, item := range a {
+		if partners[i] != None {
 			continue
 		}
-		facts := a.Facts(i)
-		for _, j := range b.candidates(facts, i) {
-			if similarity := dice(facts, b.facts[j]); similarity >= minSimilarity {
-				pairs = append(pairs, pair{i, j, similarity})
+		facts := item.Facts()
+		for _, j := range holders.candidates(facts, i) {
+			if similarity := dice(facts, factsOfB[j]); similarity >= minSimilarity {
+				pairs = append(pairs, pair{i, j, max(i-j, j-i), similarity})
 			}
 		}
 	}
+	slices.SortFunc(pairs, func(p, q pair) int {
+		return cmp.Or(cmp.Compare(q.similarity, p.similarity), p.distance-q.distance, p.a-q.a, p.b-q.b)
+	})
 	return pairs
 }
 
-// An index finds the items that hold a fact.
-type index struct {
-	facts   [][]uint64
-	holders map[uint64][]int
-}
-
-func newIndex(list List, taken []bool) index {
-	x := index{make([][]uint64, len(taken)), map[uint64][]int{}}
-	for j := range taken {
-		if taken[j] {
-			continue
-		}
-		x.facts[j] = list.Facts(j)
-		for _, fact := range x.facts[j] {
-			x.holders[fact] = append(x.holders[fact], j)
-		}
-	}
-	return x
-}
+// An index lists the items that hold each fact.
+type index map[uint64][]int
 
 // candidates returns items that share the rarest of these facts. Where too many
 // hold a fact, it takes those around the given position.
 func (x index) candidates(facts []uint64, position int) []int {
 	lists := make([][]int, 0, len(facts))
 	for _, fact := range facts {
-		if holders := x.holders[fact]; len(holders) > 0 {
+		if holders := x[fact]; len(holders) > 0 {
 			lists = append(lists, holders)
 		}
 	}

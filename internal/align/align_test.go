@@ -8,19 +8,20 @@ import (
 	"github.com/scproxy/scproxy/internal/align"
 )
 
-func listOf(items [][]uint64) align.List {
-	ids := make([]uint64, len(items))
-	for i, facts := range items {
-		for _, fact := range facts {
-			ids[i] = ids[i]*1_000_003 + fact
-		}
+// An item is its facts.
+type item []uint64
+
+func (it item) Facts() []uint64 { return it }
+
+func (it item) ID() (id uint64) {
+	for _, fact := range it {
+		id = id*1_000_003 + fact
 	}
-	return align.List{IDs: ids, Facts: func(i int) []uint64 { return items[i] }}
+	return id
 }
 
 // words reads items whose facts are their letters, in alphabetical order.
-func words(text string) align.List {
-	var items [][]uint64
+func words(text string) (items []item) {
 	for word := range strings.FieldsSeq(text) {
 		var facts []uint64
 		for _, letter := range word {
@@ -28,7 +29,7 @@ func words(text string) align.List {
 		}
 		items = append(items, facts)
 	}
-	return listOf(items)
+	return items
 }
 
 func TestItemsPairByContent(t *testing.T) {
@@ -55,12 +56,12 @@ func TestItemsPairByContent(t *testing.T) {
 
 func TestARareFactFindsItsItemInALongList(t *testing.T) {
 	const n, common = 5000, 1
-	var a, b [][]uint64
+	var a, b []item
 	for i := range uint64(n) {
 		a = append(a, []uint64{common, 2 + i, 2*n + i})
 		b = append(b, []uint64{common, 2 + n - 1 - i, 3*n + i})
 	}
-	for i, partner := range align.Match(listOf(a), listOf(b), 0.5) {
+	for i, partner := range align.Match(a, b, 0.5) {
 		if partner != n-1-i {
 			t.Fatalf("item %d pairs with %d", i, partner)
 		}

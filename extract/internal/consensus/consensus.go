@@ -37,75 +37,53 @@ type field struct {
 	values []*node // of the documents that have it
 	voters int     // those and the ones that could have had it
 	chosen *node   // the chosen document's value
-}
 
-// An option is what a value votes for. All empty values are one option, and so
-// are all objects, and all arrays: their contents are voted on next.
-type option struct {
-	empty bool
-	shape shape
-	hash  uint64
-}
-
-func optionOf(n *node) option {
-	switch {
-	case n.isEmpty():
-		return option{empty: true}
-	case n.shape == scalar:
-		return option{hash: n.hash}
-	}
-	return option{shape: n.shape}
+	lastParent *node // of a member: the object that holds the last of its values
 }
 
 // winner returns a value of the commonest option, or nil to leave the field out.
 // Empty values vote too: otherwise whatever one document invents would win.
 func (f field) winner() *node {
-	votes := map[option]int{optionOf(nil): f.voters - len(f.values)}
+	var empty option
+	votes := map[option]int{empty: f.voters - len(f.values)}
 	for _, n := range f.values {
-		votes[optionOf(n)]++
+		votes[n.option()]++
 	}
 	best := f.chosen
 	for _, n := range f.values {
-		if votes[optionOf(n)] > votes[optionOf(best)] {
+		if votes[n.option()] > votes[best.option()] {
 			best = n
 		}
 	}
-	if votes[optionOf(nil)] > votes[optionOf(best)] {
+	if votes[empty] > votes[best.option()] {
 		return nil
 	}
 	return best
 }
 
+// append writes the field's winner. An object or an array is voted on part by part.
 func (f field) append(out []byte, winner *node) []byte {
-	if winner.empty || winner.shape == scalar {
+	var parts []field
+	switch winner.option().brackets {
+	case "":
 		return append(out, winner.raw...)
+	case "{}":
+		parts = f.members()
+	case "[]":
+		parts = f.items()
 	}
-	if f.chosen != nil && f.chosen.shape != winner.shape {
-		f.chosen = nil
-	}
-	if winner.shape == object {
-		return appendFields(out, "{}", f.members())
-	}
-	return appendFields(out, "[]", f.items())
-}
-
-func appendFields(out []byte, brackets string, fields []field) []byte {
-	out = append(out, brackets[0])
-	start := len(out)
-	for _, f := range fields {
-		winner := f.winner()
-		if winner == nil {
-			continue
+	out = append(out, winner.brackets[0])
+	comma := ""
+	for _, part := range parts {
+		if n := part.winner(); n != nil {
+			out, comma = append(out, comma...), ","
+			if n.rawName != "" {
+				out = append(append(out, n.rawName...), ':')
+			}
+			out = part.append(out, n)
 		}
-		if len(out) > start {
-			out = append(out, ',')
-		}
-		if winner.rawName != "" {
-			out = append(append(out, winner.rawName...), ':')
-		}
-		out = f.append(out, winner)
 	}
-	return append(out, brackets[1])
+	return append(out, winner.brackets[1])
 }
 
 // members returns a field for each name that the objects have.
@@ -118,24 +96,16 @@ func (f field) members() []field {
 		}
 		return &members[at[name]]
 	}
-	if f.chosen != nil {
-		for _, child := range f.chosen.children {
-			member(child.name).chosen = child
-		}
+	for _, child := range f.chosen.inside("{}") {
+		member(child.name).chosen = child
 	}
 	for _, n := range f.values {
-		if n.shape != object {
-			continue
-		}
-		// Of repeated names the last counts, as in most JSON parsers.
-		last := make(map[string]*node, len(n.children))
-		for _, child := range n.children {
-			last[child.name] = child
-		}
-		for _, child := range n.children {
-			if m := member(child.name); last[child.name] == child {
-				m.values = append(m.values, child)
+		for _, child := range n.inside("{}") {
+			m := member(child.name)
+			if m.lastParent == n { // Of repeated names the last counts, as in most JSON parsers.
+				m.values = m.values[:len(m.values)-1]
 			}
+			m.values, m.lastParent = append(m.values, child), n
 		}
 	}
 	return members
@@ -146,18 +116,13 @@ func (f field) members() []field {
 func (f field) items() []field {
 	var groups []field
 	var firsts []*node // each group is matched by its first item
-	if f.chosen != nil {
-		for _, item := range f.chosen.children {
-			groups, firsts = append(groups, field{chosen: item}), append(firsts, item)
-		}
+	for _, item := range f.chosen.inside("[]") {
+		groups, firsts = append(groups, field{chosen: item}), append(firsts, item)
 	}
 	for i, n := range f.values {
-		if n.shape != array {
-			continue
-		}
 		// An item that first appears late cannot reach a majority.
 		couldWin := 2*(len(f.values)-i) > f.voters
-		for j, group := range align.Match(listOf(n.children), listOf(firsts), minSimilarity) {
+		for j, group := range align.Match(n.inside("[]"), firsts, minSimilarity) {
 			if item := n.children[j]; group != align.None {
 				groups[group].values = append(groups[group].values, item)
 			} else if couldWin {
@@ -172,12 +137,4 @@ func (f field) items() []field {
 		}
 	}
 	return kept
-}
-
-func listOf(items []*node) align.List {
-	ids := make([]uint64, len(items))
-	for i, item := range items {
-		ids[i] = item.hash
-	}
-	return align.List{IDs: ids, Facts: func(i int) []uint64 { return items[i].facts() }}
 }

@@ -14,45 +14,45 @@ var seed = maphash.MakeSeed()
 
 func mix(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint64{a, b}) }
 
-type shape uint8
-
-const (
-	scalar shape = iota
-	object
-	array
-)
-
 // A node is a JSON value. A nil node is a member that is missing.
 type node struct {
 	name, rawName string // if it is a member of an object
 	raw           string
-	shape         shape
+	brackets      string // "{}", "[]", or none for a scalar
 	children      []*node
-	// empty is set for null, "", and an object or array with only empty values.
-	empty bool
 	// hash covers the node's path, without array indexes, and its content.
-	hash        uint64
-	sortedFacts []uint64 // kept by facts
+	hash uint64
+	// scalars has the hash of each scalar in the node, other than null and "".
+	scalars []uint64
 }
 
-func (n *node) isEmpty() bool { return n == nil || n.empty }
-
-// facts returns the hashes of the scalars in n, sorted and without repeats.
-func (n *node) facts() []uint64 {
-	if n.sortedFacts == nil {
-		n.sortedFacts = slices.Compact(slices.Sorted(slices.Values(n.appendFacts(nil))))
+// inside returns the node's children if it has these brackets.
+func (n *node) inside(brackets string) []*node {
+	if n == nil || n.brackets != brackets {
+		return nil
 	}
-	return n.sortedFacts
+	return n.children
 }
 
-func (n *node) appendFacts(facts []uint64) []uint64 {
-	if n.shape == scalar && !n.empty {
-		return append(facts, n.hash)
+func (n *node) ID() uint64 { return n.hash }
+
+func (n *node) Facts() []uint64 { return slices.Compact(slices.Sorted(slices.Values(n.scalars))) }
+
+// An option is what a value votes for. All empty values are one option, the zero one.
+// So are all objects, and all arrays: their contents are voted on next.
+type option struct {
+	brackets string
+	hash     uint64
+}
+
+func (n *node) option() option {
+	switch {
+	case n == nil || len(n.scalars) == 0:
+		return option{}
+	case n.brackets == "":
+		return option{hash: n.hash}
 	}
-	for _, child := range n.children {
-		facts = child.appendFacts(facts)
-	}
-	return facts
+	return option{brackets: n.brackets}
 }
 
 // parse returns the tree of a document, or nil if it has too many values.
@@ -65,29 +65,34 @@ func parse(v gjson.Result, writer canon.Writer) *node {
 }
 
 type parser struct {
-	writer canon.Writer
-	nodes  int
-	buffer []byte
+	writer  canon.Writer
+	nodes   int
+	scalars []uint64 // of the whole document, in order
+	buffer  []byte
 }
 
 func (p *parser) node(v gjson.Result, path uint64, depth int) *node {
 	p.nodes++
-	n := &node{raw: v.Raw}
+	n, start := &node{raw: v.Raw}, len(p.scalars)
 	if v.Type != gjson.JSON || depth >= canon.MaxDepth {
 		p.buffer = p.writer.Append(p.buffer[:0], v)
-		n.empty, n.hash = v.Type == gjson.Null || v.Raw == `""`, mix(path, maphash.Bytes(seed, p.buffer))
-		return n
+		n.hash = mix(path, maphash.Bytes(seed, p.buffer))
+		if v.Type != gjson.Null && v.Raw != `""` {
+			p.scalars = append(p.scalars, n.hash)
+		}
+	} else {
+		if n.brackets = "[]"; v.IsObject() {
+			n.brackets = "{}"
+		}
+		var sum uint64
+		v.ForEach(func(key, member gjson.Result) bool {
+			child := p.node(member, mix(path, maphash.String(seed, key.Str)), depth+1)
+			child.name, child.rawName = key.Str, key.Raw
+			n.children, sum = append(n.children, child), sum+child.hash
+			return p.nodes <= vote.MaxFields
+		})
+		n.hash = mix(path+uint64(n.brackets[0]), sum)
 	}
-	if n.shape, n.empty = array, true; v.IsObject() {
-		n.shape = object
-	}
-	var sum uint64
-	v.ForEach(func(key, member gjson.Result) bool {
-		child := p.node(member, mix(path, maphash.String(seed, key.Str)), depth+1)
-		child.name, child.rawName = key.Str, key.Raw
-		n.children, n.empty, sum = append(n.children, child), n.empty && child.empty, sum+child.hash
-		return p.nodes <= vote.MaxFields
-	})
-	n.hash = mix(path+uint64(n.shape), sum)
+	n.scalars = p.scalars[start:]
 	return n
 }

@@ -1,6 +1,9 @@
 package vote
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // sketchBits sets the size of a text's sketch. At 256 counters, chance moves
 // the similarity of two unrelated texts by about 0.06, and that of alike ones far less.
@@ -34,10 +37,14 @@ func Diversity(texts []string) float64 {
 // rather than make long texts look alike.
 func addSketch(sum *[1 << sketchBits]float64, text string) {
 	var hits [2 << sketchBits]int32
-	var shingle uint64
-	for i := range len(text) {
-		shingle = shingle<<8 | uint64(text[i])
-		hits[shingle*0x9E3779B97F4A7C15>>(63-sketchBits)]++
+	count := func(shingle uint64) { hits[shingle*0x9E3779B97F4A7C15>>(63-sketchBits)]++ }
+	var opening uint64 // The first seven shingles are shorter.
+	for i := range min(len(text), 7) {
+		opening = opening<<8 | uint64(text[i])
+		count(opening)
+	}
+	for rest := []byte(text); len(rest) >= 8; rest = rest[1:] {
+		count(binary.BigEndian.Uint64(rest))
 	}
 	counts, down := hits[:len(sum)], hits[len(sum):]
 	var squared int64

@@ -25,9 +25,9 @@ func jsonBlock(p passage) (Finding, bool) {
 	var listed []string
 	var last span
 	for i, tried := 0, 0; tried < maxCandidates && strings.IndexByte(p.text[i:], '"') >= 0; i++ {
-		quote := i + strings.IndexByte(p.text[i:], '"')
-		start := i + len(strings.TrimRight(p.text[i:quote], "{[ \r\n\t"))
-		if start, i = start+strings.IndexAny(p.text[start:quote+1], `{["`), quote; start == quote || scan.Letter(scan.At(p.text, start-1)) || strings.HasSuffix(p.text[:start], " = ") || strings.HasSuffix(p.text[:start], "|>") {
+		i += strings.IndexByte(p.text[i:], '"')
+		start, opens := blockStart(p.text[:i])
+		if !opens {
 			continue
 		}
 		tried++
@@ -55,6 +55,15 @@ func jsonBlock(p passage) (Finding, bool) {
 	label := p.Language.First(p.text[verdict.start:]).Text
 	restated := strings.Contains(strings.ToLower(last.content), strings.ToLower(label)) || strings.Contains(last.content, verdict.Source)
 	return p.read(last.content).at(JSON, last.start, last.end), !judged || verdict.prose || restated
+}
+
+// blockStart returns where the brackets that end a text begin, unless they index a name,
+// are assigned to one or follow a special token.
+func blockStart(text string) (start int, ok bool) {
+	brackets := strings.TrimLeft(text[len(strings.TrimRight(text, "{[ \r\n\t")):], " \r\n\t")
+	before := strings.TrimSuffix(text, brackets)
+	isCode := scan.Letter(scan.At(before, len(before)-1)) || strings.HasSuffix(before, " = ") || strings.HasSuffix(before, "|>")
+	return len(before), brackets != "" && !isCode
 }
 
 // isQuoted reports a block that a sentence runs through.

@@ -28,40 +28,46 @@ func inContext(p passage, rule Rule, s span) Finding {
 	if strings.TrimSpace(left+right) == "" {
 		return f
 	}
+	whole := left + s.content + right
 	before, after := p.Language.Before(left, len(left)).TrimRight(lexicon.Copula|lexicon.Filler), p.words(right)
-	sign := strings.TrimSpace(left[strings.LastIndexByte(strings.TrimRight(left, " "), ' ')+1:])
-	asWritten := Finding{Value: value.Exact(value.Plain(left + s.content + right)), Source: left + s.content + right}
 	switch previous, other := before.At(-1), after.At(1); {
 	case previous.Is(lexicon.Negation) && !before.At(-2).Is(lexicon.Or) && !p.words(f.Text).Has(lexicon.Truth):
 		return p.read("not " + s.content)
 	case previous.Is(lexicon.Or) && !f.IsText() && p.read(before.At(-2).Text).Kind == f.Kind,
 		after.At(0).Is(lexicon.Or) && !other.Is(lexicon.Filler|lexicon.Preposition) && (after[0].Start <= 1 || len(after) == 2 || other.Is(lexicon.Doubt)):
-		return asWritten
+		return asWritten(whole)
 	case f.Kind < value.Number:
 		return f
-	case relations[sign] != "" && sign != strings.TrimSpace(left):
-		f.Direction, left = relations[sign], ""
 	}
-	whole, end := left+s.content+right, len(left)+len(s.content)
-	for _, m := range p.Mentions(whole) {
+	text := whole
+	if sign := strings.TrimSpace(left[strings.LastIndexByte(strings.TrimRight(left, " "), ' ')+1:]); relations[sign] != "" && sign != strings.TrimSpace(left) {
+		f.Direction, text, left = relations[sign], whole[len(left):], ""
+	}
+	end := len(left) + len(s.content)
+	for _, m := range p.Mentions(text) {
 		// The "to 2" of "to 2 decimal places" is no range, and the "m" after a root is no variable.
-		doubtful := m.Kind == value.Formula && m.End > end && whole[end] == ' ' && (m.End <= end+2 || len(p.words(whole[m.End:])) > 0)
+		doubtful := m.Kind == value.Formula && m.End > end && text[end] == ' ' && (m.End <= end+2 || len(p.words(text[m.End:])) > 0)
 		switch {
 		case m.Start > len(left) || m.End < end || doubtful || m.IsText() && !strings.HasPrefix(right, "+"):
 			continue
 		case !m.Firm:
-			return asWritten
+			return asWritten(whole)
 		case m.Key != f.Key && m.End-m.Start > len(s.content):
-			f.Value, f.Source = m.Value, whole[m.Start:m.End]
+			f.Value, f.Source = m.Value, text[m.Start:m.End]
 		case (value.IsMeasure(m.Unit) || m.Kind == value.Moment) && (f.Unit == "" || strings.Contains(m.Unit, "/")):
 			f.Unit, f.Measure, f.Detail = m.Unit, m.Unit, m.Detail
 		}
-		f.Direction, after = cmp.Or(f.Direction, m.Direction), p.words(whole[m.End:])
+		f.Direction, after = cmp.Or(f.Direction, m.Direction), p.words(text[m.End:])
 	}
 	if f.Direction += p.Language.Meaning(after.At(0), lexicon.Direction); after.At(0).Is(lexicon.OutOf) && scan.All(after.At(1).Text, scan.Digit) {
 		f.Detail += "/" + after[1].Text
 	}
 	return f
+}
+
+// asWritten is an answer that agrees only with the same words.
+func asWritten(text string) Finding {
+	return Finding{Value: value.Exact(value.Plain(text)), Source: text}
 }
 
 func readSpan(p passage, rule Rule, content string) Finding {

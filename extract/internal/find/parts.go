@@ -41,23 +41,30 @@ func withParts(p passage, last Finding, find finder) Finding {
 
 // partStarts returns where the lines start that count up from "Part 1", from "(a)" and from "1.".
 func partStarts(p passage) (starts [3][]int) {
-	offset := 0
+	const byName, byLetter, byNumber = 0, 1, 2
+	end := 0
 	for line := range strings.Lines(p.text) {
+		end += len(line)
 		label, named := p.Language.Cut(trimPadding(line, "#* "), lexicon.Part)
 		label = strings.TrimPrefix(label, "(")
-		for style := range starts {
-			n := len(starts[style])
-			if n == maxParts || named != (style == 0) || !named && !strings.ContainsAny(head(label, 3), ".)") {
-				continue
-			}
-			afterLetter, lettered := scan.CutWord(label, string(rune('a'+n)))
-			afterNumber, numbered := strings.CutPrefix(label, strconv.Itoa(n+1))
-			if named && (lettered || numbered) || style == 1 && lettered && scan.At(afterLetter, 0) == ')' ||
-				style == 2 && numbered && strings.ContainsAny(head(afterNumber, 1), ".)") && !scan.Digit(scan.At(afterNumber, 1)) {
-				starts[style] = append(starts[style], offset)
-			}
+		var style int
+		switch {
+		case named:
+			style = byName
+		case scan.Digit(scan.At(label, 0)):
+			style = byNumber
+		case scan.At(label, 1) == ')' || scan.At(label, 1) == ' ' && scan.At(label, 2) == ')':
+			style = byLetter
+		default:
+			continue
 		}
-		offset += len(line)
+		n := len(starts[style])
+		_, nextLetter := scan.CutWord(label, string(rune('a'+n)))
+		rest, nextNumber := strings.CutPrefix(label, strconv.Itoa(n+1))
+		punctuated := strings.ContainsAny(head(rest, 1), ".)") && !scan.Digit(scan.At(rest, 1))
+		if n < maxParts && (nextLetter || nextNumber && (named || punctuated)) {
+			starts[style] = append(starts[style], end-len(line))
+		}
 	}
 	return starts
 }

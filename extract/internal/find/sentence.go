@@ -92,9 +92,12 @@ func outerSentences(p passage) [2]string {
 // withoutGreeting drops an opening "Sure!", or the "Sorry," before a yes or a no.
 func withoutGreeting(l lexicon.Language, text string) string {
 	rest, polite := l.Cut(strings.TrimPrefix(text, "¡"), lexicon.Courtesy)
+	if !polite {
+		return text
+	}
 	rest, stops := scan.CutWord(rest, "!", ".", "！", "。")
 	rest, pauses := scan.CutWord(rest, ",", "，")
-	if rest = strings.TrimSpace(rest); polite && rest != "" && (stops || pauses && l.First(rest).Is(lexicon.Truth)) {
+	if rest = strings.TrimSpace(rest); rest != "" && (stops || pauses && l.First(rest).Is(lexicon.Truth)) {
 		return rest
 	}
 	return text

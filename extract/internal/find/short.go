@@ -31,15 +31,13 @@ var (
 
 // wholeReply finds a reply that is short and complete, or is one formula or list.
 func wholeReply(p passage) (Finding, bool) {
-	if len(p.text) > value.MaxParsed {
+	short := len(p.text) <= maxShortBytes && len(strings.Fields(p.text)) <= maxShortWords
+	if len(p.text) > value.MaxParsed || !short && p.read(p.text).Kind <= value.Choice && !shortList.MatchString(p.text) {
 		return Finding{}, false
 	}
 	f := Stated(tidied(p, p.text), p.Reader).at(Short, 0, len(p.text))
-	if len(p.text) > maxShortBytes || len(strings.Fields(p.text)) > maxShortWords {
-		return f, p.read(p.text).Kind > value.Choice || shortList.MatchString(p.text)
-	}
 	announces := p.Language.First(p.text).Is(lexicon.Courtesy) && strings.Count(p.text, " ") > 1
-	return f, !f.IsText() || !dangles(p, p.text) && !announces && !emptyMark.MatchString(p.text)
+	return f, !short || !f.IsText() || !dangles(p, p.text) && !announces && !emptyMark.MatchString(p.text)
 }
 
 // dangles reports text that stops short, after a word such as "is" or "by".

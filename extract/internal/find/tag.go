@@ -2,6 +2,7 @@ package find
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,16 +23,16 @@ type tag struct {
 // tags yields the tags that have one of the names, in any case.
 func tags(text string, names ...string) iter.Seq[tag] {
 	return func(yield func(tag) bool) {
-		for rest, found := text, true; found; {
-			_, rest, found = strings.Cut(rest, "<")
-			n := scan.Run(head(rest, maxTag), func(c byte) bool { return c != '<' && c != '>' })
-			if scan.At(rest, n) != '>' {
+		for _, rest, found := strings.Cut(text, "<"); found; _, rest, found = strings.Cut(rest, "<") {
+			n := strings.IndexByte(head(rest, maxTag+1), '>')
+			if n < 0 {
 				continue
 			}
 			inside, closing := strings.CutPrefix(strings.TrimSpace(rest[:n]), "/")
 			name, attributes, _ := strings.Cut(strings.TrimSpace(inside), " ")
 			i, start := slices.IndexFunc(names, func(s string) bool { return strings.EqualFold(s, name) }), len(text)-len(rest)-1
-			if i >= 0 && (attributes == "" || strings.Contains(attributes, "=")) && !yield(tag{names[i], start, start + n + 2, closing}) {
+			isTag := attributes == "" || strings.Contains(attributes, "=") && !strings.Contains(attributes, "<")
+			if i >= 0 && isTag && !yield(tag{names[i], start, start + n + 2, closing}) {
 				return
 			}
 		}
@@ -47,17 +48,15 @@ func isMentioned(content string) bool {
 	return rest != content && scan.Lower(scan.At(rest, 0)) && (named || rest != "and" && strings.TrimRight(rest, quoting) == "and")
 }
 
-// elements returns the last few elements with this name, or all if limit is negative.
+// appendElements appends the last elements with this name, up to a limit.
 // One that is not closed runs to the next tag, or to the end.
-func elements(text, name string, limit int) (spans []span) {
+func appendElements(spans []span, text, name string, limit int) []span {
 	open := tag{closing: true}
 	for t := range tags(text, name) {
 		if !open.closing {
 			spans = append(spans, span{open.start, t.end, text[open.end:t.start]})
 		}
-		if open = t; limit >= 0 {
-			spans = spans[max(0, len(spans)-limit):]
-		}
+		open, spans = t, spans[max(0, len(spans)-limit):]
 	}
 	if !open.closing {
 		// A stop sequence may leave "</ans".
@@ -68,7 +67,7 @@ func elements(text, name string, limit int) (spans []span) {
 
 // Elements returns the content of each element with this name that has any.
 func Elements(text, name string) (contents []string) {
-	for _, s := range elements(text, name, -1) {
+	for _, s := range appendElements(nil, text, name, math.MaxInt) {
 		if content := strings.TrimSpace(s.content); content != "" {
 			contents = append(contents, content)
 		}
@@ -81,7 +80,7 @@ func InTag(text, name string, r value.Reader) Finding {
 	if !slices.Contains(reasoningTags, strings.ToLower(name)) {
 		text = Visible(text)
 	}
-	for _, s := range slices.Backward(elements(text, name, maxCandidates)) {
+	for _, s := range slices.Backward(appendElements(nil, text, name, maxCandidates)) {
 		if !isPlaceholder(passage{Reader: r}, s.content) {
 			return Stated(s.content, r)
 		}
@@ -101,7 +100,7 @@ func tagged(p passage) (Finding, bool) {
 		}
 	}
 	for _, name := range names {
-		if f, ok := lastListed(p, Tag, elements(p.text, name, maxCandidates)); ok {
+		if f, ok := lastListed(p, Tag, appendElements(make([]span, 0, 2), p.text, name, maxCandidates)); ok {
 			return f, true
 		}
 	}

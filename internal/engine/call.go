@@ -33,11 +33,12 @@ type call struct {
 
 	// The rest is set when it has run.
 	*upstream.Result
-	span   observe.SampleSpan
-	took   time.Duration
-	cut    error // why its context had ended by the time it did
-	held   int   // bytes of memory
-	charge charge
+	span    observe.SampleSpan
+	started time.Time
+	took    time.Duration
+	cut     error // why its context had ended by the time it did
+	held    int   // bytes of memory
+	charge  charge
 }
 
 // Requeue implements [upstream.Owner].
@@ -94,7 +95,7 @@ func (c *call) usages() []dialect.Usage {
 
 func (c *call) endSpan(reason string) {
 	c.span.End(observe.Sample{
-		Status: c.Status, Retries: c.Retries, Result: cmp.Or(reason, "voted"),
+		End: c.started.Add(c.took), Status: c.Status, Retries: c.Retries, Result: cmp.Or(reason, "voted"),
 		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output,
 		Cost: c.charge.cost, Priced: c.charge.priced(), Route: c.job.Request.Dialect.Name(),
 	})

@@ -30,9 +30,7 @@ type Engine struct {
 
 	inFlight atomic.Int64
 	shadows  backgroundTasks
-	// Finding an answer takes a deep stack. With a pool of its own, the many
-	// goroutines that wait for upstreams keep small ones.
-	callers, readers workerPool
+	workers  workerPool
 }
 
 // New returns an Engine, which must be closed. The tracer and the review log may be nil.
@@ -76,7 +74,6 @@ func (e *Engine) DropShadows() { e.shadows.cancel() }
 func (e *Engine) Close() {
 	e.shadows.cancel()
 	e.shadows.wait()
-	e.callers.endIdle(true)
-	e.readers.endIdle(true)
+	e.workers.endIdle(true)
 	e.deleter.Close()
 }

@@ -55,8 +55,9 @@ func (j judge) decide(ctx context.Context) {
 		return
 	}
 	d.judge = j.call(ctx, t, text)
-	ruling := j.calls.sampleOf(d.judge, 0)
-	if d.judged = ruling.finished() && j.apply(&ruling, candidates); d.judged {
+	ruling := &sample{call: d.judge}
+	j.calls.read(ruling)
+	if d.judged = ruling.finished() && j.apply(ruling, candidates); d.judged {
 		d.judge.endSpan("")
 		return
 	}

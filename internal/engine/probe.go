@@ -22,8 +22,9 @@ func (s *sampler) probe(ctx context.Context, live *liveProbe) {
 		ctx = live.watch(ctx, c)
 	}
 	s.given, s.prepaid = 1, s.prepaid-1
-	s.run(ctx, c)
-	s.read(c, 1)
+	s.calls.run(ctx, c)
+	s.assign(c, 1)
+	s.read(0, 1)
 }
 
 // endsProbe reports whether a first sample leaves nothing to vote on.

@@ -43,10 +43,11 @@ func warmupFor(s *Spec, t *target) warmup {
 }
 
 // drawFrom draws the samples that go to one target, once its prompt cache is warm.
-func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report vote.Report) {
+func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, onEnd func(first, count int)) {
 	draw := func(c *call) {
-		s.run(ctx, c)
-		s.readers.run(&s.running, func() { report(c.first, s.read(c, 1)...) })
+		s.calls.run(ctx, c)
+		s.assign(c, 1)
+		onEnd(c.first, 1)
 	}
 	how := warmupFor(s.Spec, t)
 	if how != noWarmup {
@@ -70,13 +71,7 @@ func (s *sampler) drawFrom(ctx context.Context, t *target, indexes []int, report
 		s.startLeader(leader, func() { draw(leader) })
 		indexes = indexes[1:]
 	}
-	if len(indexes) == 0 {
-		return
-	}
-	for _, i := range indexes[1:] {
-		s.callers.run(&s.running, func() { draw(s.newCall(place, i, 1)) })
-	}
-	draw(s.newCall(place, indexes[0], 1))
+	s.runEach(len(indexes), func(k int) { draw(s.newCall(place, indexes[k], 1)) })
 }
 
 // prewarm has the upstream cache the prompt. If that fails, the samples pay for it themselves.
@@ -104,7 +99,7 @@ func (s *sampler) startLeader(c *call, run func()) {
 		}
 		return nil
 	}
-	s.callers.run(&s.running, func() {
+	s.workers.run(&s.running, func() {
 		defer markCached()
 		run()
 	})

@@ -77,13 +77,13 @@ func (r *callRunner) run(ctx context.Context, c *call) {
 		c.job.Header = c.target.Link.Request.Header.Clone()
 		ctx, c.span = r.tracer.StartSample(ctx, c.first, c.target.Name, c.job.Header)
 	}
-	started := time.Now()
+	c.started = time.Now()
 	var err error
 	if c.Result, err = r.runJob(ctx, c); err != nil {
 		lost := upstream.Attempt{Err: err, Sent: true} // it may have been billed
 		c.Result = &upstream.Result{Attempt: lost, Billed: []upstream.Attempt{lost}}
 	}
-	c.took, c.cut = time.Since(started), context.Cause(ctx)
+	c.took, c.cut = time.Since(c.started), context.Cause(ctx)
 	switch {
 	case errors.Is(c.Err, ratelimit.ErrOverloaded):
 		r.abort(abortError{c.Err})
@@ -101,26 +101,24 @@ func (r *callRunner) runJob(ctx context.Context, c *call) (_ *upstream.Result, e
 	return c.job.Run(ctx), nil
 }
 
-// sampleOf returns one of a call's samples, with its answer or the reason it has none.
-func (r *callRunner) sampleOf(c *call, choice int) sample {
-	s := sample{call: c, choice: choice, ballot: vote.Ballot{Status: vote.Failed}}
-	if !s.arrived() {
-		s.reason = c.failure()
-		return s
+// read gives a sample whose call has ended its answer, or the reason it has none.
+func (r *callRunner) read(s *sample) {
+	if s.ballot.Status = vote.Failed; !s.arrived() {
+		s.reason = s.call.failure()
+		return
 	}
-	switch s.Sample = c.Samples()[choice]; s.Ending {
+	switch s.Sample = s.call.Samples()[s.choice]; s.Ending {
 	case dialect.Refused:
 		s.reason, s.ballot.Status = reasonRefusal, vote.Refused
 	case dialect.CutOff:
 		s.reason = reasonCutOff
 	case dialect.Finished:
-		if r.findAnswer(&s) != nil || s.ballot.Status == vote.Failed {
+		if r.findAnswer(s) != nil || s.ballot.Status == vote.Failed {
 			s.reason = reasonError
 		} else if s.ballot.Status == vote.Unanswered {
 			s.reason = reasonNoAnswer
 		}
 	}
-	return s
 }
 
 func (r *callRunner) findAnswer(s *sample) (err error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -15,8 +16,7 @@ type sampler struct {
 	calls   *callRunner
 	samples []sample // each is written by its own goroutine, and read once running is done
 	copies  copyFinder
-	callers *workerPool
-	readers *workerPool
+	workers *workerPool
 	running sync.WaitGroup
 	// given is 1 if the first sample came before the vote, as a probe or a shadowed call.
 	given int
@@ -27,12 +27,12 @@ type sampler struct {
 // A round is consecutive samples that start together, and have been paid for.
 type round struct {
 	first, count int
-	report       vote.Report
+	// onEnd is told of consecutive samples whose call has ended.
+	onEnd func(first, count int)
 }
 
-// Draw starts a round of samples.
+// Draw draws a round of samples.
 func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report) vote.Stop {
-	r := round{first, count, report}
 	switch {
 	case first == 0:
 		s.prepaid = 0
@@ -43,15 +43,20 @@ func (s *sampler) Draw(ctx context.Context, first, count int, report vote.Report
 	}
 	if first < s.given {
 		report(0, s.samples[0].ballot)
-		r.first, r.count = 1, count-1
+		first, count = 1, count-1
 	} else if first == 0 && len(s.targets) > 1 {
 		s.calls.queue.enterAtBusiest(s.targets[:min(count, len(s.targets))])
 	}
-	if s.oneCallServes(r.count) {
-		s.callers.run(&s.running, func() { s.drawTogether(ctx, r) })
-	} else {
-		s.startEach(ctx, r)
+	readAndReport := func(first, count int) { report(first, s.read(first, count)...) }
+	if s.plan.Mode == vote.Fast || s.plan.Mode == vote.Cheap {
+		s.workers.run(&s.running, func() { s.drawRound(ctx, round{first, count, readAndReport}) })
+		return ""
 	}
+	// The other modes decide nothing before a round ends, and reading its samples
+	// together takes less CPU than reading each as it comes.
+	s.drawRound(ctx, round{first, count, func(int, int) {}})
+	s.running.Wait()
+	readAndReport(first, count)
 	return ""
 }
 
@@ -64,15 +69,34 @@ func (s *sampler) allFailedPermanently() bool {
 		!slices.ContainsFunc(calls, func(c *call) bool { return !c.FailedPermanently() })
 }
 
-// startEach makes a call for each sample of a round.
-func (s *sampler) startEach(ctx context.Context, r round) {
+// drawRound makes a round's calls. It makes one itself, and may return before the others end.
+func (s *sampler) drawRound(ctx context.Context, r round) {
+	if s.oneCallServes(r.count) {
+		s.drawTogether(ctx, r)
+	} else {
+		s.drawSingly(ctx, r)
+	}
+}
+
+// drawSingly makes a call for each sample of a round.
+func (s *sampler) drawSingly(ctx context.Context, r round) {
 	step, end := len(s.targets), r.first+r.count
-	for start := r.first; start < min(r.first+step, end); start++ {
-		var indexes []int
-		for i := start; i < end; i += step {
+	s.runEach(min(step, r.count), func(k int) {
+		indexes := make([]int, 0, r.count)
+		for i := r.first + k; i < end; i += step {
 			indexes = append(indexes, i)
 		}
-		s.callers.run(&s.running, func() { s.drawFrom(ctx, s.targets[start%step], indexes, r.report) })
+		s.drawFrom(ctx, s.targets[indexes[0]%step], indexes, r.onEnd)
+	})
+}
+
+// runEach runs count tasks at once: the first on this goroutine, and the rest on workers.
+func (s *sampler) runEach(count int, task func(k int)) {
+	for k := 1; k < count; k++ {
+		s.workers.run(&s.running, func() { task(k) })
+	}
+	if count > 0 {
+		task(0)
 	}
 }
 
@@ -83,28 +107,29 @@ func (s *sampler) drawTogether(ctx context.Context, r round) {
 	c := s.newCall(s.join(t, 1, r.count), r.first, r.count)
 	// If n is rejected, the calls that follow must not repeat this one's idempotency key.
 	c.job.Number += s.plan.Cap() + 1
-	s.run(ctx, c)
-	switch got := len(c.Samples()); {
-	case c.mayWorkSingly():
+	s.calls.run(ctx, c)
+	if c.mayWorkSingly() {
 		c.endSpan(reasonError)
-		s.startEach(ctx, round{r.first, r.count, func(i int, ballots ...vote.Ballot) {
+		s.drawSingly(ctx, round{r.first, r.count, func(first, count int) {
 			// Servers word this in many ways. It was n if the same request works without.
 			switch {
-			case c.Oversized(), !s.samples[i].arrived():
+			case c.Oversized(), !s.samples[first].arrived():
 			case c.Rejected():
 				s.access.Quirks.LearnMaxN(t.Model, r.count-1)
 			default:
 				s.access.Quirks.LearnMaxN(t.Model, 1)
 			}
-			r.report(i, ballots...)
+			r.onEnd(first, count)
 		}})
-	case got > 0 && got < r.count:
-		s.access.Quirks.LearnMaxN(t.Model, got)
-		s.startEach(ctx, round{r.first + got, r.count - got, r.report})
-		r.report(r.first, s.read(c, got)...)
-	default:
-		r.report(r.first, s.read(c, r.count)...)
+		return
 	}
+	got := min(cmp.Or(len(c.Samples()), r.count), r.count) // a failed call fails them all
+	if got < r.count {
+		s.access.Quirks.LearnMaxN(t.Model, got)
+	}
+	s.assign(c, got)
+	r.onEnd(r.first, got)
+	s.drawSingly(ctx, round{r.first + got, r.count - got, r.onEnd})
 }
 
 // join takes a place for calls of so many samples each.
@@ -118,30 +143,27 @@ func (s *sampler) newCall(t ticket, first, count int) *call {
 	return s.calls.newCall(t, first, s.request, v)
 }
 
-func (s *sampler) run(ctx context.Context, c *call) {
-	s.calls.run(ctx, c)
-	if !c.mayWorkSingly() {
-		s.calls.adjusted.addCall(s.Spec, c)
-	}
-}
-
-// read takes in a call's first samples, and returns their ballots.
-func (s *sampler) read(c *call, count int) []vote.Ballot {
+// assign makes a call that has ended the source of so many samples.
+func (s *sampler) assign(c *call, count int) {
+	s.calls.adjusted.addCall(s.Spec, c)
 	s.calls.spending.refund(c, count)
 	_ = s.calls.memory.Grow(-count * callOverhead) // giving back never fails
-	ballots := make([]vote.Ballot, count)
-	for i := range ballots {
-		ballots[i] = s.accept(c, i)
+	for choice := range count {
+		s.samples[c.first+choice] = sample{call: c, choice: choice}
 	}
-	c.endSpan(s.samples[c.first].reason)
-	return ballots
 }
 
-// accept takes in one of a call's samples, and returns its ballot.
-func (s *sampler) accept(c *call, choice int) vote.Ballot {
-	sample := &s.samples[c.first+choice]
-	if *sample = s.calls.sampleOf(c, choice); sample.arrived() && s.copies.isCopy(sample) {
-		sample.reason, sample.ballot, sample.answer = reasonCopy, vote.Ballot{Status: vote.Failed}, extract.Answer{}
+// read finds the answers of samples whose calls have ended, and returns their ballots.
+func (s *sampler) read(first, count int) []vote.Ballot {
+	ballots := make([]vote.Ballot, count)
+	for i := range ballots {
+		sample := &s.samples[first+i]
+		if s.calls.read(sample); sample.arrived() && s.copies.isCopy(sample) {
+			sample.reason, sample.ballot, sample.answer = reasonCopy, vote.Ballot{Status: vote.Failed}, extract.Answer{}
+		}
+		if ballots[i] = sample.ballot; sample.choice == 0 {
+			sample.call.endSpan(sample.reason)
+		}
 	}
-	return sample.ballot
+	return ballots
 }

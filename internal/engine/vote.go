@@ -44,7 +44,7 @@ func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Re
 	}
 	v := &voteRun{
 		Spec: spec, engine: e, record: record, calls: calls, requestBytes: memory.Held(),
-		sampler: &sampler{Spec: spec, calls: calls, callers: &e.callers, readers: &e.readers},
+		sampler: &sampler{Spec: spec, calls: calls, workers: &e.workers},
 	}
 	v.limit(spec.access.Caller.MaxSamples)
 	v.sampler.samples = make([]sample, v.plan.Cap())
@@ -134,7 +134,7 @@ func (v *voteRun) decide(ctx context.Context) (*decision, error) {
 	defer v.calls.abort(nil)
 
 	if v.plan.Shadow {
-		v.sampler.accept(v.sampler.samples[0].call, 0)
+		v.sampler.read(0, 1)
 	} else if v.plan.Probe {
 		v.sampler.probe(ctx, v.live)
 	}

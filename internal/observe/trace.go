@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -99,6 +100,8 @@ type SampleSpan struct{ span trace.Span }
 
 // Sample is how one call of a vote ended.
 type Sample struct {
+	End time.Time
+
 	Status, Retries           int // Status is 0 when no response came
 	InputTokens, OutputTokens int64
 
@@ -134,7 +137,7 @@ func (s SampleSpan) End(sample Sample) {
 	if s.span == nil {
 		return
 	}
-	defer s.span.End()
+	defer s.span.End(trace.WithTimestamp(sample.End))
 	setText(s.span, "scproxy.sample.result", sample.Result)
 	if sample.Route == "messages" {
 		setText(s.span, "gen_ai.provider.name", "anthropic")

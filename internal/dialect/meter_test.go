@@ -106,7 +106,7 @@ func FuzzMeter(f *testing.F) {
 		got := meter(t, body, int(size)+1)
 		same(t, got, meter(t, body, len(body)+1))
 		if o, err := jsonedit.Parse(body); err == nil && strings.Count(body, `"usage"`) == 1 && !strings.Contains(body, `\u`) && len(body) < 64<<10 {
-			if want := dialect.UsageOf(o.Get("usage")).Tokens(); want.Total() > 0 {
+			if want := dialect.Usage(o.Get("usage")).Tokens(); want.Total() > 0 {
 				same(t, got, reading{want, true})
 			}
 		}

@@ -120,7 +120,7 @@ func ExtendMember(object jsonedit.Value, name, partType, paragraph string) Body 
 	return nil
 }
 
-// JoinParagraphs joins the texts that are not empty with blank lines.
+// JoinParagraphs joins the texts that are not empty with blank lines. It may change its argument.
 func JoinParagraphs(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), "\n\n")
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }

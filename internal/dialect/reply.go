@@ -175,16 +175,22 @@ func (r *Reply) Fail(err error) {
 // Identify is for decoders. It notes the id, model and service tier that an
 // object in the response names.
 func (r *Reply) Identify(o jsonedit.Object) {
-	setText(&r.ID, o.Get("id").Text())
-	setText(&r.Model, o.Get("model").Text())
-	setText(&r.ServiceTier, o.Get("service_tier").Text())
+	set := func(field *string, name string) {
+		if text := o.Get(name).Text(); text != "" && text != *field {
+			*field = r.Keep(text)
+		}
+	}
+	set(&r.ID, "id")
+	set(&r.Model, "model")
+	set(&r.ServiceTier, "service_tier")
 }
 
-// setText stores a copy of text, unless that is empty or already there.
-func setText(field *string, text string) {
-	if text != "" && text != *field {
-		*field = strings.Clone(text)
+// SetUsage is for decoders. It notes the usage if v is an object, and reports whether it is.
+func (r *Reply) SetUsage(v jsonedit.Value) bool {
+	if v.IsObject() {
+		r.Usage = Usage(r.Keep(string(v)))
 	}
+	return v.IsObject()
 }
 
 // Keep is for decoders. It returns text from the response in a form that stays

@@ -12,14 +12,6 @@ import (
 // It is read under every API's names, because gateways mix them.
 type Usage string
 
-// UsageOf returns a copy of v if that is an object.
-func UsageOf(v jsonedit.Value) Usage {
-	if !v.IsObject() {
-		return ""
-	}
-	return Usage(strings.Clone(string(v)))
-}
-
 // Tokens is a count of tokens.
 type Tokens struct {
 	Input, Output int64
@@ -101,7 +93,6 @@ type usageCounts struct {
 // one, because a stream's later reports may be partial, and some gateways send
 // two APIs' names with one set at 0.
 func (c *usageCounts) read(usage jsonedit.Value) {
-	update := func(count *int64, v jsonedit.Value) { *count = cmp.Or(int64(v.Count()), *count) }
 	for name, v := range usage.Members() {
 		switch name {
 		case "prompt_tokens", "promptTokenCount", "prompt_eval_count":
@@ -121,15 +112,28 @@ func (c *usageCounts) read(usage jsonedit.Value) {
 		case "cache_creation":
 			update(&c.writtenLong, v.Get("ephemeral_1h_input_tokens"))
 		case "input_tokens_details", "prompt_tokens_details":
-			c.hasInputDetails = c.hasInputDetails || v.IsObject()
-			update(&c.cached, v.Get("cached_tokens"))
-			update(&c.written, v.Get("cache_write_tokens"))
-			update(&c.writtenLong, v.Get("cache_write_tokens_details").Get("ttl_12h_tokens"))
+			c.readInputDetails(v)
 		case "iterations":
 			c.extra = extraIterations(v)
 		}
 	}
 }
+
+func (c *usageCounts) readInputDetails(details jsonedit.Value) {
+	c.hasInputDetails = c.hasInputDetails || details.IsObject()
+	for name, v := range details.Members() {
+		switch name {
+		case "cached_tokens":
+			update(&c.cached, v)
+		case "cache_write_tokens":
+			update(&c.written, v)
+		case "cache_write_tokens_details":
+			update(&c.writtenLong, v.Get("ttl_12h_tokens"))
+		}
+	}
+}
+
+func update(count *int64, v jsonedit.Value) { *count = cmp.Or(int64(v.Count()), *count) }
 
 // extraIterations sums the steps that Anthropic's top-level counts omit, such
 // as an advisor's.

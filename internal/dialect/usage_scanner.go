@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
@@ -210,6 +211,13 @@ func (s *usageScanner) report(usage jsonedit.Value) {
 		return
 	}
 	s.counts.read(usage)
-	s.usage, s.since, s.reports = UsageOf(usage), outputEstimate{}, true
+	s.usage, s.since, s.reports = Usage(strings.Clone(string(usage))), outputEstimate{}, true
 	setText(&s.tier, s.usage.ServiceTier())
+}
+
+// setText stores a copy of text, unless that is empty or already there.
+func setText(field *string, text string) {
+	if text != "" && text != *field {
+		*field = strings.Clone(text)
+	}
 }

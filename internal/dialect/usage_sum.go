@@ -15,7 +15,7 @@ import (
 // under any name. Other values, arrays included, and the order of members, come
 // from the first to have them. The sum is on one line.
 func SumUsage(usages ...Usage) Usage {
-	var sum usageSum
+	sum := usageSum{members: make([]usageSum, 0, 8)}
 	for _, u := range usages {
 		sum.add(jsonedit.Value(u), 0)
 	}
@@ -63,7 +63,8 @@ func (s *usageSum) appendTo(out []byte) []byte {
 	switch {
 	case len(s.members) > 0:
 		separator := byte('{')
-		for _, m := range s.members {
+		for i := range s.members {
+			m := &s.members[i]
 			out = append(gjson.AppendJSONString(append(out, separator), m.name), ':')
 			out, separator = m.appendTo(out), ','
 		}

@@ -6,6 +6,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+
+	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
 
 // MaxSize is the largest body that is held, before and after decompression.
@@ -108,8 +110,11 @@ func (b *Buffer) Len() int { return b.size }
 // Reader returns a reader of the bytes held, without copying them.
 func (b *Buffer) Reader() io.Reader { return new(net.Buffers(slices.Clone(b.pieces))) }
 
-// String returns a copy of the bytes held.
+// String returns the bytes held.
 func (b *Buffer) String() string {
+	if len(b.pieces) == 1 { // bytes that have been written never change
+		return jsonedit.View(b.pieces[0])
+	}
 	var text strings.Builder
 	text.Grow(b.size)
 	for _, piece := range b.pieces {

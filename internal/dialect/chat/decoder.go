@@ -72,21 +72,16 @@ func (d *decoder) readChunk(chunk jsonedit.Object) {
 			break
 		}
 	}
-	d.readUsage(chunk.Get("x_groq").Get("usage"))
-	if d.readUsage(chunk.Get("usage")) && !choices.HasElements() && len(d.reports) <= maxChoices {
+	d.reply.SetUsage(chunk.Get("x_groq").Get("usage"))
+	if d.reply.SetUsage(chunk.Get("usage")) && !choices.HasElements() && len(d.reports) <= maxChoices {
 		d.reports = append(d.reports, d.reply.Usage)
 	}
-}
-
-func (d *decoder) readUsage(v jsonedit.Value) (found bool) {
-	d.reply.Usage = cmp.Or(dialect.UsageOf(v), d.reply.Usage)
-	return v.IsObject()
 }
 
 // readChoice reports whether v is a choice, and within the limits.
 func (d *decoder) readChoice(position int, v jsonedit.Value) bool {
 	members := jsonedit.ObjectOrEmpty(v)
-	d.readUsage(members.Get("usage"))
+	d.reply.SetUsage(members.Get("usage"))
 	if dialect.IsError(members.Get("error")) {
 		d.reply.Fail(dialect.ReadProblem(string(v)))
 	}

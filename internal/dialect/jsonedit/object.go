@@ -152,6 +152,9 @@ func (o Object) Within(name string, changes ...Change) Change {
 // Edit returns the object with the changes made and every other byte as it was.
 // Of two changes to one member, the first counts.
 func (o Object) Edit(changes ...Change) Body {
+	if len(changes) == 0 {
+		return Body{o.source}
+	}
 	out := Splicer{Source: o.source, body: make(Body, 0, 4*len(changes)+1)}
 	kept, end := 0, strings.IndexByte(o.source, '{')+1
 	for i, m := range o.members {

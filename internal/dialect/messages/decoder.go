@@ -73,7 +73,7 @@ func (d *decoder) readMessage(message jsonedit.Object) {
 	if dialect.ReportsError(message) {
 		d.reply.Fail(dialect.ReadProblem(message.String()))
 	}
-	d.reply.Usage = dialect.UsageOf(message.Get("usage"))
+	d.reply.SetUsage(message.Get("usage"))
 	d.stopReason = strings.Clone(message.Get("stop_reason").Text())
 	for index, block := range message.Get("content").Elements() {
 		d.startBlock(index, block)

@@ -102,7 +102,7 @@ func (d *decoder) identify(response jsonedit.Object) {
 func (d *decoder) readResponse(response jsonedit.Object, status string) {
 	reply := d.reply
 	d.identify(response)
-	reply.Usage = dialect.UsageOf(response.Get("usage"))
+	reply.SetUsage(response.Get("usage"))
 	if status == "completed" {
 		status = cmp.Or(response.Get("status").Text(), status)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"slices"
@@ -24,6 +25,9 @@ func (r *reloader) load() (proxy.Config, error) {
 	r.file = statFile(r.flags.Config)
 	cfg, err := r.flags.load()
 	r.watcher.add(cfg.TLS.CertFile, cfg.TLS.KeyFile, cfg.Prices.Path)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
+		r.watcher.add(unreadable.Path) // it may be mounted after the config that names it
+	}
 	return cfg, err
 }
 

@@ -129,6 +129,19 @@ func TestTheFilesThatAConfigNamesAreWatched(t *testing.T) {
 	}
 }
 
+func TestAMissingFileThatAConfigNamesIsWatched(t *testing.T) {
+	for _, line := range []string{"prices.path = %q", "tls = {cert_file = %q, key_file = %[1]q}"} {
+		path := filepath.Join(t.TempDir(), "later")
+		r := &reloader{flags: serverFlags{configFlags: configFlags{Config: saveConfig(t, fmt.Sprintf(line, path))}}}
+		if _, err := r.load(); err == nil {
+			t.Fatalf("%s: the config loaded without its file", line)
+		}
+		if writeFile(t, path, "mounted"); !r.watcher.refresh() {
+			t.Errorf("%s: the file's arrival went unnoticed", line)
+		}
+	}
+}
+
 func writeIdentity(t *testing.T, path string) {
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()

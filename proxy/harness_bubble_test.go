@@ -23,9 +23,9 @@ func eachAPIInBubble(t *testing.T, test func(*testing.T, api), only ...api) {
 
 // startInBubble is start for a synctest bubble: the proxy is middleware, and
 // reaches the model over pipes.
-func startInBubble(t *testing.T, script sim.Script, toml string) *testProxy {
+func startInBubble(t *testing.T, script sim.Script, toml string, options ...proxy.Option) *testProxy {
 	t.Helper()
-	p, err := proxy.New(configFrom(t, toml))
+	p, err := proxy.New(configFrom(t, toml), options...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -153,6 +153,20 @@ func TestAVoteLeavesOneRecord(t *testing.T) {
 	same(t, "distinct traceparents", len(parents), 4)
 }
 
+func TestASampleSpanEndsWithItsOwnCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spans := tracetest.NewSpanRecorder()
+		r := startInBubble(t, bySeed(delayed(time.Second, sim.Answer("4")), delayed(time.Minute, sim.Answer("4"))), "",
+			proxy.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))))
+		chatAPI.ask(r, "2").is(t, "200 unanimous 4 [2]/2")
+		var lengths []time.Duration
+		for _, span := range spans.Ended() {
+			lengths = append(lengths, span.EndTime().Sub(span.StartTime()))
+		}
+		same(t, "two samples and their vote", lengths, []time.Duration{time.Second, time.Minute, time.Minute})
+	})
+}
+
 func TestAJudgeOverrulesTheFirstEssay(t *testing.T) {
 	for pick, overruled := range map[string]string{"1": "0", "2": "1"} {
 		r := start(t, bySeed(essayReply("a"), essayReply("b"), sim.Answer(pick)), "")

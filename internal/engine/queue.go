@@ -53,16 +53,16 @@ func (q *queue) enterAtBusiest(targets []*target) {
 // join takes a place for calls of so many tokens each. Any but the first waits
 // until the first has started, so that a vote which is refused spends nothing.
 func (q *queue) join(t *target, calls, promptTokens, maxOutputTokens int) ticket {
-	demand := ratelimit.Request{
+	request := ratelimit.Request{
 		Caller: q.caller, Target: t.quota, Calls: calls, PromptTokens: promptTokens, MaxOutputTokens: maxOutputTokens,
 		StartBy: q.startBy, Resumed: q.entry != nil && q.entry != t || q.joined.Swap(true), Background: q.background,
 	}
-	if demand.Resumed {
+	if request.Resumed {
 		<-q.started
 	}
 	if q.background {
-		demand.StartBy = time.Now().Add(shadowWait)
+		request.StartBy = time.Now().Add(shadowWait)
 	}
-	place, err := t.Link.Endpoint.Limiter.Join(demand)
+	place, err := t.Link.Endpoint.Limiter.Join(request)
 	return ticket{place, err, t, promptTokens, maxOutputTokens}
 }

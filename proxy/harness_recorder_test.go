@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -166,4 +167,12 @@ func closedAddress(t testing.TB) string {
 	}
 	t.Cleanup(func() { conn.Close() })
 	return conn.LocalAddr().String()
+}
+
+// skipAtMonthEnd skips a test whose monthly budgets could begin again while it runs.
+func skipAtMonthEnd(t testing.TB) {
+	t.Helper()
+	if now := time.Now().UTC(); now.Add(2*time.Minute).Month() != now.Month() {
+		t.Skip("the month is about to end")
+	}
 }

@@ -136,6 +136,7 @@ func startProxy(t testing.TB, cfg proxy.Config, options ...proxy.Option) *testPr
 	if len(cfg.Upstreams) == 0 {
 		t.Fatal("the config names no upstream, so calls would go to OpenAI")
 	}
+	skipAtMonthEnd(t)
 	p, err := proxy.New(cfg, options...)
 	if err != nil {
 		t.Fatal(err)

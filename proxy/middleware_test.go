@@ -30,6 +30,7 @@ var (
 // newLibrary returns a Proxy that serves no port.
 func newLibrary(t testing.TB, toml string, options ...proxy.Option) *proxy.Proxy {
 	t.Helper()
+	skipAtMonthEnd(t)
 	p, err := proxy.New(configFrom(t, toml), options...)
 	if err != nil {
 		t.Fatal(err)

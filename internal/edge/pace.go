@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync"
 	"time"
 )
 
@@ -30,6 +31,33 @@ func (p *pace) record(n int, start time.Time) {
 type pacedSocket struct {
 	net.Conn
 	pace pace
+
+	mu      sync.Mutex
+	readBy  time.Time
+	reading bool
+}
+
+// SetReadDeadline leaves the deadline for the next Read to set, unless one is
+// under way. A request moves its deadline five times, and usually reads once.
+func (s *pacedSocket) SetReadDeadline(t time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.readBy = t; s.reading {
+		return s.Conn.SetReadDeadline(t)
+	}
+	return nil
+}
+
+func (s *pacedSocket) Read(p []byte) (int, error) {
+	s.mu.Lock()
+	s.reading = true
+	_ = s.Conn.SetReadDeadline(s.readBy) // on a closed socket, the read fails too
+	s.mu.Unlock()
+	n, err := s.Conn.Read(p)
+	s.mu.Lock()
+	s.reading = false
+	s.mu.Unlock()
+	return n, err
 }
 
 func (s *pacedSocket) Write(p []byte) (written int, err error) {

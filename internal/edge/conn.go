@@ -33,24 +33,29 @@ type conn struct {
 	ahead    *readAhead
 	exchange *exchange // the one in progress
 
-	mu     sync.Mutex
-	state  connState
-	cancel context.CancelFunc // of the latest request
+	// ctx is that of every request. Whatever cancels one also ends the connection.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu    sync.Mutex
+	state connState
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
 	c := &conn{socket: socket, server: s}
-	c.Conn = &pacedSocket{socket, newPace(s.options.StallTimeout)}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.Conn = &pacedSocket{Conn: socket, pace: newPace(s.options.StallTimeout)}
 	if s.options.TLS != nil {
 		c.Conn = tls.Server(c.Conn, s.options.TLS)
 	}
-	c.ahead = newReadAhead(c.Conn, c.cancelRequest)
+	c.ahead = newReadAhead(c.Conn, c.cancel)
 	return c
 }
 
 // serve runs the connection from its first request to its close.
 func (c *conn) serve() {
 	defer c.closeGracefully()
+	defer c.cancel()
 	defer c.endExchange()
 	defer c.server.recoverTo(nil)
 
@@ -63,14 +68,8 @@ func (c *conn) serve() {
 
 // handle answers one request. fasthttp writes the response after it returns.
 func (c *conn) handle(fast *fasthttp.RequestCtx) {
-	ctx, cancel := context.WithCancel(context.Background())
-	c.exchange = &exchange{conn: c, ctx: ctx, cancel: cancel}
-
-	c.mu.Lock()
-	c.cancel = cancel
-	open := c.state != aborted
-	c.mu.Unlock()
-	if !open {
+	c.exchange = &exchange{conn: c}
+	if c.is(aborted) {
 		fast.SetConnectionClose()
 		return
 	}
@@ -103,7 +102,7 @@ func (c *conn) Read(p []byte) (int, error) { return c.ahead.Read(p) }
 func (c *conn) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p)
 	if err != nil {
-		c.cancelRequest()
+		c.cancel()
 	}
 	return n, err
 }
@@ -140,7 +139,7 @@ func (c *conn) reset() {
 // abort cancels the request in progress and closes the connection at once.
 func (c *conn) abort() {
 	c.enter(aborted)
-	c.cancelRequest()
+	c.cancel()
 	c.socket.Close()
 }
 
@@ -153,15 +152,6 @@ func (c *conn) closeIfIdle() (isBusy bool) {
 		c.socket.Close()
 	}
 	return c.state == busy
-}
-
-func (c *conn) cancelRequest() {
-	c.mu.Lock()
-	cancel := c.cancel
-	c.mu.Unlock()
-	if cancel != nil {
-		cancel()
-	}
 }
 
 func (c *conn) enter(state connState) {

@@ -2,7 +2,6 @@ package edge
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"net"
@@ -16,9 +15,7 @@ const maxSmallBody = 64 << 10
 
 // exchange is one request and its response.
 type exchange struct {
-	conn   *conn
-	ctx    context.Context
-	cancel context.CancelFunc
+	conn *conn
 
 	upload    *upload // nil if the request has no body
 	upgrading bool    // the client asked to switch protocols
@@ -31,7 +28,7 @@ type exchange struct {
 
 // run reads the request, calls the handler and tells fasthttp what to send.
 func (x *exchange) run(fast *fasthttp.RequestCtx) {
-	request, err := newRequest(x.ctx, &fast.Request.Header)
+	request, err := newRequest(x.conn.ctx, &fast.Request.Header)
 	if err == nil {
 		x.upgrading = request.Header["Upgrade"] != nil
 		err = x.attachBody(request, fast.RequestBodyStream(), int64(fast.Request.Header.ContentLength()))
@@ -104,7 +101,6 @@ func (x *exchange) stopUpload() {
 
 // close frees the exchange once its response is written or has failed.
 func (x *exchange) close() {
-	defer x.cancel()
 	defer x.conn.server.recoverTo(nil)
 
 	x.stopUpload()
@@ -114,7 +110,7 @@ func (x *exchange) close() {
 	}
 	// Closing an HTTP/2 body waits for its stream to end, unless that is cancelled.
 	if !x.complete || x.upload.unfinished() {
-		x.cancel()
+		x.conn.cancel()
 	}
 	if x.body != nil {
 		x.body.Close()

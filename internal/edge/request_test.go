@@ -109,7 +109,6 @@ func TestARequestOutlivesTheNextOnItsConnection(t *testing.T) {
 	again, err := r.GetBody()
 	must(t, err)
 	expectText(t, again, "one")
-	await(t, r.Context().Done())
 }
 
 func TestBodiesOfEverySize(t *testing.T) {

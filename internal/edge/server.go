@@ -3,7 +3,7 @@
 // Each request is copied into a new [http.Request] that the handler owns: it
 // may edit it in place and give it to an [http.Transport]. The request has no
 // hop-by-hop headers, scheme or host, and its context ends when the client
-// leaves or the exchange is over.
+// leaves or the exchange fails. After a success it lasts as long as the connection.
 //
 // The response is sent on as it arrives, and its body is closed exactly once,
 // after the last byte has been written or the transfer has failed. A read of

@@ -36,7 +36,7 @@ func (x *exchange) tunnel() {
 	var copies sync.WaitGroup
 	start := func(to io.Writer, from io.Reader) {
 		copies.Go(func() {
-			defer x.cancel()
+			defer c.cancel()
 			defer c.server.recoverTo(nil)
 			_, _ = io.Copy(to, from) // however it ends, the tunnel is over
 		})
@@ -44,7 +44,7 @@ func (x *exchange) tunnel() {
 	start(upstream, client)
 	start(c, upstream)
 
-	<-x.ctx.Done()
+	<-c.ctx.Done()
 	c.endExchange()
 	interruptRead(c)
 	copies.Wait()

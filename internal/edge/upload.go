@@ -56,7 +56,7 @@ func (u *upload) Read(p []byte) (int, error) {
 		err = http.ErrBodyReadAfterClose
 	default:
 		u.failure = err
-		u.conn.cancelRequest()
+		u.conn.cancel()
 	}
 	return n, err
 }

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"time"
 
@@ -38,8 +39,7 @@ func NewUnverifiedKeys() *UnverifiedKeys {
 	return &UnverifiedKeys{accepted}
 }
 
-// Watch gives the caller's calls on l that grace while its key is unverified. Their contexts must end
-// some time, even after a success.
+// Watch gives the caller's calls on l that grace while its key is unverified.
 func (p *UnverifiedKeys) Watch(l *Link, caller string) { l.unverified, l.caller = p, caller }
 
 // roundTrip makes one call on a link. A nil receiver trusts every key.
@@ -48,30 +48,55 @@ func (p *UnverifiedKeys) roundTrip(l *Link, req *http.Request) (*http.Response, 
 		return l.transport.RoundTrip(req)
 	}
 	h := callerAtHost{l.caller, req.URL.Host}
+	transport := l.transport
 	if at, ok := p.accepted.Peek(h); !ok || time.Since(at) > acceptedFor {
-		size := min(req.ContentLength, payload.MaxSize)
-		graceOver, stop := context.WithTimeout(context.Background(), authGrace+time.Duration(size)*authGracePerByte)
-		defer stop()
-		req = req.WithContext(withGrace(req.Context(), l.Request.Context(), graceOver.Done()))
+		transport = graceTransport{transport, l.Request.Context()}
 	}
-	resp, err := l.transport.RoundTrip(req)
+	resp, err := transport.RoundTrip(req)
 	if err == nil && resp.StatusCode/100 == 2 {
 		p.accepted.Add(h, time.Now())
 	}
 	return resp, err
 }
 
-// withGrace returns a context that ends as call does, but if that is because the
-// caller has left, no sooner than graceOver.
-func withGrace(call, caller context.Context, graceOver <-chan struct{}) context.Context {
+// A graceTransport ends a call as its context does, but if that is because the
+// caller has left, not before the upstream has answered or had its grace.
+type graceTransport struct {
+	next   http.RoundTripper
+	caller context.Context
+}
+
+func (t graceTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	size := min(req.ContentLength, payload.MaxSize)
+	grace, stopGrace := context.WithTimeout(context.Background(), authGrace+time.Duration(size)*authGracePerByte)
+	defer stopGrace()
+	call := req.Context()
 	late := graceContext{context.WithoutCancel(call), call, make(chan struct{})}
-	context.AfterFunc(call, func() {
-		if caller.Err() != nil {
-			<-graceOver
+	stop := context.AfterFunc(call, func() {
+		if t.caller.Err() != nil {
+			<-grace.Done()
 		}
 		close(late.done)
 	})
-	return late
+	resp, err := t.next.RoundTrip(req.WithContext(late))
+	if err != nil {
+		stop()
+	} else if resp.StatusCode != http.StatusSwitchingProtocols {
+		resp.Body = watchedBody{resp.Body, stop}
+	}
+	return resp, err
+}
+
+// A watchedBody stops watching the call's context when it is closed, since that
+// context may last as long as the client's connection.
+type watchedBody struct {
+	io.ReadCloser
+	stop func() bool
+}
+
+func (b watchedBody) Close() error {
+	defer b.stop()
+	return b.ReadCloser.Close()
 }
 
 // A graceContext ends with the error of another, so that a timeout stays one.

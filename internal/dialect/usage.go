@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
+	"github.com/scproxy/scproxy/internal/price"
 )
 
 // Usage is a response's usage object as JSON text, or empty if it had none.
@@ -13,23 +14,7 @@ import (
 type Usage string
 
 // Tokens is a count of tokens.
-type Tokens struct {
-	Input, Output int64
-	// These are separate parts of Input: read from the prompt cache, written to
-	// it for the default time, and written to it for longer.
-	CachedInput, CacheWrite, CacheWriteLong int64
-}
-
-// Total returns input and output together.
-func (t Tokens) Total() int64 { return t.Input + t.Output }
-
-// Plus returns the sum of two counts.
-func (t Tokens) Plus(other Tokens) Tokens {
-	return Tokens{
-		t.Input + other.Input, t.Output + other.Output,
-		t.CachedInput + other.CachedInput, t.CacheWrite + other.CacheWrite, t.CacheWriteLong + other.CacheWriteLong,
-	}
-}
+type Tokens = price.Tokens
 
 // Used is what one call used, with what its response says of the price.
 type Used struct {

@@ -109,12 +109,9 @@ func (v *voteRun) review(d *decision, result *verdict.Verdict) {
 		Outcome: string(result.Outcome), Agreement: result.Agreement, Shadow: v.plan.Shadow, Overruled: overruled,
 	}
 	for _, b := range d.ballots() {
-		ballot := observe.ReviewBallot{Reason: b.Reason, Text: b.Text}
+		ballot := observe.ReviewBallot{Reason: b.Reason, Text: b.Text, ToolCalls: b.ToolCalls}
 		if b.Answer != nil {
 			ballot.Answer = *b.Answer
-		}
-		for _, c := range b.ToolCalls {
-			ballot.ToolCalls = append(ballot.ToolCalls, observe.ReviewToolCall(c))
 		}
 		review.Ballots = append(review.Ballots, ballot)
 	}

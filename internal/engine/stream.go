@@ -11,6 +11,7 @@ import (
 
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/exchange"
+	"github.com/scproxy/scproxy/internal/observe"
 )
 
 // deliverStream holds a streamed vote. The response begins before the vote ends
@@ -120,7 +121,7 @@ func (s *earlyStream) ending(r response) io.Reader {
 
 // finish records the status that the response would have had.
 func (s *earlyStream) finish() {
-	s.finished.Do(func() { s.exchange.Finish(cmp.Or(s.final.status, exchange.StatusClientLeft)) })
+	s.finished.Do(func() { s.exchange.Finish(cmp.Or(s.final.status, observe.StatusClientLeft)) })
 }
 
 func (s *earlyStream) Close() error {

@@ -15,9 +15,6 @@ import (
 	"github.com/scproxy/scproxy/internal/payload"
 )
 
-// StatusClientLeft is what nginx logs for a client that hung up.
-const StatusClientLeft = 499
-
 // An Exchange is one request. It owns its Request, and ends with one log record.
 type Exchange struct {
 	Request *http.Request

@@ -44,7 +44,7 @@ func (p Pricing) Cost(u dialect.Used) (int64, bool) {
 	// The response names the model that was billed, but a rule may know only the name that was asked for.
 	for _, model := range [...]string{cmp.Or(u.Model, p.model), p.model} {
 		if listed, ok := p.book.Lookup(model, u.ServiceTier); ok {
-			return int64(listed.Cost(price.Tokens(u.Tokens))), true
+			return int64(listed.Cost(u.Tokens)), true
 		}
 	}
 	return 0, false

@@ -43,33 +43,14 @@ func newHistory() *history {
 	}}
 }
 
-func (h *history) addRequest(r *Record) {
+// add takes in a request, or a shadow vote, which is none.
+func (h *history) add(r *Record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.addLocked(r)
 	s := &h.totals
-	s.Requests++
-	if !r.isError() {
-		return
+	if !r.Vote.Shadow {
+		s.addRequest(r)
 	}
-	// The list is bounded, since a status has three digits and the codes are the proxy's own.
-	i := slices.IndexFunc(s.Errors, func(c ErrorCount) bool { return c.Status == r.Status && c.Code == r.Code })
-	if i < 0 {
-		i, s.Errors = len(s.Errors), append(s.Errors, ErrorCount{Status: r.Status, Code: r.Code})
-	}
-	s.Errors[i].Count++
-	s.Errors[i].Last = time.Now()
-}
-
-func (h *history) addShadow(r *Record) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.addLocked(r)
-}
-
-// addLocked adds r's cost, and its vote if it has one.
-func (h *history) addLocked(r *Record) {
-	s := &h.totals
 	h.nanodollars += max(r.Cost, 0)
 	if r.Priced {
 		s.Cost.Priced++

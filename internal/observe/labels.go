@@ -30,7 +30,7 @@ func labelIndex(set []string, value string) int {
 
 func statusLabel(status int) string {
 	switch {
-	case status == http.StatusTooManyRequests, status == statusClientLeft:
+	case status == http.StatusTooManyRequests, status == StatusClientLeft:
 		return strconv.Itoa(status)
 	case status < 100 || status > 599:
 		return other

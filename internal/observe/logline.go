@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/scproxy/scproxy/internal/verdict"
 )
 
 // writeLog writes r's log line. It calls the handler directly because a
@@ -65,7 +67,7 @@ func (f fields) vote(r *Record) fields {
 	if r.decided() {
 		f = append(f, slog.Bool("tie", v.Tie), slog.Bool("overruled", v.Overruled))
 	}
-	return f.text("votes", JoinVotes(v.Votes)).
+	return f.text("votes", verdict.JoinVotes(v.Votes)).
 		count("disputed", int64(v.Disputed)).
 		count("asked", int64(v.Asked)).
 		count("used", int64(v.Used)).
@@ -101,13 +103,4 @@ func describe(err error) string {
 		text = strings.ReplaceAll(text, " "+strconv.Quote(u.URL), "")
 	}
 	return truncate(text, maxText)
-}
-
-// JoinVotes writes counts for the log, the status page and the verdict's header: "3,1".
-func JoinVotes(votes []int) string {
-	texts := make([]string, len(votes))
-	for i, n := range votes {
-		texts[i] = strconv.Itoa(n)
-	}
-	return strings.Join(texts, ",")
 }

@@ -37,7 +37,7 @@ func New(logger *slog.Logger) *Observer {
 // Record logs and counts one request. It does not keep r or anything r points to.
 func (o *Observer) Record(r *Record) {
 	o.metrics.countRequest(r)
-	o.history.addRequest(r)
+	o.history.add(r)
 	writeLog(o.log, "request", r)
 }
 
@@ -51,7 +51,7 @@ func (o *Observer) RecordShadow(r *Record) {
 	shadow := *r
 	shadow.Vote.Shadow = true
 	o.metrics.countShadow(&shadow)
-	o.history.addShadow(&shadow)
+	o.history.add(&shadow)
 	writeLog(o.log, "shadow vote", &shadow)
 }
 

@@ -67,7 +67,8 @@ const (
 	abandoned = "abandoned" // the client left before the verdict
 )
 
-const statusClientLeft = 499
+// StatusClientLeft is what nginx logs for a client that hung up.
+const StatusClientLeft = 499
 
 // outcome says how r's vote ended, or is "" if there was none. A vote whose
 // samples all got errors tells its client "no-answer", but here it is "failed",
@@ -78,7 +79,7 @@ func (r *Record) outcome() string {
 		return ""
 	case v.Outcome == skipped, v.Outcome == dropped:
 		return v.Outcome
-	case v.Outcome == "" && r.Status == statusClientLeft:
+	case v.Outcome == "" && r.Status == StatusClientLeft:
 		return abandoned
 	case v.Outcome == "", r.isError() && r.Code != "vote_uncertain": // that error carries a verdict
 		return failed
@@ -90,7 +91,7 @@ func (r *Record) outcomeIndex() int { return labelIndex(outcomes[:], r.outcome()
 
 // isError reports whether the client got an error, the upstream's or the proxy's.
 func (r *Record) isError() bool {
-	return r.Status >= http.StatusBadRequest && r.Status != statusClientLeft
+	return r.Status >= http.StatusBadRequest && r.Status != StatusClientLeft
 }
 
 // voted reports whether a vote began, however it ended.

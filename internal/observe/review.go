@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/scproxy/scproxy/internal/verdict"
 )
 
 // ReviewVersion is the version of the review log's format. Adding a field does not raise it.
@@ -40,16 +42,10 @@ type Review struct {
 
 // ReviewBallot is one sample's reply, with its answer or the reason it has none.
 type ReviewBallot struct {
-	Answer    string           `json:"answer,omitempty"`
-	Reason    string           `json:"reason,omitempty"`
-	Text      string           `json:"text,omitempty"`
-	ToolCalls []ReviewToolCall `json:"tool_calls,omitempty"`
-}
-
-// ReviewToolCall is a call that a sample asked for.
-type ReviewToolCall struct {
-	Name      string `json:"name"`
-	Arguments string `json:"arguments"`
+	Answer    string             `json:"answer,omitempty"`
+	Reason    string             `json:"reason,omitempty"`
+	Text      string             `json:"text,omitempty"`
+	ToolCalls []verdict.ToolCall `json:"tool_calls,omitempty"`
 }
 
 // line encodes r as one line of valid UTF-8. It does not change what r points to.
@@ -87,7 +83,7 @@ var unicodeLineBreaks = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u202
 func (b ReviewBallot) truncated() ReviewBallot {
 	short := ReviewBallot{Answer: truncate(b.Answer, maxExcerpt), Reason: truncate(b.Reason, maxText), Text: truncate(b.Text, maxExcerpt)}
 	for _, call := range b.ToolCalls {
-		short.ToolCalls = append(short.ToolCalls, ReviewToolCall{truncate(call.Name, maxName), truncate(call.Arguments, maxExcerpt)})
+		short.ToolCalls = append(short.ToolCalls, verdict.ToolCall{Name: truncate(call.Name, maxName), Arguments: truncate(call.Arguments, maxExcerpt)})
 	}
 	return short
 }

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/scproxy/scproxy/internal/observe"
+	"github.com/scproxy/scproxy/internal/verdict"
 )
 
 func review() observe.Review {
@@ -164,7 +165,7 @@ func TestCredentialsInABodyAreRemovedAndNamed(t *testing.T) {
 
 func TestBallotsKeepTheirToolCalls(t *testing.T) {
 	r, long := review(), strings.Repeat("x", 1<<20)
-	r.Shadow, r.Ballots = true, []observe.ReviewBallot{{ToolCalls: []observe.ReviewToolCall{{Name: "refund", Arguments: `{"id":7}`}, {Name: "note", Arguments: long}}}}
+	r.Shadow, r.Ballots = true, []observe.ReviewBallot{{ToolCalls: []verdict.ToolCall{{Name: "refund", Arguments: `{"id":7}`}, {Name: "note", Arguments: long}}}}
 	line := written(t, r)
 	if got := gjson.Get(line, "[shadow,ballots.0.tool_calls.0]").Raw; got != `[true,{"name":"refund","arguments":"{\"id\":7}"}]` {
 		t.Errorf("got %s", got)

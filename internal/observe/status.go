@@ -1,6 +1,11 @@
 package observe
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/scproxy/scproxy/internal/verdict"
+)
 
 // Status is what the status page shows. Its totals run from Started.
 type Status struct {
@@ -18,6 +23,19 @@ type Status struct {
 
 	// The latest verdicts of each list in verdictLists, newest first.
 	Verdicts map[string][]*Verdict `json:"verdicts"`
+}
+
+func (s *Status) addRequest(r *Record) {
+	if s.Requests++; !r.isError() {
+		return
+	}
+	// The list is bounded, since a status has three digits and the codes are the proxy's own.
+	i := slices.IndexFunc(s.Errors, func(c ErrorCount) bool { return c.Status == r.Status && c.Code == r.Code })
+	if i < 0 {
+		i, s.Errors = len(s.Errors), append(s.Errors, ErrorCount{Status: r.Status, Code: r.Code})
+	}
+	s.Errors[i].Count++
+	s.Errors[i].Last = time.Now()
 }
 
 // Cost is what all calls have cost, voted or not.
@@ -59,17 +77,17 @@ type Verdict struct {
 
 func newVerdict(r *Record) Verdict {
 	v := &r.Vote
-	verdict := Verdict{
+	shown := Verdict{
 		Time: time.Now(), ID: v.ID, Tenant: r.Tenant, Caller: r.Caller, Model: truncatedCopy(r.Model),
 		Mode: v.Mode, Outcome: r.outcome(), Shadow: v.Shadow, Overruled: r.overruled(),
-		Votes: JoinVotes(v.Votes), Disputed: v.Disputed, Asked: v.Asked, Used: v.Used,
+		Votes: verdict.JoinVotes(v.Votes), Disputed: v.Disputed, Asked: v.Asked, Used: v.Used,
 		Status: r.Status, Code: r.Code, Seconds: r.Duration.Seconds(),
 	}
 	if r.counted() {
-		verdict.Agreement = new(v.Agreement)
+		shown.Agreement = new(v.Agreement)
 	}
 	if r.Priced {
-		verdict.Dollars = new(dollars(r.Cost))
+		shown.Dollars = new(dollars(r.Cost))
 	}
-	return verdict
+	return shown
 }

@@ -37,6 +37,17 @@ type Tokens struct {
 	CachedInput, CacheWrite, CacheWriteLong int64
 }
 
+// Total returns input and output together.
+func (t Tokens) Total() int64 { return t.Input + t.Output }
+
+// Plus returns the sum of two counts.
+func (t Tokens) Plus(other Tokens) Tokens {
+	return Tokens{
+		t.Input + other.Input, t.Output + other.Output,
+		t.CachedInput + other.CachedInput, t.CacheWrite + other.CacheWrite, t.CacheWriteLong + other.CacheWriteLong,
+	}
+}
+
 // tokenKind is a class of tokens with its own rate.
 type tokenKind int
 

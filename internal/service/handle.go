@@ -10,6 +10,7 @@ import (
 	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/engine"
 	"github.com/scproxy/scproxy/internal/exchange"
+	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/internal/passthrough"
 	"github.com/scproxy/scproxy/internal/payload"
 	"github.com/scproxy/scproxy/internal/plan"
@@ -37,7 +38,7 @@ func (s *Service) Handle(req *http.Request, origin exchange.Origin) (*http.Respo
 	switch {
 	case req.Context().Err() != nil:
 		err = req.Context().Err()
-		x.Finish(exchange.StatusClientLeft)
+		x.Finish(observe.StatusClientLeft)
 	case byTransport:
 		err = failed.Err
 		x.Finish(x.Explain(err).Status)

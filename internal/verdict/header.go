@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/scproxy/scproxy/internal/observe"
 	"github.com/scproxy/scproxy/vote"
 )
 
@@ -70,7 +69,7 @@ func (v *Verdict) WriteHeaders(h http.Header) {
 		set(Header+"-Agreement", optional(&v.Agreement))
 		set(Header+"-Tie", strconv.FormatBool(v.Tie))
 		set(Header+"-Samples", strconv.Itoa(v.Samples))
-		set(Header+"-Votes", observe.JoinVotes(v.Votes))
+		set(Header+"-Votes", JoinVotes(v.Votes))
 		set(Header+"-Failed", strconv.Itoa(v.Failed))
 		set(Header+"-Stopped", string(v.Stopped))
 		set(Header+"-Answer", escapeAnswer(v.Answer))
@@ -83,6 +82,15 @@ func (v *Verdict) WriteHeaders(h http.Header) {
 		set(Header+"-Cancelled", strconv.Itoa(v.Cancelled))
 	}
 	expose(h, names)
+}
+
+// JoinVotes writes counts for the log, the status page and the verdict's header: "3,1".
+func JoinVotes(votes []int) string {
+	texts := make([]string, len(votes))
+	for i, n := range votes {
+		texts[i] = strconv.Itoa(n)
+	}
+	return strings.Join(texts, ",")
 }
 
 func optional[T int | int64 | float64](number *T) string {

@@ -7,7 +7,7 @@ type choice struct {
 	sample int
 	// answer is the votes for the sample's answer. It is zero if there is none.
 	answer count
-	// byFields is set when fields ruled out an answer that led the count.
+	// byFields is set when fields or qualifiers ruled out an answer that led the count.
 	byFields bool
 }
 

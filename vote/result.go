@@ -10,7 +10,7 @@ const (
 	Unanimous Outcome = "unanimous" // every sample that ended
 	Majority  Outcome = "majority"  // over half of them
 	Plurality Outcome = "plurality" // more than any other answer
-	Closest   Outcome = "closest"   // whole answers were tied or favoured another, and fields chose
+	Closest   Outcome = "closest"   // whole answers were tied or favoured another, and fields or qualifiers chose
 	Tie       Outcome = "tie"
 	NoAnswer  Outcome = "no-answer" // replies without an answer won, or every sample failed
 )

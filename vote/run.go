@@ -4,9 +4,9 @@ import "context"
 
 // A Sampler draws the samples of one vote.
 type Sampler interface {
-	// Draw starts count samples, numbered from first, without waiting for them.
-	// Each must then be reported exactly once, promptly after ctx ends if not
-	// before. If Draw cannot start them all, it starts none and says why.
+	// Draw starts count samples, numbered from first. Each must then be reported
+	// exactly once, promptly after ctx ends if not before. In modes Fast and Cheap,
+	// Draw must not wait for them. If it cannot start them all, it starts none and says why.
 	Draw(ctx context.Context, first, count int, report Report) Stop
 }
 

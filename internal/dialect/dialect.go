@@ -48,7 +48,7 @@ type Dialect interface {
 	// KeepAlive returns what to send on a stream that has nothing to say yet.
 	KeepAlive() string
 	// ErrorEvent wraps an error body as the last event of a stream.
-	ErrorEvent(body jsonedit.Object) string
+	ErrorEvent(body jsonedit.Value) string
 
 	Describe(body jsonedit.Object) Traits
 	HasTools(body jsonedit.Object) bool

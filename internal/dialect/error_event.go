@@ -13,29 +13,28 @@ import (
 // verdict unless that is empty. Its data has a top-level error object, the one
 // form that every SDK raises.
 func (r *Request) ErrorEvent(status int, body, verdict string) string {
-	o, err := jsonedit.Parse(jsonedit.OneLine(body))
-	if err != nil || !o.Get("error").IsObject() || !IsError(o.Get("error")) {
+	data := jsonedit.OneLine(body)
+	if o, err := jsonedit.Parse(data); err != nil || !o.Get("error").IsObject() || !IsError(o.Get("error")) {
 		p, inReply := errors.AsType[*Problem](r.Read(body).Err)
 		if !inReply {
 			p = ReadProblem(body)
 		}
 		message := cmp.Or(p.Message, fmt.Sprintf("The upstream answered with status %d and no usable response.", status))
-		o = jsonedit.Index(jsonedit.Value(r.Dialect.ErrorBody(http.StatusBadGateway, p.Code, message)))
-		o = o.With(o.Within("error", p.typeAndParam()...))
+		data = r.Dialect.ErrorBody(http.StatusBadGateway, p.Code, message)
+		if p.Type != "" {
+			data = setInError(data, "type", jsonedit.Quote(p.Type))
+		}
+		if p.Param != "" {
+			data = setInError(data, "param", jsonedit.Quote(p.Param))
+		}
 	}
-	return r.Dialect.ErrorEvent(jsonedit.Index(jsonedit.Value(WithVerdict(o.String(), verdict))))
+	return r.Dialect.ErrorEvent(jsonedit.Value(WithVerdict(data, verdict)))
 }
 
-// typeAndParam returns the changes that give an error object the problem's type and
-// parameter, where it has them.
-func (p *Problem) typeAndParam() (changes []jsonedit.Change) {
-	if p.Type != "" {
-		changes = append(changes, jsonedit.Set("type", jsonedit.Quote(p.Type)))
-	}
-	if p.Param != "" {
-		changes = append(changes, jsonedit.Set("param", jsonedit.Quote(p.Param)))
-	}
-	return changes
+// setInError sets a member of an error body's error object.
+func setInError(body, name, json string) string {
+	whole := jsonedit.Index(jsonedit.Value(body))
+	return whole.Edit(whole.Within("error", jsonedit.Set(name, json))).String()
 }
 
 // WithVerdict adds a verdict to an error body, unless the verdict is empty.
@@ -43,7 +42,7 @@ func WithVerdict(body, verdict string) string {
 	if verdict == "" {
 		return body
 	}
-	return jsonedit.Index(jsonedit.Value(body)).Edit(jsonedit.Set(VerdictKey, verdict)).String()
+	return jsonedit.Value(body).Edit(jsonedit.Set(VerdictKey, verdict)).String()
 }
 
 // A FallbackError refuses a feature that the provider's SDKs can do without.
@@ -54,6 +53,5 @@ func (e *FallbackError) Error() string { return e.Reason }
 
 // AddTo puts the code where the SDKs look for it in an error body.
 func (e *FallbackError) AddTo(body string) string {
-	whole := jsonedit.Index(jsonedit.Value(body))
-	return whole.Edit(whole.Within("error", jsonedit.Set("details", `{"error_code":`+jsonedit.Quote(e.ErrorCode)+"}"))).String()
+	return setInError(body, "details", `{"error_code":`+jsonedit.Quote(e.ErrorCode)+"}")
 }

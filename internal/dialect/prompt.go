@@ -45,9 +45,7 @@ func (b *PromptBuilder) Message(role string, content jsonedit.Value) {
 	if role == "user" {
 		b.question = content
 	} else if Instructs(role) {
-		if text := TextOf(content); text != "" {
-			b.system = append(b.system, text)
-		}
+		b.system = append(b.system, TextOf(content))
 	}
 }
 
@@ -78,7 +76,7 @@ func (b *PromptBuilder) Prompt() Prompt {
 			break
 		}
 	}
-	return Prompt{strings.Join(b.system, "\n\n"), TextOf(b.question), tools}
+	return Prompt{JoinParagraphs(b.system...), TextOf(b.question), tools}
 }
 
 func shorten(text string) string {
@@ -107,7 +105,7 @@ func ExtendContent(content jsonedit.Value, partType, paragraph string) Body {
 	case content.IsString():
 		return jsonedit.Extend(content, paragraph)
 	case content.HasElements():
-		return jsonedit.Append(content, `{"type":"`, partType, `","text":`, jsonedit.Quote("\n\n"+paragraph), "}")
+		return Body{string(content[:len(content)-1]), `,{"type":"`, partType, `","text":`, jsonedit.Quote("\n\n" + paragraph), "}]"}
 	}
 	return nil
 }
@@ -115,7 +113,7 @@ func ExtendContent(content jsonedit.Value, partType, paragraph string) Body {
 // ExtendMember is like [ExtendContent] for one member of an object, and returns the whole object.
 func ExtendMember(object jsonedit.Value, name, partType, paragraph string) Body {
 	if content := ExtendContent(object.Get(name), partType, paragraph); content != nil {
-		return jsonedit.Index(object).Edit(jsonedit.Change{Name: name, Value: content})
+		return object.Edit(jsonedit.Change{Name: name, Value: content})
 	}
 	return nil
 }
@@ -123,4 +121,20 @@ func ExtendMember(object jsonedit.Value, name, partType, paragraph string) Body 
 // JoinParagraphs joins the texts that are not empty with blank lines. It may change its argument.
 func JoinParagraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+// Inherit returns the changes that give a judge's request the named parameters of
+// the original, and its privacy settings: where it may run, what may be kept of
+// it, and whose it is.
+func Inherit(original jsonedit.Object, names ...string) (changes []jsonedit.Change) {
+	privacy := []string{"provider", "inference_geo", "prompt_cache_retention", "cache_salt", "safety_identifier", "user"}
+	for _, name := range slices.Concat(names, privacy) {
+		if original.Has(name) {
+			changes = append(changes, jsonedit.Set(name, string(original.Get(name))))
+		}
+	}
+	if original.Get("store") == "false" {
+		changes = append(changes, jsonedit.Set("store", "false"))
+	}
+	return changes
 }

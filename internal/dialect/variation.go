@@ -105,23 +105,3 @@ func (r *Request) Prewarm(v Variation) (Variation, bool) {
 	v.prewarm, v.Hint, v.N = true, "", 0
 	return v, r.Dialect.Prewarm(r.body, cmp.Or(v.Model, r.Model)) != nil
 }
-
-// Inherit returns the changes that copy the named parameters, where body has them.
-func Inherit(body jsonedit.Object, names ...string) (changes []jsonedit.Change) {
-	for _, name := range names {
-		if body.Has(name) {
-			changes = append(changes, jsonedit.Set(name, string(body.Get(name))))
-		}
-	}
-	return changes
-}
-
-// Privacy returns the changes that copy a request's privacy settings: where it
-// may run, what may be kept of it, and whose it is.
-func Privacy(body jsonedit.Object) []jsonedit.Change {
-	changes := Inherit(body, "provider", "inference_geo", "prompt_cache_retention", "cache_salt", "safety_identifier", "user")
-	if body.Get("store") == "false" {
-		changes = append(changes, jsonedit.Set("store", "false"))
-	}
-	return changes
-}

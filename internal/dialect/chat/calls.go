@@ -41,13 +41,13 @@ func (t *toolCalls) read(calls jsonedit.Value, streamed bool) (size int) {
 		if len(t.list) > dialect.MaxCalls {
 			break
 		}
-		index, function := call.Get("index"), call.Get("function")
+		index, id, function := call.Get3("index", "id", "function")
 		custom := !function.IsObject() && call.Get("custom").IsObject()
 		if custom {
 			function = call.Get("custom")
 		}
 		f := readFunction(function)
-		f.callKey, f.custom = callKey{indexOr(index, position), strings.Clone(call.Get("id").Text())}, custom
+		f.callKey, f.custom = callKey{indexOr(index, position), strings.Clone(id.Text())}, custom
 		// Gemini streams whole calls, with neither index nor id.
 		f.whole = !streamed || index.IsNull() && f.id == "" && f.name != "" && jsonedit.Value(f.arguments).IsObject()
 		size += t.add(f)
@@ -65,10 +65,8 @@ func (t *toolCalls) readLegacy(function jsonedit.Value) (size int) {
 }
 
 func readFunction(function jsonedit.Value) fragment {
-	return fragment{
-		name:      function.Get("name").Text(),
-		arguments: cmp.Or(function.Get("arguments").TextOrJSON(), function.Get("input").Text()),
-	}
+	name, arguments, input := function.Get3("name", "arguments", "input")
+	return fragment{name: name.Text(), arguments: cmp.Or(arguments.TextOrJSON(), input.Text())}
 }
 
 func (t *toolCalls) add(f fragment) (size int) {

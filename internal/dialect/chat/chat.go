@@ -105,7 +105,7 @@ func (Dialect) Ask(body jsonedit.Object, p dialect.Prompt) dialect.Body {
 }
 
 // ErrorEvent implements [dialect.Dialect].
-func (Dialect) ErrorEvent(body jsonedit.Object) string { return "data: " + body.String() + "\n\n" }
+func (Dialect) ErrorEvent(body jsonedit.Value) string { return "data: " + string(body) + "\n\n" }
 
 // NewDecoder implements [dialect.Dialect].
 func (Dialect) NewDecoder(r *dialect.Request, reply *dialect.Reply) dialect.Decoder {

@@ -80,7 +80,7 @@ func (d *decoder) readChunk(chunk jsonedit.Object) {
 
 // readChoice reports whether v is a choice, and within the limits.
 func (d *decoder) readChoice(position int, v jsonedit.Value) bool {
-	members := jsonedit.ObjectOrEmpty(v)
+	members := jsonedit.Index(v)
 	d.reply.SetUsage(members.Get("usage"))
 	if dialect.IsError(members.Get("error")) {
 		d.reply.Fail(dialect.ReadProblem(string(v)))

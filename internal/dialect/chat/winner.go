@@ -56,7 +56,7 @@ func (d *decoder) onlyChoice(completion jsonedit.Object, winner int) (_ jsonedit
 		if found {
 			choices = append(choices, ",")
 		}
-		choices, found = append(choices, jsonedit.Index(choice).Edit(jsonedit.Set("index", "0"))...), true
+		choices, found = append(choices, choice.Edit(jsonedit.Set("index", "0"))...), true
 	}
 	return jsonedit.Change{Name: "choices", Value: append(choices, "]")}, found
 }

@@ -86,8 +86,11 @@ func tooDeep(source string) bool {
 	return false
 }
 
-// Index indexes an object that is known to be valid.
+// Index indexes a value that is known to be valid. Any but an object reads as {}.
 func Index(source Value) (o Object) {
+	if !Value(TrimStart(string(source))).IsObject() {
+		source = "{}"
+	}
 	o.index(string(source))
 	return o
 }
@@ -146,7 +149,7 @@ func Remove(name string) Change { return Change{Name: name} }
 // Within returns the change that edits a member's own members. A member that is
 // not an object becomes one.
 func (o Object) Within(name string, changes ...Change) Change {
-	return Change{name, ObjectOrEmpty(o.Get(name)).Edit(changes...)}
+	return Change{name, o.Get(name).Edit(changes...)}
 }
 
 // Edit returns the object with the changes made and every other byte as it was.
@@ -188,7 +191,3 @@ func (o Object) Edit(changes ...Change) Body {
 func indexChange(changes []Change, name string) int {
 	return slices.IndexFunc(changes, func(c Change) bool { return c.Name == name })
 }
-
-// With returns a copy of the object with the changes made. Unlike [Object.Edit]
-// it copies the text, so it is for small objects.
-func (o Object) With(changes ...Change) Object { return Index(Value(o.Edit(changes...).String())) }

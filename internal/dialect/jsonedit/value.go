@@ -108,6 +108,24 @@ func (v Value) Get(name string) (found Value) {
 	return found
 }
 
+// Get3 is like three calls of [Value.Get], but scans the object only once.
+func (v Value) Get3(name1, name2, name3 string) (v1, v2, v3 Value) {
+	for key, member := range v.Members() {
+		switch key {
+		case name1:
+			v1 = member
+		case name2:
+			v2 = member
+		case name3:
+			v3 = member
+		}
+	}
+	return v1, v2, v3
+}
+
+// Edit is like [Object.Edit], for an object that need not be read as well.
+func (v Value) Edit(changes ...Change) Body { return Index(v).Edit(changes...) }
+
 // First returns an array's first element.
 func (v Value) First() Value {
 	for _, element := range v.Elements() {
@@ -154,15 +172,6 @@ func Extend(text Value, paragraph string) Body {
 	return Body{string(text[:len(text)-1]), `\n\n`, Quote(paragraph)[1:]}
 }
 
-// Append returns an array with elements added at its end.
-func Append(array Value, elements ...string) Body {
-	body := Body{string(array[:len(array)-1])}
-	if array.HasElements() {
-		body = append(body, ",")
-	}
-	return append(append(body, elements...), "]")
-}
-
 // Split returns an array's elements.
 func Split(array Value) (elements []Value) {
 	for _, element := range array.Elements() {
@@ -186,20 +195,4 @@ func ReplaceElements(array Value, replacements map[int]Body) Body {
 // OneLine removes the line breaks from JSON, which has them only between tokens.
 func OneLine(json string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(json, "\n", " "), "\r", " ")
-}
-
-// QuoteOrNull is like [Quote], but returns null for empty text.
-func QuoteOrNull(text string) string {
-	if text == "" {
-		return "null"
-	}
-	return Quote(text)
-}
-
-// ObjectOrEmpty indexes v if it is an object, and otherwise returns {}.
-func ObjectOrEmpty(v Value) Object {
-	if !v.IsObject() {
-		v = "{}"
-	}
-	return Index(v)
 }

@@ -54,7 +54,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	switch cmp.Or(d.event.Get("type").Text(), e.Name) {
 	case "message_start":
 		d.reply.Generated = true
-		d.readMessage(jsonedit.ObjectOrEmpty(d.event.Get("message")))
+		d.readMessage(jsonedit.Index(d.event.Get("message")))
 	case "content_block_start":
 		d.startBlock(d.event.Get("index").Count(), d.event.Get("content_block"))
 	case "content_block_delta":
@@ -95,7 +95,7 @@ func (d *decoder) updateUsage(totals jsonedit.Value) {
 		}
 	}
 	if changes != nil {
-		d.reply.Usage = dialect.Usage(jsonedit.ObjectOrEmpty(jsonedit.Value(d.reply.Usage)).Edit(changes...).String())
+		d.reply.Usage = dialect.Usage(jsonedit.Value(d.reply.Usage).Edit(changes...).String())
 	}
 }
 
@@ -194,6 +194,6 @@ func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Bo
 		if e.Start != d.lastDelta {
 			return nil, true
 		}
-		return jsonedit.Index(jsonedit.Value(e.Data)).Edit(w.Changes()...), true
+		return jsonedit.Value(e.Data).Edit(w.Changes()...), true
 	}
 }

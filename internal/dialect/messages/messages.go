@@ -3,7 +3,6 @@ package messages
 
 import (
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +39,7 @@ func (Dialect) Guarded() []string { return guarded }
 func (Dialect) KeepAlive() string { return "event: ping\ndata: {\"type\":\"ping\"}\n\n" }
 
 // ErrorEvent implements [dialect.Dialect].
-func (Dialect) ErrorEvent(body jsonedit.Object) string {
+func (Dialect) ErrorEvent(body jsonedit.Value) string {
 	return "event: error\ndata: " + body.Edit(jsonedit.Set("type", `"error"`)).String() + "\n\n"
 }
 
@@ -97,11 +96,11 @@ func (Dialect) Prompt(body jsonedit.Object) dialect.Prompt {
 
 // Ask implements [dialect.Dialect].
 func (Dialect) Ask(body jsonedit.Object, p dialect.Prompt) dialect.Body {
-	return jsonedit.Index("{}").Edit(slices.Concat(dialect.Inherit(body, "model", "stream", "metadata"), dialect.Privacy(body), []jsonedit.Change{
+	return jsonedit.Value("{}").Edit(append(dialect.Inherit(body, "model", "stream", "metadata"),
 		jsonedit.Set("max_tokens", strconv.Itoa(max(body.Get("max_tokens").Count(), judgeTokens))),
 		jsonedit.Set("system", jsonedit.Quote(p.System)),
-		{Name: "messages", Value: dialect.Body{`[{"role":"user","content":`, jsonedit.Quote(p.Question), "}]"}},
-	})...)
+		jsonedit.Change{Name: "messages", Value: dialect.Body{`[{"role":"user","content":`, jsonedit.Quote(p.Question), "}]"}},
+	)...)
 }
 
 // NewDecoder implements [dialect.Dialect].

@@ -58,7 +58,7 @@ func addHint(messages jsonedit.Value, hint string, control jsonedit.Value) diale
 		if content == nil {
 			return nil
 		}
-		edited := jsonedit.Index(message).Edit(jsonedit.Change{Name: "content", Value: content})
+		edited := message.Edit(jsonedit.Change{Name: "content", Value: content})
 		return jsonedit.ReplaceElements(messages, map[int]dialect.Body{i: edited})
 	}
 	return nil
@@ -79,7 +79,7 @@ func hintedContent(content jsonedit.Value, hint string, control jsonedit.Value) 
 	}
 	marked := dialect.Body{string(blocks[last])}
 	if blocks[last].Get(cacheControl).IsNull() {
-		marked = jsonedit.Index(blocks[last]).Edit(jsonedit.Set(cacheControl, string(control)))
+		marked = blocks[last].Edit(jsonedit.Set(cacheControl, string(control)))
 	}
 	return jsonedit.ReplaceElements(content, map[int]dialect.Body{last: append(marked, hintBlock...)})
 }

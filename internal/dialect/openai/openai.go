@@ -37,7 +37,11 @@ func (API) ErrorBody(status int, code, message string) string {
 	} else if status == http.StatusTooManyRequests {
 		kind = "rate_limit_error"
 	}
-	return `{"error":{"message":` + jsonedit.Quote(message) + `,"type":"` + kind + `","param":null,"code":` + jsonedit.QuoteOrNull(code) + "}}"
+	codeJSON := "null"
+	if code != "" {
+		codeJSON = jsonedit.Quote(code)
+	}
+	return `{"error":{"message":` + jsonedit.Quote(message) + `,"type":"` + kind + `","param":null,"code":` + codeJSON + "}}"
 }
 
 // Version implements [dialect.Dialect]. These APIs have no version header.
@@ -72,6 +76,5 @@ func Effort(body jsonedit.Object) string {
 // Ask completes the body of a judge's request with the model, the streaming and
 // the privacy settings of the original.
 func Ask(original jsonedit.Object, body string) dialect.Body {
-	changes := append(dialect.Inherit(original, "model", "stream", "stream_options"), dialect.Privacy(original)...)
-	return jsonedit.Index(jsonedit.Value(body)).Edit(changes...)
+	return jsonedit.Value(body).Edit(dialect.Inherit(original, "model", "stream", "stream_options")...)
 }

@@ -30,36 +30,25 @@ type identifiedCall struct {
 }
 
 func (o *output) read(item jsonedit.Value) {
-	var kind, callID, phase string
-	var content jsonedit.Value
-	for name, v := range item.Members() {
-		switch name {
-		case "type":
-			kind = v.Text()
-		case "call_id":
-			callID = v.Text()
-		case "phase":
-			phase = v.Text()
-		case "content":
-			content = v
-		}
-	}
-	switch {
+	typeName, phase, content := item.Get3("type", "phase", "content")
+	switch kind := typeName.Text(); {
 	case kind == "reasoning":
 		for _, parts := range []jsonedit.Value{item.Get("summary"), content} {
 			for _, part := range parts.Elements() {
 				o.reasoning = append(o.reasoning, part.Get("text").Text())
 			}
 		}
-	case kind == "message" && phase == "commentary":
+	case kind == "message" && phase.Text() == "commentary":
 		o.reasoning = append(o.reasoning, o.readContent(content))
 	case kind == "message":
 		o.text = append(o.text, o.readContent(content))
-	case isCallOutput(kind) && callID != "":
-		o.answered[callID] = true
+	case isCallOutput(kind):
+		if id := item.Get("call_id").Text(); id != "" {
+			o.answered[id] = true
+		}
 	default:
 		if call, ok := clientCall(kind, item); ok {
-			o.calls = append(o.calls, identifiedCall{call, callID})
+			o.calls = append(o.calls, identifiedCall{call, item.Get("call_id").Text()})
 		}
 	}
 }
@@ -73,21 +62,11 @@ func (o *output) readContent(content jsonedit.Value) string {
 	}
 	var pieces []string
 	for _, part := range content.Elements() {
-		var kind, refusal, text string
-		for name, v := range part.Members() {
-			switch name {
-			case "type":
-				kind = v.Text()
-			case "refusal":
-				refusal = v.Text()
-			case "text":
-				text = v.Text()
-			}
-		}
-		if kind == "refusal" {
+		kind, refusal, text := part.Get3("type", "refusal", "text")
+		if kind.Text() == "refusal" {
 			o.ending = dialect.Refused
 		}
-		pieces = append(pieces, cmp.Or(refusal, text))
+		pieces = append(pieces, cmp.Or(refusal.Text(), text.Text()))
 	}
 	return strings.Join(pieces, "")
 }
@@ -109,8 +88,9 @@ func clientCall(kind string, item jsonedit.Value) (extract.Call, bool) {
 	read := func(name string) string { return item.Get(name).TextOrJSON() }
 	switch kind {
 	case "function_call", "custom_tool_call", "mcp_approval_request":
-		name := read("name")
-		if scope := cmp.Or(read("namespace"), read("server_label")); scope != "" {
+		tool, namespace, server := item.Get3("name", "namespace", "server_label")
+		name := tool.TextOrJSON()
+		if scope := cmp.Or(namespace.TextOrJSON(), server.TextOrJSON()); scope != "" {
 			name = scope + "." + name
 		}
 		return extract.Call{Name: name, Arguments: cmp.Or(read("arguments"), read("input")), Custom: kind == "custom_tool_call"}, true

@@ -111,7 +111,7 @@ func (Dialect) Ask(body jsonedit.Object, p dialect.Prompt) dialect.Body {
 
 // ErrorEvent implements [dialect.Dialect]. Without a sequence number, the Vercel
 // AI SDK reports a malformed event rather than the error.
-func (Dialect) ErrorEvent(body jsonedit.Object) string {
+func (Dialect) ErrorEvent(body jsonedit.Value) string {
 	return "event: error\ndata: " + body.Edit(jsonedit.Set("type", `"error"`), jsonedit.Set("sequence_number", "0")).String() + "\n\n"
 }
 

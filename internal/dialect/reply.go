@@ -132,6 +132,33 @@ func (w Winner) Changes() []jsonedit.Change {
 	return []jsonedit.Change{jsonedit.Set("usage", string(w.Usage)), verdict}
 }
 
+// A FinalEvent is the event of a stream whose usage clients take as final. A
+// [Decoder] embeds it if a winner's usage and verdict are all that it has to edit.
+type FinalEvent struct {
+	FinalOffset int
+	UsageIn     string // the member that has the usage, unless that is the event's own data
+}
+
+// EditWhole implements [Decoder].
+func (*FinalEvent) EditWhole(_ jsonedit.Object, w Winner) []jsonedit.Change { return w.Changes() }
+
+// EditStream implements [Decoder].
+func (f *FinalEvent) EditStream(w Winner) (int, func(sse.Event) (Body, bool)) {
+	return f.FinalOffset, func(e sse.Event) (Body, bool) {
+		if e.Start != f.FinalOffset {
+			return nil, true
+		}
+		return f.edit(jsonedit.Index(jsonedit.Value(e.Data)), w), true
+	}
+}
+
+func (f *FinalEvent) edit(data jsonedit.Object, w Winner) Body {
+	if f.UsageIn == "" {
+		return data.Edit(w.Changes()...)
+	}
+	return data.Edit(data.Within(f.UsageIn, w.Changes()...))
+}
+
 // Response returns the reply as the answer to the caller's request. The reply
 // must have samples.
 func (r *Reply) Response(w Winner) Content {

@@ -109,5 +109,5 @@ func (Dialect) ErrorEvent(body jsonedit.Value) string { return "data: " + string
 
 // NewDecoder implements [dialect.Dialect].
 func (Dialect) NewDecoder(r *dialect.Request, reply *dialect.Reply) dialect.Decoder {
-	return &decoder{request: r, reply: reply, eventOffsets: eventOffsets{firstUsageOnly: none, lastUsage: none, lastEmpty: none}}
+	return &decoder{request: r, reply: reply, eventOffsets: eventOffsets{firstUsageOnly: none, lastUsage: none}}
 }

@@ -28,9 +28,10 @@ type decoder struct {
 	reports []dialect.Usage // from chunks without choices
 	eventOffsets
 
-	chunk   jsonedit.Object // reused for each event
-	at      int             // that event's offset
-	repeats repeats
+	chunk      jsonedit.Object // reused for each event
+	at         int             // that event's offset
+	repeats    []repeat        // by choice
+	nextRepeat int             // servers send the choices in turn, so this one is tried first
 }
 
 type choice struct {
@@ -181,5 +182,5 @@ func (d *decoder) Finish() {
 	if len(d.reports) > 1 && len(d.reports) == len(reply.Samples) {
 		reply.Usage = dialect.SumUsage(d.reports...) // llama.cpp reports each choice by itself
 	}
-	d.chunk, d.repeats = jsonedit.Object{}, repeats{}
+	d.chunk, d.repeats = jsonedit.Object{}, nil
 }

@@ -11,14 +11,8 @@ import (
 // maxRepeats is the most choices whose chunks are matched rather than parsed.
 const maxRepeats = 32
 
-// repeats recognises the chunks that only add one piece of text to a choice,
+// A repeat recognises the chunks that only add one piece of text to a choice,
 // which are nearly all of a stream.
-type repeats struct {
-	byChoice []repeat
-	next     int // servers send the choices in turn, so this one is tried first
-}
-
-// A repeat is such a chunk.
 type repeat struct {
 	pattern jsonedit.Pattern
 	choice  *choice
@@ -27,10 +21,9 @@ type repeat struct {
 
 // readRepeat reads a chunk that is like an earlier one, and reports whether e was such.
 func (d *decoder) readRepeat(e sse.Event) bool {
-	r := &d.repeats
-	for range r.byChoice {
-		like := &r.byChoice[r.next]
-		r.next = (r.next + 1) % len(r.byChoice)
+	for range d.repeats {
+		like := &d.repeats[d.nextRepeat]
+		d.nextRepeat = (d.nextRepeat + 1) % len(d.repeats)
 		if text, ok := like.pattern.Match(e.Data); ok && !empty(text) {
 			like.choice.lastChunk = e.Start
 			like.add(text.Text())
@@ -68,10 +61,10 @@ func (d *decoder) learnRepeat(chunk jsonedit.Object) {
 		return
 	}
 	like.pattern = jsonedit.NewPattern(chunk, keys[0], ignored)
-	for len(d.repeats.byChoice) <= at {
-		d.repeats.byChoice = append(d.repeats.byChoice, repeat{})
+	for len(d.repeats) <= at {
+		d.repeats = append(d.repeats, repeat{})
 	}
-	d.repeats.byChoice[at] = like
+	d.repeats[at] = like
 }
 
 // filled returns the names of an object's members that are not empty, except one.

@@ -1,30 +1,31 @@
 package chat
 
 import (
+	"math"
+
 	"github.com/scproxy/scproxy/internal/dialect"
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 	"github.com/scproxy/scproxy/internal/dialect/sse"
 )
 
-// none is the offset of an event that a stream does not have.
-const none = -1
-
 // eventOffsets has the offsets of the events that a winner's edits depend on.
 type eventOffsets struct {
-	firstUsageOnly int // the first chunk with usage and no choices
-	lastUsage      int
+	firstUsageOnly int  // the first chunk with usage and no choices, or none
+	lastUsage      int  // or none
 	usageHasChoice bool // that chunk has choices too
 	lastEmpty      int  // the last chunk with neither usage nor choices
 }
 
+// none is the offset of an event that a stream does not have. It is past them all.
+const none = math.MaxInt
+
 func (m *eventOffsets) note(chunk jsonedit.Object, offset int) {
-	hasChoices := chunk.Get("choices").HasElements()
+	hasUsage, hasChoices := chunk.Get("usage").IsObject(), chunk.Get("choices").HasElements()
 	switch {
-	case chunk.Get("usage").IsObject():
-		m.lastUsage, m.usageHasChoice = offset, hasChoices
-		if !hasChoices && m.firstUsageOnly == none {
-			m.firstUsageOnly = offset
-		}
+	case hasUsage && hasChoices:
+		m.lastUsage, m.usageHasChoice = offset, true
+	case hasUsage:
+		m.firstUsageOnly, m.lastUsage, m.usageHasChoice = min(m.firstUsageOnly, offset), offset, false
 	case !hasChoices && isChunk(chunk):
 		m.lastEmpty = offset
 	}
@@ -68,15 +69,10 @@ func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Bo
 	// A client that did not ask for usage gets a chunk without choices only if it would have anyway.
 	keepUsageChunk := !w.HideUsage && (!d.usageHasChoice || !d.request.HidesUsage)
 	verdictAt := max(d.choices[winner].lastChunk, d.lastEmpty)
-	if keepUsageChunk {
+	if keepUsageChunk && d.lastUsage != none {
 		verdictAt = max(verdictAt, d.lastUsage)
 	}
-	from := verdictAt
-	for _, offset := range []int{d.firstUsageOnly, d.lastUsage} {
-		if offset != none {
-			from = min(from, offset)
-		}
-	}
+	from := min(verdictAt, d.firstUsageOnly, d.lastUsage)
 	if several {
 		from = 0
 	}

@@ -23,8 +23,8 @@ type decoder struct {
 	stopReason      string
 	complete        bool
 
-	event     jsonedit.Object // reused for each event
-	lastDelta int             // the offset of the last message_delta
+	event              jsonedit.Object // reused for each event
+	dialect.FinalEvent                 // the last message_delta
 }
 
 type toolCall struct {
@@ -62,7 +62,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 	case "message_delta":
 		d.stopReason = cmp.Or(strings.Clone(d.event.Get("delta").Get("stop_reason").Text()), d.stopReason)
 		d.updateUsage(d.event.Get("usage"))
-		d.lastDelta, d.complete = e.Start, true
+		d.FinalOffset, d.complete = e.Start, true
 	case "message_stop":
 		d.reply.Ended = true
 	}
@@ -182,18 +182,4 @@ func (d *decoder) Finish() {
 		sample.Calls = append(sample.Calls, extract.Call{Name: call.name, Arguments: cmp.Or(call.streamed.String(), call.input)})
 	}
 	reply.Samples = []dialect.Sample{sample}
-}
-
-func (d *decoder) EditWhole(_ jsonedit.Object, w dialect.Winner) []jsonedit.Change {
-	return w.Changes()
-}
-
-// EditStream changes only the last message_delta, whose usage clients take as final.
-func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Body, bool)) {
-	return d.lastDelta, func(e sse.Event) (dialect.Body, bool) {
-		if e.Start != d.lastDelta {
-			return nil, true
-		}
-		return jsonedit.Value(e.Data).Edit(w.Changes()...), true
-	}
 }

@@ -15,9 +15,9 @@ type decoder struct {
 	request *dialect.Request
 	reply   *dialect.Reply
 
-	hasStreamed bool // some items came in events of their own
-	lastEvent   int  // the offset of the event that has the final response
-	awaitsError bool
+	hasStreamed        bool // some items came in events of their own
+	awaitsError        bool
+	dialect.FinalEvent // the one that has the final response
 }
 
 func (d *decoder) ReadWhole(body jsonedit.Object) { d.readResponse(body, "completed") }
@@ -45,7 +45,7 @@ func (d *decoder) ReadEvent(e sse.Event) {
 		d.hasStreamed = true
 	case "completed", "incomplete", "failed":
 		if response := d.member(e, "response"); response != "" {
-			d.lastEvent = e.Start
+			d.FinalOffset = e.Start
 			d.readResponse(jsonedit.Index(response), kind)
 			d.reply.Ended = !d.awaitsError
 		}
@@ -124,7 +124,7 @@ func (d *decoder) readResponse(response jsonedit.Object, status string) {
 		out.read(item)
 	}
 	if !items.HasElements() && d.hasStreamed { // rare, so the items were not kept as they came
-		reply.Reread(d.lastEvent, func(e sse.Event) {
+		reply.Reread(d.FinalOffset, func(e sse.Event) {
 			if kindOf(e) == "output_item.done" {
 				out.read(d.member(e, "item"))
 			}
@@ -148,17 +148,3 @@ func (d *decoder) reachedLimit() bool {
 }
 
 func (d *decoder) Finish() {}
-
-func (d *decoder) EditWhole(_ jsonedit.Object, w dialect.Winner) []jsonedit.Change {
-	return w.Changes()
-}
-
-func (d *decoder) EditStream(w dialect.Winner) (int, func(sse.Event) (dialect.Body, bool)) {
-	return d.lastEvent, func(e sse.Event) (dialect.Body, bool) {
-		if e.Start != d.lastEvent {
-			return nil, true
-		}
-		data := jsonedit.Index(jsonedit.Value(e.Data))
-		return data.Edit(data.Within("response", w.Changes()...)), true
-	}
-}

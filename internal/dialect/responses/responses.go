@@ -117,5 +117,5 @@ func (Dialect) ErrorEvent(body jsonedit.Value) string {
 
 // NewDecoder implements [dialect.Dialect].
 func (Dialect) NewDecoder(r *dialect.Request, reply *dialect.Reply) dialect.Decoder {
-	return &decoder{request: r, reply: reply}
+	return &decoder{request: r, reply: reply, FinalEvent: dialect.FinalEvent{UsageIn: "response"}}
 }

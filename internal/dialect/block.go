@@ -13,15 +13,9 @@ import (
 // All streams share one encoder and one decoder, so that none holds their state.
 // Neither constructor fails with these options.
 var (
-	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(maxMerged),
-			zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-		return e
-	})
-	decoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
-		return d
-	})
+	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(maxMerged),
+		zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
+	decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
 )
 
 // columnPrefixes end where a value that changes in each of OpenAI's events begins:
@@ -105,11 +99,11 @@ func encode(plain []byte) []byte {
 	if len(plain) == 0 {
 		return nil
 	}
-	return bytes.Clone(encoder().EncodeAll(plain, make([]byte, 0, len(plain)/8)))
+	return bytes.Clone(encoder.EncodeAll(plain, make([]byte, 0, len(plain)/8)))
 }
 
 func decode(out, data []byte) []byte {
-	plain, err := decoder().DecodeAll(data, out)
+	plain, err := decoder.DecodeAll(data, out)
 	if err != nil {
 		panic("dialect: a block that this process compressed is corrupt: " + err.Error())
 	}
@@ -119,7 +113,7 @@ func decode(out, data []byte) []byte {
 // cutColumn takes the value after each prefix out of text, which need not be
 // JSON. It overwrites text with the rest.
 func cutColumn(text, prefix []byte) (rest, column []byte) {
-	var count counter
+	var next []byte
 	for rest = text[:0]; ; {
 		before, after, _ := bytes.Cut(text, prefix)
 		end := bytes.IndexAny(after, `",}`)
@@ -128,41 +122,40 @@ func cutColumn(text, prefix []byte) (rest, column []byte) {
 		}
 		rest = append(rest, text[:len(before)+len(prefix)]...)
 		value := after[:end]
-		if bytes.Equal(value, count.next) {
+		if bytes.Equal(value, next) {
 			column = append(column, nextNumber)
 		} else {
 			column = append(append(column, value...), endOfValue)
 		}
-		count.follow(value)
+		next = predict(next, value)
 		text = after[end:]
 	}
 }
 
 // pasteColumn undoes cutColumn, and appends the result to text.
 func pasteColumn(text, rest, prefix, column []byte) []byte {
-	var count counter
+	var next []byte
 	for len(column) > 0 {
 		start, end := bytes.Index(rest, prefix)+len(prefix), bytes.IndexAny(column, string(endOfValue)+string(nextNumber))
 		value := column[:end]
 		if column[end] == nextNumber {
-			value = count.next
+			value = next
 		}
 		text, rest, column = append(append(text, rest[:start]...), value...), rest[start:], column[end+1:]
-		count.follow(value)
+		next = predict(next, value)
 	}
 	return append(text, rest...)
 }
 
-// A counter predicts a column's next value.
-type counter struct{ next []byte }
-
-func (c *counter) follow(value []byte) {
+// predict returns the number after value. If that is no number, the last
+// prediction stands.
+func predict(last, value []byte) []byte {
 	n := int64(0)
 	for _, digit := range value {
 		if digit < '0' || digit > '9' {
-			return
+			return last
 		}
 		n = 10*n + int64(digit-'0') // an overflow only spoils the prediction
 	}
-	c.next = strconv.AppendInt(c.next[:0], n+1, 10)
+	return strconv.AppendInt(last[:0], n+1, 10)
 }

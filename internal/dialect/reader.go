@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -113,9 +114,7 @@ func (r *Reader) Progress() Progress {
 // Raw returns the bytes written so far, less any byte-order mark. Later writes
 // do not change the result.
 func (r *Reader) Raw() Content {
-	raw := r.reply.Raw()
-	raw.tail = Body{strings.Clone(raw.tail.String())}
-	return raw
+	return Content{slices.Clone(r.reply.body.blocks), Body{string(r.reply.body.tail)}}
 }
 
 // Finish returns the reply, however little of it has come. The reader must not

@@ -175,8 +175,8 @@ func (r *Reply) Response(w Winner) Content {
 	})
 }
 
-// Raw returns the body as it arrived.
-func (r *Reply) Raw() Content { return r.body.content() }
+// Raw returns the body as it arrived. A finished body no longer changes, so it is not copied.
+func (r *Reply) Raw() Content { return Content{r.body.blocks, Body{jsonedit.View(r.body.tail)}} }
 
 // Redact replaces a secret that a failed reply quotes, in its body and its error.
 func (r *Reply) Redact(secret, standIn string) {

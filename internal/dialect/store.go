@@ -113,11 +113,6 @@ func (s *store) claimUpTo(total int) error {
 	return nil
 }
 
-// content returns the body so far. Its tail is valid until the next append.
-func (s *store) content() Content {
-	return Content{slices.Clone(s.blocks), Body{jsonedit.View(s.tail)}}
-}
-
 // Content is an HTTP body, part of which may be held compressed.
 type Content struct {
 	blocks []block

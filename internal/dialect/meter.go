@@ -61,11 +61,13 @@ func (m *Meter) writeLine(part []byte) {
 // it returns an estimate of the output alone, and false. Output that follows
 // the last report, as in a stream that was cut, is estimated and added.
 func (m *Meter) Used() (Used, bool) {
-	reported, since := m.scanner.counts.tokens(), m.scanner.unreported()
-	if m.whole && reported.Total() == 0 && m.scanner.values <= 1 {
+	s := m.scanner
+	s.endValue() // in a copy, since more of the value may yet come
+	reported, since := s.counts.tokens(), s.since.tokens()
+	if m.whole && reported.Total() == 0 && s.values <= 1 {
 		since = int64(EstimateTokens(m.size))
 	}
-	used := Used{Tokens: reported.Plus(Tokens{Output: since}), Model: m.scanner.model, ServiceTier: m.scanner.tier}
-	used.ReportedCost, used.Reported = m.scanner.usage.Cost()
+	used := Used{Tokens: reported.Plus(Tokens{Output: since}), Model: s.model, ServiceTier: s.tier}
+	used.ReportedCost, used.Reported = s.usage.Cost()
 	return used, reported.Total() > 0
 }

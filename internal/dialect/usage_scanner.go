@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
@@ -28,57 +29,52 @@ type usageScanner struct {
 type position struct {
 	depth           int
 	quoted, escaped bool
-	text            [len("prompt_eval_count")]byte // the start of the latest string
-	textSize        int
-	key, topKey     keyKind // of the value being read, and of the top-level member around it
+	latest, topKey  shortString // the latest string, and the key of the top-level member around it
+	isOutput        bool        // the value being read is generated text
 
-	capturing    keyKind
-	captureDepth int
+	captureKey   shortString
+	captureDepth int  // 0 unless that key's value is being captured
 	output       int  // bytes of generated text
 	reports      bool // the value has usage, which covers its output
 }
 
-type keyKind uint8
+// A shortString holds a string that arrives in pieces, if it is no longer than
+// the keys that matter.
+type shortString struct {
+	start [len("prompt_eval_count")]byte
+	size  int
+}
 
-const (
-	otherKey keyKind = iota
-	usageKey
-	modelKey
-	tierKey
-	inputCountKey // Ollama has its counts at the top level
-	outputCountKey
-	envelopeKey // of an object that has the usage in it
-	messageKey  // of an object that has the usage or the text in it
-	choicesKey
-	deltaKey
-	textKey
-)
+// text is empty if the string did not fit.
+func (s *shortString) text() string {
+	if s.size > len(s.start) {
+		return ""
+	}
+	return jsonedit.View(s.start[:s.size])
+}
 
 func (s *usageScanner) write(p []byte) {
 	captureFrom := 0
 	for i := s.skipString(p); i < len(p); i++ {
 		switch p[i] {
 		case '"':
-			s.quoted, s.textSize = true, 0
+			s.quoted, s.latest.size = true, 0
 			i += s.skipString(p[i+1:])
 		case ':':
-			if s.key = s.textAsKey(); s.depth == 1 {
-				s.topKey = s.key
-			}
-			if s.wanted() {
-				s.captured, s.capturing, s.captureDepth, captureFrom = s.captured[:0], s.key, s.depth, i+1
+			if s.readKey() && s.captureDepth == 0 {
+				s.captured, s.captureKey, s.captureDepth, captureFrom = s.captured[:0], s.latest, s.depth, i+1
 			}
 		case ',':
-			if s.key = otherKey; s.capturing != otherKey && s.depth == s.captureDepth {
+			if s.isOutput = false; s.captureDepth > 0 && s.depth == s.captureDepth {
 				s.endCapture(p[captureFrom:i])
 			}
 		case '{', '[':
 			if s.depth > 0 || p[i] == '{' { // Gemini streams the elements of one array
-				s.depth, s.key = s.depth+1, otherKey
+				s.depth, s.isOutput = s.depth+1, false
 			}
 		case '}', ']':
 			s.depth--
-			if s.capturing != otherKey && s.depth <= s.captureDepth {
+			if s.captureDepth > 0 && s.depth <= s.captureDepth {
 				s.endCapture(p[captureFrom : i+1+s.depth-s.captureDepth]) // with the bracket if that is the value's own
 			}
 			if s.depth <= 0 {
@@ -87,7 +83,7 @@ func (s *usageScanner) write(p []byte) {
 			}
 		}
 	}
-	if s.capturing != otherKey {
+	if s.captureDepth > 0 {
 		s.capture(p[captureFrom:])
 	}
 }
@@ -98,15 +94,6 @@ func (s *usageScanner) endValue() {
 		s.since.add(s.output)
 	}
 	s.position = position{}
-}
-
-// unreported estimates the tokens of output that no usage has covered.
-func (s *usageScanner) unreported() int64 {
-	since := s.since
-	if !s.reports {
-		since.add(s.output)
-	}
-	return since.tokens()
 }
 
 // skipString returns how much of p is the rest of an open string.
@@ -137,52 +124,40 @@ func (s *usageScanner) skipString(p []byte) (size int) {
 }
 
 func (s *usageScanner) keepText(text []byte) {
-	switch {
-	case s.key == otherKey && s.textSize < len(s.text):
-		copy(s.text[s.textSize:], text)
-	case s.key == textKey && (s.topKey == choicesKey || s.topKey == deltaKey || s.topKey == messageKey),
-		s.depth == 1 && (s.key == deltaKey || s.key == envelopeKey):
+	if s.isOutput {
 		s.output += len(text)
+	} else if s.latest.size+len(text) <= len(s.latest.start) {
+		copy(s.latest.start[s.latest.size:], text)
 	}
-	s.textSize += len(text)
+	s.latest.size += len(text)
 }
 
-func (s *usageScanner) textAsKey() keyKind {
-	if s.textSize > len(s.text) {
-		return otherKey
+// readKey takes the latest string as a key, and reports whether its value is to be captured.
+func (s *usageScanner) readKey() (wanted bool) {
+	s.isOutput = false
+	if s.depth == 1 {
+		s.topKey = s.latest
 	}
-	switch string(s.text[:s.textSize]) {
+	switch s.latest.text() {
 	case "usage", "usageMetadata":
-		return usageKey
-	case "model", "modelVersion":
-		return modelKey
-	case "service_tier":
-		return tierKey
-	case "prompt_eval_count":
-		return inputCountKey
-	case "eval_count":
-		return outputCountKey
-	case "response", "x_groq":
-		return envelopeKey
-	case "message":
-		return messageKey
-	case "choices", "candidates":
-		return choicesKey
-	case "delta":
-		return deltaKey
+		return s.inResponse() || s.depth == 3 && s.within("choices", "candidates")
+	case "model", "modelVersion", "service_tier", "prompt_eval_count", "eval_count":
+		return s.inResponse()
+	case "delta", "response", "x_groq":
+		s.isOutput = s.depth == 1
 	case "content", "text", "refusal", "reasoning", "reasoning_content", "thinking", "name", "arguments", "input", "partial_json", "transcript":
-		return textKey
+		s.isOutput = s.within("choices", "candidates", "delta", "message")
 	}
-	return otherKey
+	return false
 }
 
-// wanted reports whether the value after the current key is to be captured.
-func (s *usageScanner) wanted() bool {
-	if s.key < usageKey || s.key > outputCountKey || s.capturing != otherKey {
-		return false
-	}
-	return s.depth == 1 || s.depth == 2 && (s.topKey == envelopeKey || s.topKey == messageKey) ||
-		s.depth == 3 && s.topKey == choicesKey && s.key == usageKey
+// inResponse reports whether the current member describes the response as a whole.
+func (s *usageScanner) inResponse() bool {
+	return s.depth == 1 || s.depth == 2 && s.within("response", "x_groq", "message")
+}
+
+func (s *usageScanner) within(topKeys ...string) bool {
+	return slices.Contains(topKeys, s.topKey.text())
 }
 
 func (s *usageScanner) capture(part []byte) {
@@ -191,19 +166,17 @@ func (s *usageScanner) capture(part []byte) {
 
 func (s *usageScanner) endCapture(last []byte) {
 	s.capture(last)
-	switch v := jsonedit.Value(jsonedit.View(bytes.TrimSpace(s.captured))); s.capturing {
-	case modelKey:
+	switch key, v := s.captureKey.text(), jsonedit.Value(jsonedit.View(bytes.TrimSpace(s.captured))); key {
+	case "model", "modelVersion":
 		setText(&s.model, v.Text())
-	case tierKey:
+	case "service_tier":
 		setText(&s.tier, v.Text())
-	case inputCountKey:
-		s.report(`{"prompt_eval_count":` + v + "}")
-	case outputCountKey:
-		s.report(`{"eval_count":` + v + "}")
+	case "prompt_eval_count", "eval_count": // Ollama has its counts at the top level
+		s.report(`{"` + jsonedit.Value(key) + `":` + v + "}")
 	default:
 		s.report(v)
 	}
-	s.capturing = otherKey
+	s.captureDepth = 0
 }
 
 func (s *usageScanner) report(usage jsonedit.Value) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/scproxy/scproxy/internal/sim"
@@ -36,6 +37,19 @@ func TestAProbeWithAnAnswerIsTheFirstSample(t *testing.T) {
 		got := a.ask(r, "3; probe").is(t, "200 majority 4 [2 1]/3")
 		same(t, "tokens and budget", []any{got.Tokens, got.Verdict.BudgetRemaining}, []any{r.Model.Tokens(), new(int64(7))})
 	})
+}
+
+func TestAProbeMayBeTheOnlySample(t *testing.T) {
+	for _, mode := range []string{"all", "fast", "cheap", "adaptive"} {
+		for header, toml := range map[string]string{"1": "", "3": "vote.max_samples = 1", "5": monthly("samples = 1", degrades)} {
+			synctest.Test(t, func(t *testing.T) {
+				r := startInBubble(t, sim.Answers("4"), toml)
+				got := r.Vote(chatPath, header+"; probe; mode="+mode, chatBody)
+				got.mustSucceed(t, "Answer", "4")
+				same(t, "calls", r.Model.Calls(), 1)
+			})
+		}
+	}
 }
 
 func TestAProbeThatIsRejectedIsNotRepeated(t *testing.T) {

@@ -78,6 +78,14 @@ func TestAShadowVoteThatCouldNotHaveDifferedIsNotCounted(t *testing.T) {
 	}
 }
 
+func TestAShadowVoteOfOneSampleEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startInBubble(t, sim.Answers("4"), "vote.max_samples = 1")
+		shadowed(r, chatPath, "3; shadow", chatBody).mustSucceed(t)
+		wantMetrics(t, r, "scproxy_votes_in_flight 0", "scproxy_held_bytes 0")
+	})
+}
+
 func TestAFailedCallHasNoShadowVote(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startInBubble(t, sim.Cycle(rejectedReply), "")

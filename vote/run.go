@@ -48,8 +48,13 @@ type arrival struct {
 
 // run holds a vote whose sampler will start at most maxSamples.
 func run(ctx context.Context, rules Rules, sampler Sampler, maxSamples int) Result {
+	// Each arrival has a sample of its own, so the channel is never full.
 	arrivals := make(chan arrival, maxSamples)
-	report := func(first int, ballots ...Ballot) { arrivals <- arrival{first, ballots} }
+	report := func(first int, ballots ...Ballot) {
+		if len(ballots) > 0 {
+			arrivals <- arrival{first, ballots}
+		}
+	}
 	p := progress{tally: tally{values: map[string]value{}}, limit: rules.Samples}
 	var stopped Stop // once set, samples are waited for but none is started
 	result := func() Result { return newResult(&p.tally, rules.Expect, stopped) }

@@ -62,13 +62,15 @@ type sense struct {
 func Load(fsys fs.FS) (Language, error) {
 	names, _ := fs.Glob(fsys, "languages/*.toml") // The pattern is valid.
 	names = slices.DeleteFunc(names, func(name string) bool { return name == fallback })
-	l, phrases := &lexicon{}, map[string][]sense{}
+	l, phrases := &lexicon{phrases: trie{nodes: []node{{}}}}, map[string][]sense{}
 	for _, name := range append([]string{fallback}, names...) {
 		if err := l.addFile(fsys, name, phrases); err != nil {
 			return Language{}, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	l.phrases = newTrie(phrases)
+	for phrase, senses := range phrases {
+		l.phrases.add(phrase, senses)
+	}
 	return Language{lexicon: l}, nil
 }
 

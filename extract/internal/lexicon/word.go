@@ -115,18 +115,15 @@ func (l Language) next(s string, from int) Word {
 // phraseAt returns the longest phrase of the class that starts at s[start].
 func (l Language) phraseAt(s string, start int, class Class) (longest Word) {
 	t := &l.words().phrases
-	n := t.root()
+	var at int32
 	for i := start; i < len(s); {
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if scan.Letter(s[i]) {
-			n = t.child(n, s[i]|0x20)
-		} else {
-			n = t.walk(n, r)
-		}
-		if n == nil || n.below&class == 0 {
+		at = t.child(at, fold(r))
+		n := &t.nodes[at]
+		if n.below&class == 0 {
 			break
 		}
-		senses := t.sensesOf(n)
+		senses := t.senses[n.start:n.end]
 		if i += size; len(senses) == 0 {
 			continue
 		}

@@ -119,14 +119,11 @@ func (o Options) numberOf(v value.Value, calls []parsedCall) (float64, bool) {
 // jsonNumber reads a number, alone or as the only member of an object.
 func (o Options) jsonNumber(v gjson.Result) (float64, bool) {
 	if v.IsObject() {
-		var only gjson.Result
 		members := 0
-		v.ForEach(func(_, member gjson.Result) bool {
-			only, members = member, members+1
-			return members == 1
-		})
-		if v = only; members != 1 {
-			return 0, false
+		for _, member := range v.ForEach {
+			if v, members = member, members+1; members > 1 {
+				return 0, false
+			}
 		}
 	}
 	if v.Type != gjson.Number {

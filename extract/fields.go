@@ -2,7 +2,6 @@ package extract
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,18 +24,18 @@ func (c jsonComparer) documentFields(v value.Value, rule Rule) *vote.Fields {
 		return nil
 	}
 	f, document := flattener{writer: c.writer()}, gjson.Parse(v.Document)
-	if c.From.kind != fromJSON {
+	if c.From.kind == fromJSON {
+		f.addChosen("", document, c.From.paths, c.chosenKey)
+	} else {
 		f.Grow(len(v.Document) / bytesPerField)
 		f.add("", document, 0)
-		return f.Fields()
 	}
-	f.Object("")
-	f.addChosen(document, c.From.paths, func(raw gjson.Result) string {
-		field, _ := c.chosenField(raw)
-		return field.Whole()
-	})
-	f.End()
 	return f.Fields()
+}
+
+func (c jsonComparer) chosenKey(raw gjson.Result) string {
+	field, _ := c.chosenField(raw)
+	return field.Whole()
 }
 
 // callFields returns the fields of all the calls' arguments, or nil for no calls.
@@ -52,11 +51,7 @@ func callFields(calls []parsedCall) *vote.Fields {
 // chosenCallFields returns the fields of the arguments that from=args: names.
 func (c callComparer) chosenCallFields(calls []parsedCall) *vote.Fields {
 	f := flattener{writer: c.writer()}
-	f.addCalls(calls, func(name string, arguments gjson.Result) {
-		f.Object(name)
-		f.addChosen(arguments, c.From.paths, c.argument)
-		f.End()
-	})
+	f.addCalls(calls, func(name string, arguments gjson.Result) { f.addChosen(name, arguments, c.From.paths, c.argument) })
 	return f.Fields()
 }
 
@@ -92,9 +87,11 @@ func (f *flattener) addCalls(calls []parsedCall, addArguments func(name string, 
 	f.End()
 }
 
-// addChosen adds the values at some paths. A value that is not an object or an
-// array compares by its key, as it does in the whole answer.
-func (f *flattener) addChosen(document gjson.Result, paths []path, key func(gjson.Result) string) {
+// addChosen adds an object of the values at some paths. A value that is not an
+// object or an array compares by its key, as it does in the whole answer.
+func (f *flattener) addChosen(name string, document gjson.Result, paths []path, key func(gjson.Result) string) {
+	f.Object(name)
+	defer f.End()
 	for _, p := range paths {
 		switch v := p.in(document); {
 		case v.Type == gjson.JSON:
@@ -115,17 +112,14 @@ func (f *flattener) add(name string, v gjson.Result, depth int) {
 	case v.Type != gjson.JSON || depth >= canon.MaxDepth:
 		f.exact = f.writer.Append(f.exact[:0], v)
 		f.Value(name, vote.Value{Exact: f.exact, Loose: f.exact, Number: v.Type == gjson.Number})
-	case v.IsObject():
-		f.Object(name)
-		v.ForEach(func(name, member gjson.Result) bool {
-			f.add(name.Str, member, depth+1)
-			return !f.Full()
-		})
-		f.End()
 	default:
-		f.List(name)
-		v.ForEach(func(index, item gjson.Result) bool {
-			f.add(strconv.Itoa(int(index.Num)), item, depth+1)
+		if v.IsObject() {
+			f.Object(name)
+		} else {
+			f.List(name)
+		}
+		v.ForEach(func(key, member gjson.Result) bool {
+			f.add(stepOf(key), member, depth+1)
 			return !f.Full()
 		})
 		f.End()

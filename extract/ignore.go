@@ -3,7 +3,6 @@ package extract
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -100,15 +99,12 @@ func (ig Ignore) appendRest(out []byte, v gjson.Result) (_ []byte, left bool) {
 	isArray, empty := v.IsArray(), true
 	out = append(out, v.Raw[0])
 	start := len(out)
-	v.ForEach(func(key, member gjson.Result) bool {
-		step := key.Str
-		if empty = false; isArray {
-			step = strconv.Itoa(int(key.Num))
-		}
-		inside := ig.inside(step)
+	for key, member := range v.ForEach {
+		empty = false
+		inside := ig.inside(stepOf(key))
 		// An item that is named by its index becomes null, so that the others keep theirs.
 		if inside.coversAll() && (!isArray || ig.inside(wildcard).coversAll()) {
-			return true
+			continue
 		}
 		if len(out) > start {
 			out = append(out, ',')
@@ -118,13 +114,12 @@ func (ig Ignore) appendRest(out []byte, v gjson.Result) (_ []byte, left bool) {
 		}
 		if inside.coversAll() {
 			out = append(out, "null"...)
-			return true
+			continue
 		}
 		var some bool
 		out, some = inside.appendRest(out, member)
 		left = left || some
-		return true
-	})
+	}
 	if isArray {
 		return append(out, ']'), left || empty
 	}

@@ -41,12 +41,19 @@ func child(v gjson.Result, name string) gjson.Result {
 	}
 	var found gjson.Result
 	if v.IsObject() {
-		v.ForEach(func(key, value gjson.Result) bool {
+		for key, value := range v.ForEach {
 			if key.Str == name {
 				found = value
 			}
-			return true
-		})
+		}
 	}
 	return found
+}
+
+// stepOf returns the name or the index that ForEach gave for a member or an item.
+func stepOf(key gjson.Result) string {
+	if key.Type == gjson.Number {
+		return strconv.Itoa(int(key.Num))
+	}
+	return key.Str
 }

@@ -118,15 +118,15 @@ func (c jsonComparer) list(v gjson.Result) (value.Value, bool) {
 	if c.As == AsAuto && strings.Trim(v.Raw, "[], \n\t\r+-.eE0123456789") == "" {
 		return c.compare(c.writer().Value(v))
 	}
+	if c.As != AsSet {
+		return value.Value{}, false
+	}
 	var items []string
-	for _, item := range v.Array() {
+	for _, item := range v.ForEach {
 		if item.Type != gjson.Number && item.Type != gjson.String {
 			return value.Value{}, false
 		}
 		items = append(items, scalarText(item))
-	}
-	if c.As != AsSet {
-		return value.Value{}, false
 	}
 	return c.reader().SetOf(items)
 }

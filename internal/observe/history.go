@@ -31,16 +31,15 @@ type history struct {
 	mu          sync.Mutex
 	totals      Status // less what status derives
 	nanodollars int64
-	rings       []ring
 	verdicts    [len(verdictLists)][]*Verdict // newest first, and never changed once listed
 }
 
 func newHistory() *history {
-	return &history{totals: Status{Started: time.Now()}, rings: []ring{
-		newRing(5*time.Minute, 5*time.Second),
-		newRing(time.Hour, time.Minute),
-		newRing(24*time.Hour, 30*time.Minute),
-	}}
+	return &history{totals: Status{Started: time.Now(), Series: []Series{
+		newSeries(5*time.Minute, 5*time.Second),
+		newSeries(time.Hour, time.Minute),
+		newSeries(24*time.Hour, 30*time.Minute),
+	}}}
 }
 
 // add takes in a request, or a shadow vote, which is none.
@@ -62,8 +61,8 @@ func (h *history) add(r *Record) {
 	}
 	verdict := newVerdict(r)
 	s.Total.add(r)
-	for _, ring := range h.rings {
-		ring.at(ring.period(verdict.Time)).add(r)
+	for i := range s.Series {
+		s.Series[i].moveTo(verdict.Time).add(r)
 	}
 	if r.Vote.Shadow {
 		s.Shadow.add(r)
@@ -87,8 +86,10 @@ func (h *history) status() Status {
 	s.Shadow.setInterval()
 	s.Errors = append([]ErrorCount{}, s.Errors...)
 	slices.SortStableFunc(s.Errors, func(a, b ErrorCount) int { return cmp.Compare(b.Count, a.Count) })
-	for _, ring := range h.rings {
-		s.Series = append(s.Series, ring.series(s.Now))
+	s.Series = slices.Clone(s.Series)
+	for i, series := range s.Series {
+		s.Series[i].Periods = slices.Clone(series.Periods)
+		s.Series[i].moveTo(s.Now)
 	}
 	s.Verdicts = map[string][]*Verdict{}
 	for i, list := range verdictLists {

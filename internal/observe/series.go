@@ -9,6 +9,24 @@ type Series struct {
 	Periods     []Tally   `json:"periods"`
 }
 
+func newSeries(span, step time.Duration) Series {
+	return Series{StepSeconds: int64(step.Seconds()), Periods: make([]Tally, span/step)}
+}
+
+// moveTo makes the last period the one that holds now, and returns it. A series
+// moves only when it is used, so nothing runs while the proxy is idle.
+func (s *Series) moveTo(now time.Time) *Tally {
+	n := int64(len(s.Periods))
+	first := now.Unix()/s.StepSeconds - n + 1
+	if passed := first - s.Start.Unix()/s.StepSeconds; passed != 0 {
+		within := func(i int64) int64 { return min(max(i, 0), n) }
+		moved := make([]Tally, n)
+		copy(moved[within(-passed):], s.Periods[within(passed):]) // passed is negative if the clock was set back
+		s.Start, s.Periods = time.Unix(first*s.StepSeconds, 0), moved
+	}
+	return &s.Periods[n-1]
+}
+
 // Tally sums the votes of a period, live and shadow.
 type Tally struct {
 	Outcomes [len(outcomes)]int64 `json:"outcomes"`
@@ -44,39 +62,4 @@ func (t *Tally) add(r *Record) {
 		t.Counted++
 		t.Agreement += v.Agreement
 	}
-}
-
-// ring holds the latest periods of one length. A slot is emptied when it is
-// next touched, so nothing runs while the proxy is idle.
-type ring struct {
-	step  int64 // seconds
-	slots []slot
-}
-
-type slot struct {
-	period int64 // steps since the Unix epoch
-	tally  Tally
-}
-
-func newRing(span, step time.Duration) ring {
-	return ring{step: int64(step.Seconds()), slots: make([]slot, span/step)}
-}
-
-func (r ring) period(t time.Time) int64 { return t.Unix() / r.step }
-
-func (r ring) at(period int64) *Tally {
-	s := &r.slots[uint64(period)%uint64(len(r.slots))]
-	if s.period != period {
-		*s = slot{period: period}
-	}
-	return &s.tally
-}
-
-func (r ring) series(now time.Time) Series {
-	first := r.period(now) - int64(len(r.slots)) + 1
-	s := Series{Start: time.Unix(first*r.step, 0), StepSeconds: r.step, Periods: make([]Tally, len(r.slots))}
-	for i := range s.Periods {
-		s.Periods[i] = *r.at(first + int64(i))
-	}
-	return s
 }

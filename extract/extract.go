@@ -180,11 +180,21 @@ func (o Options) search(r Reply) (v value.Value, rule Rule, ok bool) {
 	reader := o.reader()
 	reader.Language = reader.Language.For(text)
 	f := find.Answer(text, reader)
-	if f.Document != "" && o.Ignore.inside("score").coversAll() {
+	if isLabelled(f, text) {
+		o.Ignore = o.Ignore.forLabels(f.Source)
+	}
+	if f.Document != "" && o.Ignore.forLabels(f.Document).inside("score").coversAll() {
 		f.Subject, f.Document = "", "" // The score beside a verdict.
 	}
 	v, ok = o.compareFinding(f, reader)
 	return v, Rule(f.Rule), ok
+}
+
+// isLabelled reports an object that was built from "Name: value" lines or from
+// elements. Had the model written it, the reply would hold its first name.
+func isLabelled(f find.Finding, reply string) bool {
+	start, _, _ := strings.Cut(f.Source, ":")
+	return f.JSON && (f.Rule == find.Short || f.Rule == find.Tag) && strings.HasPrefix(start, "{") && !strings.Contains(reply, start)
 }
 
 // stated reads text that was given as the answer.

@@ -82,6 +82,25 @@ func (ig Ignore) forCall(call parsedCall) Ignore {
 	return Ignore{append(tool.paths, ig.paths...)}
 }
 
+// forLabels returns the paths for an object that was built from a reply's labels, whose
+// case no schema sets. A path that names no label exactly takes one in another case.
+func (ig Ignore) forLabels(object string) (respelled Ignore) {
+	for _, p := range ig.paths {
+		best := p
+		for key := range gjson.Parse(object).ForEach {
+			steps := 1 + strings.Count(key.Str, ".")
+			if len(p) < steps || !strings.EqualFold(p[:steps].String(), key.Str) {
+				continue
+			}
+			if best = append(strings.Split(key.Str, "."), p[steps:]...); slices.Equal(best, p) {
+				break
+			}
+		}
+		respelled.paths = append(respelled.paths, best)
+	}
+	return respelled
+}
+
 // apply returns v without the ignored paths, and whether anything is left besides
 // the objects and arrays that held them.
 func (ig Ignore) apply(v gjson.Result) (rest gjson.Result, left bool) {

@@ -50,6 +50,37 @@ func TestIgnoredPathsMakeNoDifference(t *testing.T) {
 	}
 }
 
+func TestLabelsAreIgnoredInAnyCaseAndJSONKeysInTheirOwn(t *testing.T) {
+	for reply, ignored := range map[string]bool{
+		"Verdict: %s\nScore: %d":                                       true,
+		"**SCORE:** %[2]d\n**VERDICT:** %[1]s":                         true,
+		"<Verdict>%s</Verdict><Score>%d</Score>":                       true,
+		"It does what was asked, and no more.\nVerdict: %s\nScore: %d": true,
+		`{"Verdict": %q, "SCORE": %d}`:                                 false,
+		`<answer>{"Verdict": %q, "SCORE": %d}</answer>`:                false,
+		"Here it is:\n~~~json\n{\"Verdict\": %q, \"SCORE\": %d}\n~~~":  false,
+		`<Verdict>%s</Verdict><Marks>{"SCORE": %d}</Marks>`:            false,
+	} {
+		for _, paths := range []string{"score", "Score"} {
+			o, first := ignoring(t, "", paths), fmt.Sprintf(reply, "PASS", 7)
+			if r := voteOn(o, first, fmt.Sprintf(reply, "PASS", 9)); (r.Outcome == vote.Unanimous) != ignored {
+				t.Errorf("ignore=%s on two scores in %q: got %s", paths, reply, r.Outcome)
+			}
+			if r := voteOn(o, first, fmt.Sprintf(reply, "FAIL", 7)); r.Outcome != vote.Tie {
+				t.Errorf("ignore=%s on two verdicts in %q: got %s", paths, reply, r.Outcome)
+			}
+		}
+	}
+}
+
+func TestOfTwoLabelsThatDifferInCaseOnlyTheNamedOneIsIgnored(t *testing.T) {
+	for paths, want := range map[string]vote.Outcome{"r": vote.Unanimous, "R": vote.Tie} {
+		if r := voteOn(ignoring(t, "", paths), "R: 5\nr: 2\nh: 1", "R: 5\nr: 3\nh: 1"); r.Outcome != want {
+			t.Errorf("ignore=%s: got %s, want %s", paths, r.Outcome, want)
+		}
+	}
+}
+
 func TestADisputedPathCanBeIgnored(t *testing.T) {
 	for path, replies := range map[string][]string{
 		"disk.read.size": {`@disk.read {"at": 1, "size": 1}`, `@disk.read {"at": 1, "size": 2}`},

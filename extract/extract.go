@@ -206,7 +206,11 @@ func (o Options) stated(text string) (value.Value, bool) {
 func (o Options) compareFinding(f find.Finding, reader value.Reader) (value.Value, bool) {
 	if f.JSON && o.As != AsExact {
 		object, _ := canon.Document(f.Source)
-		return o.json().structured(object)
+		v, ok := o.json().structured(object)
+		if f.Detail != v.Key { // A label may only repeat a lone field.
+			v.Detail += f.Detail
+		}
+		return v, ok
 	}
 	if f.Key == "" || o.As == AsAuto {
 		return f.Value, f.Key != ""

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/scproxy/scproxy/extract/internal/canon"
+	"github.com/scproxy/scproxy/extract/internal/lexicon"
 	"github.com/scproxy/scproxy/extract/internal/scan"
 	"github.com/scproxy/scproxy/extract/internal/value"
 )
@@ -24,6 +25,7 @@ func isJSON(text string) bool {
 func jsonBlock(p passage) (Finding, bool) {
 	var listed []string
 	var last span
+	first := len(p.text) // where the first block starts
 	for i, tried := 0, 0; tried < maxCandidates && strings.IndexByte(p.text[i:], '"') >= 0; i++ {
 		i += strings.IndexByte(p.text[i:], '"')
 		start, opens := blockStart(p.text[:i])
@@ -44,7 +46,7 @@ func jsonBlock(p passage) (Finding, bool) {
 		if gap := p.text[last.end:start]; len(gap) > maxContext || p.words(gap).Has(revises) || slices.Contains(listed, s.content) {
 			listed = nil
 		}
-		listed, last = append(listed, s.content), s
+		listed, last, first = append(listed, s.content), s, min(first, start)
 	}
 	if len(listed) > 1 {
 		last.content = "[" + strings.Join(listed, ",") + "]"
@@ -54,7 +56,26 @@ func jsonBlock(p passage) (Finding, bool) {
 	verdict, judged := verdictLine(p)
 	label := p.Language.First(p.text[verdict.start:]).Text
 	restated := strings.Contains(strings.ToLower(last.content), strings.ToLower(label)) || strings.Contains(last.content, verdict.Source)
-	return p.read(last.content).at(JSON, last.start, last.end), !judged || verdict.prose || restated
+	f := p.read(last.content).at(JSON, last.start, last.end)
+	f.Detail = statedAround(p, first, last.end)
+	return f, !judged || verdict.prose || restated
+}
+
+// statedAround returns the keys of what a reply states on its first line, and on the lines
+// next to its blocks. Labels further away are usually part of its working.
+func statedAround(p passage, start, end int) string {
+	before := strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(p.text[:start]), fence+"json"), "` \r\n")
+	var keys []string
+	for _, line := range []string{scan.UpTo(before, "\n"), lastLine(before), scan.UpTo(trimPadding(p.text[end:], "` \r\n"), "\n")} {
+		switch f := fieldOf(line); {
+		case onlyExplains(p, f.name):
+		case isRecordLine(p, line), isHeading(p, line) && f.text != "" && !isProse(p, f.text):
+			keys = append(keys, readScore(p, p.read(f.text)).Key)
+		case p.Language.Lookup(f.name).Is(lexicon.Outcome|lexicon.Truth) && !f.found:
+			keys = append(keys, p.read(f.name).Key)
+		}
+	}
+	return strings.Join(slices.Compact(keys), "")
 }
 
 // blockStart returns where the brackets that end a text begin, unless they index a name,

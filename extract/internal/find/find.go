@@ -92,7 +92,9 @@ func Answer(reply string, r value.Reader) Finding {
 					return withScore(p, later)
 				}
 			}
-			f.Detail += laterFields(rest, f)
+			if later := laterFields(rest, f); later != f.Detail {
+				f.Detail += later
+			}
 			if comment := gradersComment(p, f); comment != "" {
 				f.Subject, f.Remark = f.Subject+comment, true
 			}

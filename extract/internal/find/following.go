@@ -162,7 +162,7 @@ func leadingBlock(p passage, s string, setApart bool) string {
 		_, item := value.CutBullet(text)
 		isItem := item || text == "" || line[0] == ' '
 		isFragment := strings.Trim(text, "-*_=#") != "" && !strings.ContainsAny(text[len(text)-1:], ".!?`>") && !isProse(p, text) && value.MathSpan(s) <= len(line)
-		if listed && !isItem || !listed && (!isFragment || !setApart && end > 0 && isWordy(p, text) && !isWordy(p, s[:end])) {
+		if listed && !isItem || !listed && strings.HasPrefix(text, fence) || !listed && (!isFragment || !setApart && end > 0 && isWordy(p, text) && !isWordy(p, s[:end])) {
 			break
 		}
 		end += len(line)

@@ -8,6 +8,8 @@ import (
 	"net/http"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/scproxy/scproxy/internal/apierror"
 )
 
 // maxSmallBody is the largest request body that is read before the handler runs.
@@ -17,8 +19,8 @@ const maxSmallBody = 64 << 10
 type exchange struct {
 	conn *conn
 
-	upload    *upload // nil if the request has no body
-	upgrading bool    // the client asked to switch protocols
+	upload    upload
+	upgrading bool // the client asked to switch protocols
 
 	body     io.ReadCloser // the response's
 	buffer   *copyBuffer   // holds a small response until it is written
@@ -34,30 +36,31 @@ func (x *exchange) run(fast *fasthttp.RequestCtx) {
 		err = x.attachBody(request, fast.RequestBodyStream(), int64(fast.Request.Header.ContentLength()))
 	}
 	if err != nil {
-		readError(err).write(fast)
+		writeError(fast, readError(err))
 		return
 	}
 	if err := x.roundTrip(fast, request); err != nil {
 		x.fail(fast, err)
 	}
-	if x.conn.server.draining.Load() || x.upload.unfinished() {
+	if x.conn.server.draining.Load() || x.upload.unfinished.Load() {
 		fast.SetConnectionClose()
 	}
 	// An upstream may answer while it still reads, so a streamed response keeps the upload open.
 	if !fast.Response.IsBodyStream() {
-		x.stopUpload()
+		x.upload.Close()
 	}
 }
 
 // attachBody gives the request its body, whose length is -1 if it is chunked.
 func (x *exchange) attachBody(request *http.Request, stream io.Reader, length int64) error {
 	if length > 0 || length == -1 {
-		x.upload = &upload{conn: x.conn, stream: stream, left: length, pace: newPace(x.conn.server.options.StallTimeout)}
-		request.Body, request.ContentLength = x.upload, length
+		x.upload = upload{conn: x.conn, stream: stream, left: length, pace: newPace(x.conn.server.options.StallTimeout)}
+		x.upload.unfinished.Store(true)
+		request.Body, request.ContentLength = &x.upload, length
 	}
 	if length > 0 && length <= maxSmallBody {
 		content := make([]byte, length)
-		if _, err := io.ReadFull(x.upload, content); err != nil {
+		if _, err := io.ReadFull(&x.upload, content); err != nil {
 			return err
 		}
 		// net/http can send a body in memory with the headers, and resend it on a stale connection.
@@ -79,23 +82,15 @@ func (x *exchange) roundTrip(fast *fasthttp.RequestCtx, request *http.Request) (
 
 // fail ends an exchange that has no response to send.
 func (x *exchange) fail(fast *fasthttp.RequestCtx, err error) {
-	x.stopUpload()
+	x.upload.Close()
 	switch {
 	case errors.Is(err, errPanic), errors.Is(err, errBadSwitch):
-		internalError.write(fast)
-	case x.upload != nil && x.upload.failure != nil:
-		readError(x.upload.failure).write(fast)
+		writeError(fast, apierror.New(http.StatusInternalServerError, "internal_error", "scproxy failed while handling the request."))
+	case x.upload.failure != nil:
+		writeError(fast, readError(x.upload.failure))
 	default:
 		fast.SetConnectionClose()
 		x.conn.abort()
-	}
-}
-
-// stopUpload ends the handler's reading of the request body. It must be called
-// before fasthttp uses that stream again.
-func (x *exchange) stopUpload() {
-	if x.upload != nil {
-		x.upload.Close()
 	}
 }
 
@@ -103,13 +98,13 @@ func (x *exchange) stopUpload() {
 func (x *exchange) close() {
 	defer x.conn.server.recoverTo(nil)
 
-	x.stopUpload()
+	x.upload.Close()
 	x.conn.ahead.stop()
 	if x.buffer != nil {
 		buffers.Put(x.buffer)
 	}
 	// Closing an HTTP/2 body waits for its stream to end, unless that is cancelled.
-	if !x.complete || x.upload.unfinished() {
+	if !x.complete || x.upload.unfinished.Load() {
 		x.conn.cancel()
 	}
 	if x.body != nil {

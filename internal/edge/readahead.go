@@ -21,13 +21,14 @@ const (
 // readAhead notices a client disconnecting, which fasthttp does not. While a
 // request is being answered it reads the connection, and keeps any pipelined
 // bytes for later. A client that closes only its sending side counts as gone.
+//
+// One goroutine uses it at a time: an unfinished upload's, or else the connection's.
 type readAhead struct {
 	conn         net.Conn
 	buffered     *bufio.Reader // reads conn
 	onDisconnect func()
 	pending      []byte
 
-	mu      sync.Mutex
 	started bool
 	timer   *time.Timer
 	running sync.WaitGroup
@@ -54,8 +55,6 @@ func (a *readAhead) Read(p []byte) (int, error) {
 
 // start begins reading ahead after readAheadDelay, unless it is started already.
 func (a *readAhead) start() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	if !a.started {
 		_ = a.conn.SetReadDeadline(time.Time{})
 		a.started = true
@@ -66,8 +65,6 @@ func (a *readAhead) start() {
 
 // stop ends the reading ahead. The caller must set a read deadline before it reads.
 func (a *readAhead) stop() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	switch {
 	case !a.started:
 	case a.timer.Stop():

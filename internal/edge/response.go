@@ -64,7 +64,7 @@ func (x *exchange) sendWhole(fast *fasthttp.RequestCtx, length int64) {
 
 // sendStream has the headers sent at once and the body as it arrives.
 func (x *exchange) sendStream(fast *fasthttp.RequestCtx, body io.Reader, length int64) {
-	stream := &bodyStream{Reader: body, exchange: x, length: length}
+	stream := &bodyStream{checkedBody: checkedBody{source: body, server: x.conn.server, length: length}, exchange: x}
 	fast.Response.ImmediateHeaderFlush = true
 	switch {
 	case length >= 0:

@@ -84,7 +84,7 @@ func New(handler http.RoundTripper, o Options) *Server {
 func newFastServer(o Options) *fasthttp.Server {
 	return &fasthttp.Server{
 		Handler:      func(fast *fasthttp.RequestCtx) { fast.Conn().(*conn).handle(fast) },
-		ErrorHandler: func(fast *fasthttp.RequestCtx, err error) { readError(err).write(fast) },
+		ErrorHandler: func(fast *fasthttp.RequestCtx, err error) { writeError(fast, readError(err)) },
 		ConnState:    func(c net.Conn, state fasthttp.ConnState) { c.(*conn).stateChanged(state) },
 
 		ReadTimeout: headerTimeout,

@@ -14,19 +14,39 @@ var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
 
 var errLength = errors.New("edge: the response's body does not have its declared length")
 
+// A checkedBody reads a handler's body. It fails if that panics, or is longer or
+// shorter than declared.
+type checkedBody struct {
+	source io.Reader
+	server *Server
+	length int64 // negative if unknown
+	read   int64
+}
+
+func (b *checkedBody) Read(p []byte) (n int, err error) {
+	defer b.server.recoverTo(&err)
+	n, err = b.source.Read(p)
+	switch b.read += int64(n); {
+	case b.length >= 0 && b.read > b.length:
+		return 0, errLength
+	case err == io.EOF && b.read < b.length: //nolint:errorlint // a wrapped EOF is a failure already
+		return n, errLength
+	}
+	return n, err
+}
+
 // bodyStream is a response body that fasthttp sends after flushing the headers.
 // An error from it makes fasthttp drop the connection, so the client sees the cut.
 type bodyStream struct {
-	io.Reader
+	checkedBody
 	exchange *exchange
-	length   int64 // negative if unknown
-	chunked  bool  // without chunks or a length, closing the connection ends the body
+	chunked  bool // without chunks or a length, closing the connection ends the body
 }
 
 // SupportsBodyWriteTo makes fasthttp call WriteTo instead of Read.
 func (b *bodyStream) SupportsBodyWriteTo() bool { return true }
 
-// WriteTo sends the body, and returns the length that fasthttp expects of it.
+// WriteTo sends each read at once, and returns the length that fasthttp expects of it.
 // fasthttp's writer flushes only chunks, so other bodies go straight to the connection.
 func (b *bodyStream) WriteTo(chunks io.Writer) (int64, error) {
 	c := b.exchange.conn
@@ -34,7 +54,9 @@ func (b *bodyStream) WriteTo(chunks io.Writer) (int64, error) {
 	if b.chunked {
 		to = chunks
 	}
-	err := b.copyTo(to)
+	buffer := buffers.Get().(*copyBuffer)
+	defer buffers.Put(buffer)
+	_, err := io.CopyBuffer(to, &b.checkedBody, buffer[:])
 	b.exchange.complete = err == nil
 	if err != nil && b.length < 0 && !b.chunked {
 		c.reset()
@@ -42,36 +64,5 @@ func (b *bodyStream) WriteTo(chunks io.Writer) (int64, error) {
 	return max(b.length, 0), err
 }
 
-// copyTo writes each read at once, and fails if the body is longer or shorter than declared.
-func (b *bodyStream) copyTo(to io.Writer) (err error) {
-	defer b.exchange.conn.server.recoverTo(&err)
-	buffer := buffers.Get().(*copyBuffer)
-	defer buffers.Put(buffer)
-
-	for total := int64(0); ; {
-		n, readErr := b.Read(buffer[:])
-		if total += int64(n); b.length >= 0 && total > b.length {
-			return errLength
-		}
-		if n > 0 {
-			if _, err := to.Write(buffer[:n]); err != nil {
-				return err
-			}
-		}
-		ended := readErr == io.EOF //nolint:errorlint // a wrapped EOF is a failure
-		switch {
-		case ended && total < b.length:
-			return errLength
-		case ended:
-			return nil
-		case readErr != nil:
-			return readErr
-		}
-	}
-}
-
 // Close is called by fasthttp before it returns to the request's stream.
-func (b *bodyStream) Close() error {
-	b.exchange.stopUpload()
-	return nil
-}
+func (b *bodyStream) Close() error { return b.exchange.upload.Close() }

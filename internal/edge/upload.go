@@ -11,16 +11,15 @@ import (
 
 // upload is a request body as it arrives from the client. After an early response
 // net/http may go on reading one, while fasthttp reuses its stream. So once Close
-// has returned, no Read touches the stream or the connection.
+// has returned, no Read touches the stream or the connection. The zero value is
+// a body that has ended.
 type upload struct {
-	conn    *conn
-	ended   atomic.Bool // read to its end
-	closing sync.Once
+	conn       *conn
+	unfinished atomic.Bool // some of it is unread
+	closed     atomic.Bool
+	closing    sync.Once
 
-	deadline sync.Mutex // stops Read from moving the deadline after Close has interrupted it
-	closed   bool
-
-	reading sync.Mutex
+	reading sync.Mutex // also gives its holder the connection's read-ahead
 	stream  io.Reader
 	left    int64 // negative if chunked
 	pace    pace
@@ -31,15 +30,20 @@ func (u *upload) Read(p []byte) (int, error) {
 	u.reading.Lock()
 	defer u.reading.Unlock()
 	switch {
-	case u.ended.Load():
+	case !u.unfinished.Load():
 		return 0, io.EOF
 	case u.failure != nil:
 		return 0, u.failure
-	case !u.prepareRead():
+	case u.closed.Load():
 		return 0, http.ErrBodyReadAfterClose
 	}
 
+	u.conn.ahead.stop()
 	start := time.Now()
+	_ = u.conn.SetReadDeadline(start.Add(u.pace.left))
+	if u.closed.Load() { // that deadline may have undone Close's interruption
+		return 0, http.ErrBodyReadAfterClose
+	}
 	n, err := u.stream.Read(p)
 	u.pace.record(n, start)
 	u.left -= int64(n)
@@ -51,8 +55,8 @@ func (u *upload) Read(p []byte) (int, error) {
 	case err == nil:
 	case err == io.EOF: // a wrapped EOF is a cut chunk
 		u.conn.ahead.start()
-		u.ended.Store(true)
-	case !u.prepareRead():
+		u.unfinished.Store(false)
+	case u.closed.Load():
 		err = http.ErrBodyReadAfterClose
 	default:
 		u.failure = err
@@ -61,25 +65,11 @@ func (u *upload) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// prepareRead stops the read-ahead and sets the deadline for a read. It reports
-// false if the upload is closed.
-func (u *upload) prepareRead() bool {
-	u.deadline.Lock()
-	defer u.deadline.Unlock()
-	if !u.closed {
-		u.conn.ahead.stop()
-		_ = u.conn.SetReadDeadline(time.Now().Add(u.pace.left))
-	}
-	return !u.closed
-}
-
-// Close interrupts a Read in progress, and waits for it.
+// Close interrupts a Read in progress, and waits for it. It must be called before
+// fasthttp uses the stream again.
 func (u *upload) Close() error {
 	u.closing.Do(func() {
-		u.deadline.Lock()
-		u.closed = true
-		u.deadline.Unlock()
-		if u.ended.Load() {
+		if u.closed.Store(true); !u.unfinished.Load() {
 			return
 		}
 		interruptRead(u.conn)
@@ -90,9 +80,4 @@ func (u *upload) Close() error {
 		u.conn.ahead.start()
 	})
 	return nil
-}
-
-// unfinished reports whether there is an upload and some of it is unread.
-func (u *upload) unfinished() bool {
-	return u != nil && !u.ended.Load()
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"time"
 )
@@ -24,10 +23,9 @@ const (
 //
 // One goroutine uses it at a time: an unfinished upload's, or else the connection's.
 type readAhead struct {
-	conn         net.Conn
-	buffered     *bufio.Reader // reads conn
-	onDisconnect func()
-	pending      []byte
+	*bufio.Reader // of conn, and not to be read between start and stop
+	conn          net.Conn
+	onDisconnect  func()
 
 	started bool
 	timer   *time.Timer
@@ -35,22 +33,10 @@ type readAhead struct {
 }
 
 func newReadAhead(conn net.Conn, onDisconnect func()) *readAhead {
-	a := &readAhead{conn: conn, buffered: bufio.NewReaderSize(conn, firstReadBytes), onDisconnect: onDisconnect}
+	a := &readAhead{Reader: bufio.NewReaderSize(conn, firstReadBytes), conn: conn, onDisconnect: onDisconnect}
 	a.timer = time.AfterFunc(math.MaxInt64, a.run)
 	a.timer.Stop()
 	return a
-}
-
-// Read must not be called between start and stop.
-func (a *readAhead) Read(p []byte) (int, error) {
-	if len(a.pending) == 0 {
-		return a.buffered.Read(p)
-	}
-	n := copy(p, a.pending)
-	if a.pending = a.pending[n:]; len(a.pending) == 0 {
-		a.pending = nil
-	}
-	return n, nil
 }
 
 // start begins reading ahead after readAheadDelay, unless it is started already.
@@ -76,17 +62,15 @@ func (a *readAhead) stop() {
 	a.started = false
 }
 
+// run waits until the buffer is full. Only a client that fills the small one gets a large one.
 func (a *readAhead) run() {
 	defer a.running.Done()
-	for len(a.pending) < maxAheadBytes {
-		a.pending = slices.Grow(a.pending, 1)
-		n, err := a.buffered.Read(a.pending[len(a.pending):cap(a.pending)])
-		a.pending = a.pending[:len(a.pending)+n]
-		if err != nil {
-			if !errors.Is(err, os.ErrDeadlineExceeded) {
-				a.onDisconnect()
-			}
-			return
-		}
+	_, err := a.Peek(a.Size())
+	if err == nil {
+		a.Reader = bufio.NewReaderSize(a.Reader, maxAheadBytes)
+		_, err = a.Peek(maxAheadBytes)
+	}
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		a.onDisconnect()
 	}
 }

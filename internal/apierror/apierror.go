@@ -58,18 +58,6 @@ func CannotFanOut(why error) *Error {
 	return e
 }
 
-// Unguarded refuses a guard on a route that cannot be voted on.
-func Unguarded() *Error {
-	return New(http.StatusBadRequest, CodeCannotFanOut, "This route cannot be voted on, so tie=error, min-agreement and expect would check nothing. "+
-		"Use /responses, /chat/completions or /messages, or remove that option.")
-}
-
-// Unpriced refuses a call that a budget in dollars could not count.
-func Unpriced(model string) *Error {
-	return New(http.StatusBadRequest, "unpriced_model",
-		"Your budget is in dollars, and the proxy has no price for the model %.100q. Its operator can add a [[model]] price or a [prices] table.", model)
-}
-
 // OutOfMemory ends a vote that has spent something and cannot go on.
 func OutOfMemory() *Error {
 	e := New(http.StatusServiceUnavailable, "out_of_memory",

@@ -54,8 +54,8 @@ func (a *Access) Link(req *http.Request, model string) (upstream.Link, error) {
 	var link upstream.Link
 	closed := a.Remote && cmp.Or(to.Key, to.Endpoint.Key) != "" && !route.Allowed(req, a.Caller.Routes)
 	switch {
-	case a.Next != nil:
-		link = to.LinkAsIs(req, a.Next(to))
+	case a.Next != nil: // the request keeps its address and credentials, and takes only the endpoint's limits
+		link = upstream.Link{Endpoint: to.Endpoint, Request: req, Transport: a.Next(to)}
 	case closed && !route.OpensSocket(req):
 		return upstream.Link{}, apierror.ClosedRoute(req.Method, req.URL.Path)
 	default:
@@ -64,7 +64,7 @@ func (a *Access) Link(req *http.Request, model string) (upstream.Link, error) {
 	}
 	// Only where a call could be charged does it matter whether the key is real.
 	if a.Remote && a.Caller.Name == "" && a.Route.Generates && len(a.Caller.Budgets) > 0 {
-		a.UnverifiedKeys.Watch(&link, a.Caller.Owner)
+		link.Unverified, link.Caller = a.UnverifiedKeys, a.Caller.Owner
 	}
 	return link, nil
 }

@@ -18,6 +18,9 @@ import (
 // A Body is a request's body. It is read only if something needs it, and the
 // request can afterwards still send the same bytes.
 type Body struct {
+	// Lost is why the body can no longer be passed on, or nil.
+	Lost error
+
 	request *http.Request
 	memory  *payload.Claim
 
@@ -25,7 +28,6 @@ type Body struct {
 	text string
 	err  error
 	size int        // as sent, as far as is known
-	lost bool       // it can no longer be passed on
 	rest *remainder // what was not read, if anything
 }
 
@@ -65,7 +67,9 @@ func (b *Body) readAll() (string, error) {
 	err := buffer.Fill(source, declared)
 	b.size = max(buffer.Len(), int(declared))
 	if err != nil {
-		b.lost = !errors.Is(err, payload.ErrTooLarge) && !errors.Is(err, payload.ErrNoMemory)
+		if !errors.Is(err, payload.ErrTooLarge) && !errors.Is(err, payload.ErrNoMemory) {
+			b.Lost = apierror.BadBody(err)
+		}
 		b.rest = &remainder{Reader: source}
 		b.rest.arrived.Store(int64(buffer.Len()))
 		req.Body = struct {
@@ -85,14 +89,6 @@ func (b *Body) readAll() (string, error) {
 
 // Loaded returns the text, if something has already read the whole of it.
 func (b *Body) Loaded() (text string, ok bool) { return b.text, b.read && b.err == nil }
-
-// Lost returns why the body can no longer be passed on, or nil.
-func (b *Body) Lost() error {
-	if b.lost {
-		return b.err
-	}
-	return nil
-}
 
 // Partial reports whether some of a body that was too large to hold has yet to
 // arrive, and how much has.

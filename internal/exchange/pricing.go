@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 
 	"github.com/scproxy/scproxy/internal/apierror"
@@ -31,7 +32,8 @@ func (a *Access) Pricing(model, path string) (Pricing, error) {
 		p.model = model
 	}
 	if _, priced := p.Cost(dialect.Used{}); limited && !priced {
-		return p, apierror.Unpriced(p.model)
+		return p, apierror.New(http.StatusBadRequest, "unpriced_model",
+			"Your budget is in dollars, and the proxy has no price for the model %.100q. Its operator can add a [[model]] price or a [prices] table.", p.model)
 	}
 	return p, nil
 }

@@ -35,7 +35,7 @@ func (c *call) prepare() (err error) {
 	}
 	// A slow upload must not hold one of the upstream's few slots while it arrives.
 	if c.link.Endpoint.Rates.MaxConcurrent > 0 && c.Request.Body != nil {
-		if _, err := c.Body.Text(); err != nil && c.Body.Lost() != nil {
+		if _, err := c.Body.Text(); c.Body.Lost != nil {
 			return err
 		}
 	}
@@ -60,7 +60,7 @@ func (c *call) inspect() (err error) {
 			return err
 		}
 	}
-	return c.Body.Lost()
+	return c.Body.Lost
 }
 
 func (c *call) waitForLimits(resumed bool) error {

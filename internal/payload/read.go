@@ -1,11 +1,11 @@
 package payload
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
 	"slices"
-	"strings"
 
 	"github.com/scproxy/scproxy/internal/dialect/jsonedit"
 )
@@ -38,8 +38,9 @@ func Read(r io.Reader, declared int64, claim func(bytes int) error) (string, err
 type Buffer struct {
 	Claim func(bytes int) error
 
-	pieces [][]byte
-	size   int
+	full [][]byte
+	last []byte // the piece that is being filled
+	size int
 }
 
 // Fill reads r to its end. The declared size is -1 if unknown.
@@ -83,9 +84,8 @@ func (b *Buffer) Write(p []byte) (written int, err error) {
 
 // room returns the free end of the last piece, adding a piece if need be.
 func (b *Buffer) room(declared int) ([]byte, error) {
-	if n := len(b.pieces); n > 0 && len(b.pieces[n-1]) < cap(b.pieces[n-1]) {
-		last := b.pieces[n-1]
-		return last[len(last):cap(last)], nil
+	if len(b.last) < cap(b.last) {
+		return b.last[len(b.last):cap(b.last)], nil
 	}
 	size := min(max(b.size/2, smallestPiece), largestPiece, MaxSize+1-b.size)
 	if declared >= b.size {
@@ -94,31 +94,25 @@ func (b *Buffer) room(declared int) ([]byte, error) {
 	if err := b.Claim(size); err != nil {
 		return nil, err
 	}
-	piece := make([]byte, size)
-	b.pieces = append(b.pieces, piece[:0])
-	return piece, nil
+	if b.last != nil {
+		b.full = append(b.full, b.last)
+	}
+	b.last = make([]byte, 0, size)
+	return b.last[:size], nil
 }
 
-func (b *Buffer) extend(n int) {
-	last := &b.pieces[len(b.pieces)-1]
-	*last, b.size = (*last)[:len(*last)+n], b.size+n
-}
+func (b *Buffer) extend(n int) { b.last, b.size = b.last[:len(b.last)+n], b.size+n }
 
 // Len returns the bytes held.
 func (b *Buffer) Len() int { return b.size }
 
 // Reader returns a reader of the bytes held, without copying them.
-func (b *Buffer) Reader() io.Reader { return new(net.Buffers(slices.Clone(b.pieces))) }
+func (b *Buffer) Reader() io.Reader { return new(net.Buffers(append(slices.Clone(b.full), b.last))) }
 
-// String returns the bytes held.
+// String returns the bytes held. It need not copy them again, since bytes that have been written never change.
 func (b *Buffer) String() string {
-	if len(b.pieces) == 1 { // bytes that have been written never change
-		return jsonedit.View(b.pieces[0])
+	if b.full == nil {
+		return jsonedit.View(b.last)
 	}
-	var text strings.Builder
-	text.Grow(b.size)
-	for _, piece := range b.pieces {
-		text.Write(piece)
-	}
-	return text.String()
+	return jsonedit.View(bytes.Join(append(b.full, b.last), nil))
 }

@@ -72,7 +72,9 @@ func (s *Service) dispatch(x *exchange.Exchange) (*http.Response, error) {
 	case p.Off(), p.Share != nil && rand.Float64() >= *p.Share:
 		return passthrough.Forward(x)
 	case x.Route.Dialect == nil && p.Guarded() && !p.Shadow && len(values) > 0:
-		return nil, apierror.Unguarded()
+		return nil, apierror.New(http.StatusBadRequest, apierror.CodeCannotFanOut,
+			"This route cannot be voted on, so tie=error, min-agreement and expect would check nothing. "+
+				"Use /responses, /chat/completions or /messages, or remove that option.")
 	case x.Route.Dialect == nil:
 		return passthrough.Skip(x, nil)
 	case p.Shadow:

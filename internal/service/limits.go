@@ -23,8 +23,12 @@ type sharedLimits struct {
 
 // attach connects new settings to the store and the rate limiters.
 func (l *sharedLimits) attach(s *config.Settings) error {
-	if err := l.openStore(s); err != nil {
-		return err
+	if l.store == nil && (s.Store.URL != "" || s.HasBudgets()) {
+		store, err := openStore(s.Store)
+		if err != nil {
+			return err
+		}
+		l.store = store
 	}
 	if l.ledger == nil && l.store != nil {
 		l.ledger = budget.NewLedger(l.store)
@@ -50,34 +54,19 @@ func (l *sharedLimits) attach(s *config.Settings) error {
 	return nil
 }
 
-// openStore opens the store when settings first need one.
-func (l *sharedLimits) openStore(s *config.Settings) error {
-	var store budget.Store
-	var err error
+// openStore opens the configured store, or else one in the user's state folder.
+func openStore(c config.StoreConfig) (budget.Store, error) {
 	switch {
-	case l.store != nil:
-		return nil
-	case s.Store.URL != "":
-		store, err = budget.OpenRedis(s.Store.URL)
-	case s.HasBudgets():
-		store, err = openEmbedded(s.Store.Path)
+	case c.URL != "":
+		return budget.OpenRedis(c.URL)
+	case c.Path != "":
+		return budget.OpenEmbedded(c.Path)
 	}
-	if err == nil {
-		l.store = store
+	folder, err := stateFolder()
+	if err != nil {
+		return nil, fmt.Errorf("finding a folder for the budget store: %w: set store.path", err)
 	}
-	return err
-}
-
-// openEmbedded opens the store at path, or else in the user's state folder.
-func openEmbedded(path string) (*budget.Embedded, error) {
-	if path == "" {
-		folder, err := stateFolder()
-		if err != nil {
-			return nil, fmt.Errorf("finding a folder for the budget store: %w: set store.path", err)
-		}
-		path = filepath.Join(folder, "scproxy", "budgets.db")
-	}
-	return budget.OpenEmbedded(path)
+	return budget.OpenEmbedded(filepath.Join(folder, "scproxy", "budgets.db"))
 }
 
 func stateFolder() (string, error) {

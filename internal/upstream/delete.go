@@ -70,12 +70,9 @@ func (d *Deleter) delete(link *Link) (outcome string) {
 		if !retry || d.stopped.Err() != nil {
 			break
 		}
-		select {
-		case <-time.After(wait):
-			outcome, retry = d.try(link)
-		case <-d.closing.Done():
-			outcome, _ = d.try(link)
-			return outcome
+		closing := !sleep(d.closing, wait)
+		if outcome, retry = d.try(link); closing {
+			break
 		}
 	}
 	return outcome

@@ -50,11 +50,15 @@ func (e *Endpoint) CatchAll() bool { return slices.Contains(e.Models, "*") }
 // no model goes to the catch-all.
 func Route(endpoints []*Endpoint, model string) *Endpoint {
 	for _, e := range endpoints {
-		if e.CatchAll() || model != "" && slices.ContainsFunc(e.Models, func(p string) bool { return match.Match(model, p) }) {
+		if e.CatchAll() || model != "" && matchesAny(model, e.Models) {
 			return e
 		}
 	}
 	return nil
+}
+
+func matchesAny(text string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(text, pattern) })
 }
 
 // locate moves a request's URL under the endpoint's, whose path stands in for a

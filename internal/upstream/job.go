@@ -147,11 +147,11 @@ func Await(ctx context.Context, ticket *ratelimit.Ticket, reservation *budget.Re
 // dropRefused leaves out of later calls what the last one was refused for, and
 // reports whether there was any such thing.
 func (j *Job) dropRefused(r *Result) bool {
-	problem, status := r.problem()
-	if problem == nil {
+	if !r.Rejected() {
 		return false
 	}
-	refused := blamed(status, problem, func(name string) bool {
+	problem, _ := r.problem()
+	refused := blamed(problem, func(name string) bool {
 		// Stream options of the caller's own are the caller's to fix.
 		return j.Request.Sends(j.Variation, name) && (name != dialect.StreamOptions || !j.Request.Has(name))
 	})

@@ -14,17 +14,17 @@ import (
 
 // A Link is one caller's request, addressed to an endpoint.
 type Link struct {
-	Endpoint *Endpoint
-	Request  *http.Request
+	Endpoint  *Endpoint
+	Request   *http.Request
+	Transport http.RoundTripper
 	// Key is the key that the proxy put in the request, if any.
 	Key string
 
 	// UpgradeOnly is set for a call that is allowed only if it becomes a WebSocket.
 	UpgradeOnly bool
-
-	transport  http.RoundTripper
-	unverified *UnverifiedKeys // nil unless it watches the caller
-	caller     string
+	// Unverified, if set, gives the calls their grace while Caller's key is unverified.
+	Unverified *UnverifiedKeys
+	Caller     string
 }
 
 // A Destination is an endpoint as one caller reaches it.
@@ -57,13 +57,7 @@ func (d Destination) Link(req *http.Request, transport http.RoundTripper) Link {
 	}
 	req.Host = ""
 	e.locate(req.URL)
-	return Link{Endpoint: e, Request: req, Key: key, transport: transport}
-}
-
-// LinkAsIs is for middleware: req keeps its own address and credentials, and
-// the endpoint lends it only its limits.
-func (d Destination) LinkAsIs(req *http.Request, transport http.RoundTripper) Link {
-	return Link{Endpoint: d.Endpoint, Request: req, transport: transport}
+	return Link{Endpoint: e, Request: req, Key: key, Transport: transport}
 }
 
 // Forward sends the link's request as it is, once.
@@ -93,7 +87,7 @@ func (l *Link) send(req *http.Request) (*http.Response, error) {
 	if req.Header["Idempotency-Key"] != nil || req.Header["X-Idempotency-Key"] != nil {
 		req.GetBody = nil // with it, net/http would resend after a dropped connection
 	}
-	resp, err := l.unverified.roundTrip(l, req)
+	resp, err := l.Unverified.roundTrip(l, req)
 	switch {
 	case err != nil, l.Key == "":
 	case resp.StatusCode >= http.StatusMultipleChoices:

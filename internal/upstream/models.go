@@ -1,33 +1,23 @@
 package upstream
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/tidwall/match"
-)
+import "strings"
 
 // samplingParameters are those that reasoning models refuse.
 var samplingParameters = []string{
 	"temperature", "top_p", "top_k", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs", "top_logprobs",
 }
 
-// A samplingSupport says when a model accepts sampling parameters.
-type samplingSupport uint8
-
-const (
-	accepts         samplingSupport = iota
-	unlessReasoning                 // at effort "none", which is its default
-	onlyAtNone                      // at effort "none", which must be asked for
-	refuses
+// The reasoning efforts at which a model accepts sampling parameters, as patterns.
+var (
+	accepts         = []string{"*"}
+	unlessReasoning = []string{"none", ""} // "none" is the model's default
+	onlyAtNone      = []string{"none"}
+	refuses         []string
 )
 
 // samplingRules is searched in order. A model that is missing, or wrongly said to
 // accept, costs one failed call before the proxy learns better.
-var samplingRules = []struct {
-	support samplingSupport
-	models  []string
-}{
+var samplingRules = []struct{ efforts, models []string }{
 	{accepts, []string{"gpt-5-chat*"}},
 	{refuses, []string{"gpt-5.?-chat*", "gpt-5*-pro*", "gpt-5.2-codex*"}},
 	{unlessReasoning, []string{
@@ -46,13 +36,12 @@ func refusedByTable(model, effort string) []string {
 	name := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:]) // as routers name it: openai/o3
 	name, _, _ = strings.Cut(strings.TrimPrefix(name, "ft:"), ":")
 	for _, row := range samplingRules {
-		if !slices.ContainsFunc(row.models, func(pattern string) bool { return match.Match(name, pattern) }) {
-			continue
+		if matchesAny(name, row.models) {
+			if matchesAny(effort, row.efforts) {
+				return nil
+			}
+			return samplingParameters
 		}
-		if row.support == accepts || row.support != refuses && effort == "none" || row.support == unlessReasoning && effort == "" {
-			return nil
-		}
-		return samplingParameters
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package upstream
 import (
 	"cmp"
 	"hash/maphash"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -125,12 +124,11 @@ func (q *Quirks) LearnNoStreamOptions(m Model) {
 	q.learn(m, "unvoted", quirk{refused: []string{dialect.StreamOptions}})
 }
 
-// blamed returns the parameters, of those sent, that an error says the model
+// blamed returns the parameters, of those sent, that a rejection says the model
 // does not take at all. A value out of range is the caller's to fix.
-func blamed(status int, problem *dialect.Problem, sent func(string) bool) []string {
+func blamed(problem *dialect.Problem, sent func(string) bool) []string {
 	text := problem.Code + " " + problem.Message
-	if status != http.StatusBadRequest && status != http.StatusUnprocessableEntity ||
-		!saysUnsupported.MatchString(text) || saysOutOfRange.MatchString(text) {
+	if !saysUnsupported.MatchString(text) || saysOutOfRange.MatchString(text) {
 		return nil
 	}
 	named := []string{problem.Param}

@@ -47,7 +47,7 @@ func TestOnlyAnUnsupportedParameterIsBlamed(t *testing.T) {
 		`{"error":{"message":"seed is not supported"}}`:                                                                 "",
 		`{"error":{"message":"The prompt asks about temperature and is too long.","code":"context_length_exceeded"}}`:   "",
 	} {
-		if got := strings.Join(blamed(http.StatusBadRequest, dialect.ReadProblem(body), sent), " "); got != want {
+		if got := strings.Join(blamed(dialect.ReadProblem(body), sent), " "); got != want {
 			t.Errorf("%s: blamed %q, want %q", body, got, want)
 		}
 	}

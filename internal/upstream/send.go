@@ -35,7 +35,7 @@ func (j *Job) attempt(ctx context.Context) Attempt {
 	resp, err := link.send(j.nextRequest(ctx))
 	if err != nil {
 		// Someone else's transport may not say what it has sent.
-		_, own := link.transport.(*Transport)
+		_, own := link.Transport.(*Transport)
 		return Attempt{Err: err, Sent: sent.Load() || !own && MayHaveArrived(err)}
 	}
 	defer resp.Body.Close()

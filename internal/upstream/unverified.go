@@ -39,46 +39,38 @@ func NewUnverifiedKeys() *UnverifiedKeys {
 	return &UnverifiedKeys{accepted}
 }
 
-// Watch gives the caller's calls on l that grace while its key is unverified.
-func (p *UnverifiedKeys) Watch(l *Link, caller string) { l.unverified, l.caller = p, caller }
-
 // roundTrip makes one call on a link. A nil receiver trusts every key.
-func (p *UnverifiedKeys) roundTrip(l *Link, req *http.Request) (*http.Response, error) {
+func (p *UnverifiedKeys) roundTrip(l *Link, req *http.Request) (resp *http.Response, err error) {
 	if p == nil {
-		return l.transport.RoundTrip(req)
+		return l.Transport.RoundTrip(req)
 	}
-	h := callerAtHost{l.caller, req.URL.Host}
-	transport := l.transport
-	if at, ok := p.accepted.Peek(h); !ok || time.Since(at) > acceptedFor {
-		transport = graceTransport{transport, l.Request.Context()}
+	h := callerAtHost{l.Caller, req.URL.Host}
+	if at, ok := p.accepted.Peek(h); ok && time.Since(at) <= acceptedFor {
+		resp, err = l.Transport.RoundTrip(req)
+	} else {
+		resp, err = l.roundTripWithGrace(req)
 	}
-	resp, err := transport.RoundTrip(req)
 	if err == nil && resp.StatusCode/100 == 2 {
 		p.accepted.Add(h, time.Now())
 	}
 	return resp, err
 }
 
-// A graceTransport ends a call as its context does, but if that is because the
+// roundTripWithGrace ends a call as its context does, but if that is because the
 // caller has left, not before the upstream has answered or had its grace.
-type graceTransport struct {
-	next   http.RoundTripper
-	caller context.Context
-}
-
-func (t graceTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (l *Link) roundTripWithGrace(req *http.Request) (*http.Response, error) {
 	size := min(req.ContentLength, payload.MaxSize)
 	grace, stopGrace := context.WithTimeout(context.Background(), authGrace+time.Duration(size)*authGracePerByte)
 	defer stopGrace()
-	call := req.Context()
+	call, caller := req.Context(), l.Request.Context()
 	late := graceContext{context.WithoutCancel(call), call, make(chan struct{})}
 	stop := context.AfterFunc(call, func() {
-		if t.caller.Err() != nil {
+		if caller.Err() != nil {
 			<-grace.Done()
 		}
 		close(late.done)
 	})
-	resp, err := t.next.RoundTrip(req.WithContext(late))
+	resp, err := l.Transport.RoundTrip(req.WithContext(late))
 	if err != nil {
 		stop()
 	} else if resp.StatusCode != http.StatusSwitchingProtocols {

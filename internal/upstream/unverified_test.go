@@ -30,13 +30,14 @@ func (c *countingContext) AfterFunc(func()) (stop func() bool) {
 func TestAnUnverifiedCallLeavesNothingOnItsConnectionsContext(t *testing.T) {
 	ctx := &countingContext{Context: context.Background(), done: make(chan struct{})}
 	for _, failure := range []error{nil, errors.New("refused")} {
-		transport := graceTransport{caller: ctx, next: transportFunc(func(*http.Request) (*http.Response, error) {
+		req := httptest.NewRequestWithContext(ctx, http.MethodPost, "/", nil)
+		link := Link{Request: req, Unverified: NewUnverifiedKeys(), Transport: transportFunc(func(*http.Request) (*http.Response, error) {
 			if ctx.waiting != 1 {
 				t.Errorf("%d functions wait during the call, want 1", ctx.waiting)
 			}
 			return &http.Response{StatusCode: http.StatusUnauthorized, Body: io.NopCloser(strings.NewReader("no"))}, failure
 		})}
-		if resp, err := transport.RoundTrip(httptest.NewRequestWithContext(ctx, http.MethodPost, "/", nil)); err == nil {
+		if resp, err := link.Forward(); err == nil {
 			resp.Body.Close()
 		}
 		if ctx.waiting != 0 {

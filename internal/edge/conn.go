@@ -69,8 +69,9 @@ func (c *conn) serve() {
 // handle answers one request. fasthttp writes the response after it returns.
 func (c *conn) handle(fast *fasthttp.RequestCtx) {
 	c.exchange = &exchange{conn: c}
-	if c.is(aborted) {
+	if c.is(aborted) || c.ctx.Err() != nil {
 		fast.SetConnectionClose()
+		c.abort() // or fasthttp could still send an empty 200
 		return
 	}
 	c.exchange.run(fast)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -113,4 +114,26 @@ func TestAQuietTunnelHasNoDeadline(t *testing.T) {
 		_, err := c.in.ReadByte()
 		same(t, err, io.EOF)
 	})
+}
+
+func TestARequestBehindACancelledOneIsNotServed(t *testing.T) {
+	var served atomic.Int32
+	c := serve(t, func(r *http.Request) (*http.Response, error) {
+		served.Add(1)
+		<-r.Context().Done()
+		return reply(http.StatusOK, "just in time"), nil
+	}, Options{}).dial(t).send(get + get)
+	must(t, c.Conn.(*net.TCPConn).CloseWrite())
+	c.answer().is(http.StatusOK, "just in time")
+	c.expectEnd()
+	same(t, served.Load(), 1)
+}
+
+func TestARequestThatArrivesDuringAnAbortGetsNoAnswer(t *testing.T) {
+	near, far := net.Pipe()
+	aborting := newConn(New(handlerFunc(echo), Options{}), near)
+	aborting.enter(aborted) // its socket is about to be closed
+	go aborting.serve()
+	c := newClient(t, far)
+	c.send(get).expectEnd()
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -15,13 +15,12 @@ const (
 	lingerTotal = 10 * time.Second // and for all of them
 )
 
-type connState uint8
-
+// The states of a [conn].
 const (
-	fresh    connState = iota // no request yet
-	busy                      // reading a request, or answering it
-	idle                      // between requests
-	upgraded                  // carrying another protocol
+	fresh    int32 = iota // no request yet
+	busy                  // reading a request, or answering it
+	idle                  // between requests
+	upgraded              // carrying another protocol
 	aborted
 )
 
@@ -32,13 +31,11 @@ type conn struct {
 	server   *Server
 	ahead    *readAhead
 	exchange *exchange // the one in progress
+	state    atomic.Int32
 
 	// ctx is that of every request. Whatever cancels one also ends the connection.
 	ctx    context.Context
 	cancel context.CancelFunc
-
-	mu    sync.Mutex
-	state connState
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
@@ -139,35 +136,27 @@ func (c *conn) reset() {
 
 // abort cancels the request in progress and closes the connection at once.
 func (c *conn) abort() {
-	c.enter(aborted)
+	c.state.Store(aborted)
 	c.cancel()
 	c.socket.Close()
 }
 
 // closeIfIdle closes a connection that is between requests, and reports whether one is in progress.
 func (c *conn) closeIfIdle() (isBusy bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.state == idle {
-		c.state = aborted
+	if c.state.CompareAndSwap(idle, aborted) {
 		c.socket.Close()
 	}
-	return c.state == busy
+	return c.is(busy)
 }
 
-func (c *conn) enter(state connState) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.state != aborted {
-		c.state = state
+// enter changes the state, unless it is aborted, which is the only one that other goroutines set.
+func (c *conn) enter(state int32) {
+	if old := c.state.Load(); old != aborted {
+		c.state.CompareAndSwap(old, state)
 	}
 }
 
-func (c *conn) is(state connState) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.state == state
-}
+func (c *conn) is(state int32) bool { return c.state.Load() == state }
 
 // interruptRead makes a blocked Read return, and later ones fail until the next
 // deadline is set.

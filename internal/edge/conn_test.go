@@ -39,7 +39,7 @@ func eachPipe(t *testing.T, test func(t *testing.T, connect func(handlerFunc) *c
 }
 
 func TestNoKindOfSuccessCancelsTheNextRequest(t *testing.T) {
-	eachPipe(t, func(t *testing.T, connect func(handlerFunc) *client) {
+	eachPipe(t, func(_ *testing.T, connect func(handlerFunc) *client) {
 		c := connect(func(r *http.Request) (*http.Response, error) {
 			response, err := echo(r)
 			if err != nil {

@@ -29,7 +29,7 @@ func (b *checkedBody) Read(p []byte) (n int, err error) {
 	switch b.read += int64(n); {
 	case b.length >= 0 && b.read > b.length:
 		return 0, errLength
-	case err == io.EOF && b.read < b.length: //nolint:errorlint // a wrapped EOF is a failure already
+	case err == io.EOF && b.read < b.length: // a wrapped EOF is a failure already
 		return n, errLength
 	}
 	return n, err

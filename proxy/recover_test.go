@@ -6,9 +6,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
@@ -58,5 +61,25 @@ func TestAPanicAfterTheSamplesFailsOnlyItsVote(t *testing.T) {
 		r := start(t, bySeed(tagged("5", "4")...), "judge.model = 'wise'", proxy.WithTracerProvider(tracing))
 		same(t, "code", a.ask(r, "2; judge=pick").code(), "internal_error")
 		a.ask(r, "2").is(t, "200 tie 5 [1 1]/2")
+	})
+}
+
+// firstSampleTrap panics a minute after the span of the first sample starts.
+type firstSampleTrap struct{ *tracetest.SpanRecorder }
+
+func (firstSampleTrap) OnStart(_ context.Context, span sdktrace.ReadWriteSpan) {
+	if slices.Contains(span.Attributes(), attribute.Int("scproxy.sample.index", 0)) {
+		time.Sleep(time.Minute) // on synctest's clock
+		panic("trap")
+	}
+}
+
+func TestAVoteThatPanicsEndsItsCallsAndPaysForThem(t *testing.T) {
+	eachAPIInBubble(t, func(t *testing.T, a api) {
+		tracing := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(firstSampleTrap{tracetest.NewSpanRecorder()}))
+		script := bySeed(sim.Answer("4"), sim.Answer("4"), delayed(time.Hour, sim.Answer("4")))
+		r := startInBubble(t, script, "vote.keepalive = '1h'\n"+monthly("tokens = 9999"), proxy.WithTracerProvider(tracing))
+		same(t, "code", a.ask(r, "3; detail").code(), "internal_error")
+		same(t, "tokens were charged", r.Spent("key", "tokens") > 0, true)
 	})
 }

@@ -109,6 +109,9 @@ func (v *voteRun) run(ctx context.Context) (r response, err error) {
 	d, err := v.decide(ctx)
 	v.calls.spending.budget.Refund(v.sampler.prepaid)
 	remaining := v.settle(ctx)
+	if d == nil {
+		return response{}, err
+	}
 	var returned *call
 	if err = cmp.Or(ctx.Err(), err); err != nil && !v.live.began() {
 		v.note(d, &verdict.Verdict{ID: v.id})
@@ -126,8 +129,12 @@ func (v *voteRun) run(ctx context.Context) (r response, err error) {
 }
 
 // decide draws the samples, and has a judge choose if need be. When it returns,
-// every call has ended. With an error, the decision says only what was spent.
-func (v *voteRun) decide(ctx context.Context) (*decision, error) {
+// every call has ended. With an error, the decision says only what was spent,
+// and after a panic there is none.
+func (v *voteRun) decide(ctx context.Context) (_ *decision, err error) {
+	defer v.calls.panics.recoverTo(&err)
+	defer v.sampler.running.Wait()
+	defer v.calls.queue.markStarted() // calls may be waiting for one that panicked
 	ctx, cancel := context.WithTimeout(ctx, v.access.Settings.Vote.Timeout.Duration)
 	defer cancel()
 	ctx, v.calls.abort = context.WithCancelCause(ctx)
@@ -144,7 +151,7 @@ func (v *voteRun) decide(ctx context.Context) (*decision, error) {
 		return d, aborted(ctx)
 	}
 	result := vote.Run(ctx, v.plan.Rules, v.sampler)
-	err := aborted(ctx) // a sample that the count did not wait for cannot spoil it
+	err = aborted(ctx) // a sample that the count did not wait for cannot spoil it
 	if result.Cancelled() > 0 {
 		cancel() // a vote that ends early has a winner, and needs no judge
 	}

@@ -34,11 +34,15 @@ func claim(working passage, text string, cued bool) (Finding, bool) {
 	}
 	s := sentence{passage: passage{Reader: working.Reader, text: text}, all: working.words(text), working: working.text}
 	// What leads up to a last ", so" is working. A word as short as "so" is a cue only where it starts a clause.
+	unsearched := text
 	for _, w := range slices.Backward(s.all) {
 		lead := strings.TrimRight(text[:w.Start], "* ")
-		if w.Is(lexicon.Conclusion) && (strings.HasSuffix(lead, ",") || strings.HasSuffix(lead, "，")) && len(s.Mentions(text[w.End():])) > 0 {
-			f, ok := claim(working.with(lead), text[w.Start:], true)
-			return f, ok && !s.all.Has(lexicon.Doubt)
+		if w.Is(lexicon.Conclusion) && (strings.HasSuffix(lead, ",") || strings.HasSuffix(lead, "，")) && len(text)-w.End() <= value.MaxSentence {
+			if len(s.Mentions(unsearched[w.End():])) > 0 {
+				f, ok := claim(working.with(lead), text[w.Start:], true)
+				return f, ok && !s.all.Has(lexicon.Doubt)
+			}
+			unsearched = text[:w.Start]
 		}
 		cued = cued || w.Is(lexicon.Conclusion) && (len(w.Text) > 2 || lead == "" || strings.HasSuffix(lead, ",")) || namesScore(w)
 	}

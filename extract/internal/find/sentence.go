@@ -25,7 +25,7 @@ func firstSentence(p passage, s string) string {
 		switch stop := head(s[i:], len("。")); {
 		case s[i] == '\n':
 			return s[:i]
-		case s[i] == '$' || s[i] == '\\':
+		case s[i] == '\\' || s[i] == '$' && scan.At(s, i-1) != '\\':
 			i += max(0, value.MathSpan(s[i:])-1)
 		case stop == "。" || stop == "！" || stop == "？":
 			return s[:len(s)-len(trimPadding(s[i+len(stop):], "*"))]

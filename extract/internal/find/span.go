@@ -20,11 +20,9 @@ var boxStart = regexp.MustCompile(`^\\(?:boxed|fbox|framebox) ?(?:\{|(\d+)(?:[\s
 // boxed finds the last \boxed{}. If that is never closed, the model has no answer.
 func boxed(p passage) (Finding, bool) {
 	var boxes []span
-	for text := p.text; len(boxes) < maxCandidates && strings.Contains(text, "box"); {
-		i := strings.LastIndex(text, "box")
-		text = text[:i]
+	for i := strings.LastIndex(p.text, "box"); i >= 0 && len(boxes) < maxCandidates; i = strings.LastIndex(p.text[:i], "box") {
 		start := max(0, i-len(`\frame`))
-		start += max(0, strings.LastIndexByte(text[start:], '\\'))
+		start += max(0, strings.LastIndexByte(p.text[start:i], '\\'))
 		m := boxStart.FindStringSubmatch(head(p.text[start:], maxContext))
 		if m == nil {
 			continue

@@ -6,9 +6,9 @@ import (
 )
 
 // This search allocates nothing that could be counted. If each "box" had the text
-// before it searched again, the test would run for half an hour.
+// before it searched again, the test would outlast its timeout.
 func TestTheSearchForABoxReadsAReplyOnce(t *testing.T) {
-	reply := strings.Repeat("b ", 8<<20) + `\boxed{7}. ` + strings.Repeat("box", 1<<20)
+	reply := strings.Repeat("b ", 16<<20) + `\boxed{7}. ` + strings.Repeat("box", 1<<18)
 	if f, _ := boxed(passage{}.with(reply)); f.Source != "7" {
 		t.Errorf("found %.40q, want 7", f.Source)
 	}

@@ -16,8 +16,8 @@ import (
 )
 
 // shadowed makes a call under a header, and waits for its shadow vote. It must run in a bubble.
-func shadowed(r *testProxy, path, header, body string) result {
-	got := r.Vote(path, header, body)
+func shadowed(r *testProxy, header, body string) result {
+	got := r.Vote(chatPath, header, body)
 	time.Sleep(time.Hour) // on synctest's clock
 	return got
 }
@@ -60,7 +60,7 @@ func TestAShadowVoteIsDroppedRatherThanFailTheCall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := startInBubble(t, sim.Answers("4"), c.toml)
-				shadowed(r, chatPath, "3; shadow", c.body).mustSucceed(t, "Outcome", "shadow")
+				shadowed(r, "3; shadow", c.body).mustSucceed(t, "Outcome", "shadow")
 				same(t, "calls and samples charged", []int{r.Model.Calls(), r.Spent("key", "samples")}, []int{1, 0})
 				wantMetrics(t, r, `scproxy_shadow_votes_total{outcome="dropped"} 1`, "scproxy_held_bytes 0")
 			})
@@ -72,7 +72,7 @@ func TestAShadowVoteThatCouldNotHaveDifferedIsNotCounted(t *testing.T) {
 	for _, header := range []string{"3; shadow", `3; shadow; models="a,b"`} {
 		synctest.Test(t, func(t *testing.T) {
 			r := startInBubble(t, bySeed(sim.Answer("4"), rejectedReply, rejectedReply), "")
-			shadowed(r, chatPath, header, withMembers(chatBody, `"seed":0`)).mustSucceed(t)
+			shadowed(r, header, withMembers(chatBody, `"seed":0`)).mustSucceed(t)
 			wantMetrics(t, r, `scproxy_shadow_votes_total{outcome="dropped"} 1`)
 		})
 	}
@@ -81,7 +81,7 @@ func TestAShadowVoteThatCouldNotHaveDifferedIsNotCounted(t *testing.T) {
 func TestAShadowVoteOfOneSampleEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startInBubble(t, sim.Answers("4"), "vote.max_samples = 1")
-		shadowed(r, chatPath, "3; shadow", chatBody).mustSucceed(t)
+		shadowed(r, "3; shadow", chatBody).mustSucceed(t)
 		wantMetrics(t, r, "scproxy_votes_in_flight 0", "scproxy_held_bytes 0")
 	})
 }
@@ -89,7 +89,7 @@ func TestAShadowVoteOfOneSampleEnds(t *testing.T) {
 func TestAFailedCallHasNoShadowVote(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startInBubble(t, sim.Cycle(rejectedReply), "")
-		same(t, "status and calls", []int{shadowed(r, chatPath, "3; shadow", chatBody).Status, r.Model.Calls()}, []int{400, 1})
+		same(t, "status and calls", []int{shadowed(r, "3; shadow", chatBody).Status, r.Model.Calls()}, []int{400, 1})
 		wantMetrics(t, r, "scproxy_held_bytes 0")
 	})
 }

@@ -23,7 +23,7 @@ type ticket struct {
 }
 
 // A queue puts a vote's calls in line for the rate limits. Only the vote's first
-// ticket can be refused: once a call has started, the vote is carried through.
+// ticket can be refused: once a call has started, the rest are not turned away.
 type queue struct {
 	caller     string
 	background bool
@@ -32,7 +32,7 @@ type queue struct {
 	// entry, if set, is the target that the first ticket must be for.
 	entry   *target
 	joined  atomic.Bool
-	started chan struct{} // closed once the first ticket's fate is known
+	started chan struct{} // closed once the first call has started, or has ended without starting
 	once    sync.Once
 }
 

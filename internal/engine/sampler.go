@@ -14,7 +14,7 @@ import (
 type sampler struct {
 	*Spec
 	calls   *callRunner
-	samples []sample // each is written by its own goroutine, and read once running is done
+	samples []sample // each has one writer at a time; wait for running before reading them all
 	copies  copyFinder
 	workers *workerPool
 	running sync.WaitGroup

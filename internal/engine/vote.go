@@ -151,7 +151,7 @@ func (v *voteRun) decide(ctx context.Context) (_ *decision, err error) {
 		return d, aborted(ctx)
 	}
 	result := vote.Run(ctx, v.plan.Rules, v.sampler)
-	err = aborted(ctx) // a sample that the count did not wait for cannot spoil it
+	err = aborted(ctx) // read now, so that a sample which is no longer needed cannot fail the vote
 	if result.Cancelled() > 0 {
 		cancel() // a vote that ends early has a winner, and needs no judge
 	}

@@ -23,6 +23,8 @@ type Body = jsonedit.Body
 
 // A Provider is what all routes of one vendor's API have in common.
 type Provider interface {
+	// Vendor is the name that traces give the API's maker, such as "openai".
+	Vendor() string
 	// CallerKey returns the key that the provider would know the caller by.
 	CallerKey(http.Header) string
 	// KeyHeader names the header for a key that the proxy holds. In

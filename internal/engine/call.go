@@ -97,6 +97,6 @@ func (c *call) endSpan(reason string) {
 	c.span.End(observe.Sample{
 		End: c.started.Add(c.took), Status: c.Status, Retries: c.Retries, Result: cmp.Or(reason, "voted"),
 		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output,
-		Cost: c.charge.cost, Priced: c.charge.priced(), Route: c.job.Request.Dialect.Name(),
+		Cost: c.charge.cost, Priced: c.charge.priced(),
 	})
 }

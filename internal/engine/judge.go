@@ -12,9 +12,9 @@ import (
 	"github.com/scproxy/scproxy/vote"
 )
 
-// A brief is what a judge is shown. As JSON, no sample can break out of its
+// A judgeInput is what a judge is shown. As JSON, no sample can break out of its
 // quotes or close a tag.
-type brief struct {
+type judgeInput struct {
 	Instructions string            `json:"instructions,omitempty"`
 	Question     string            `json:"question,omitempty"`
 	EarlierTools []dialect.ToolUse `json:"earlier_tool_calls,omitempty"`
@@ -49,7 +49,7 @@ func (j judge) decide(ctx context.Context) {
 		d.Stopped = vote.StopTimeout
 		return
 	}
-	text, err := j.brief(candidates)
+	text, err := j.input(candidates)
 	if err != nil || j.calls.spending.budget.Take(ctx, 1) != nil {
 		d.Stopped = vote.StopBudget
 		return
@@ -129,9 +129,9 @@ func (j judge) target(candidate *sample) *target {
 	return first
 }
 
-// brief quotes the candidates, if there is the memory.
-func (j judge) brief(candidates []int) (string, error) {
-	var b brief
+// input quotes the candidates, if there is the memory.
+func (j judge) input(candidates []int) (string, error) {
+	var b judgeInput
 	if j.plan.Judge != plan.Merge {
 		prompt := j.request.Prompt()
 		b.Instructions, b.Question, b.EarlierTools = prompt.System, prompt.Question, prompt.Tools
@@ -151,16 +151,16 @@ func (j judge) brief(candidates []int) (string, error) {
 
 // call puts a new question to a judge that picks or groups. One that merges gets
 // the caller's own request, so that its reply can stand in for a sample.
-func (j judge) call(ctx context.Context, t *target, brief string) *call {
+func (j judge) call(ctx context.Context, t *target, input string) *call {
 	prompts := j.access.Settings.Judge
 	request, v := j.request, dialect.Variation{}
 	switch j.plan.Judge {
 	case plan.Merge:
-		v.Instruction = dialect.JoinParagraphs(prompts.MergePrompt, brief, j.instruction())
+		v.Instruction = dialect.JoinParagraphs(prompts.MergePrompt, input, j.instruction())
 	case plan.Group:
-		request = request.Ask(dialect.Prompt{System: prompts.GroupPrompt, Question: brief})
+		request = request.Ask(dialect.Prompt{System: prompts.GroupPrompt, Question: input})
 	default:
-		request = request.Ask(dialect.Prompt{System: prompts.PickPrompt, Question: brief})
+		request = request.Ask(dialect.Prompt{System: prompts.PickPrompt, Question: input})
 	}
 	place := j.calls.queue.join(t, 1, request.PromptTokens()+dialect.EstimateTokens(len(v.Instruction)), request.MaxOutputTokens)
 	c := j.calls.newCall(place, noSample, request, v)

@@ -56,7 +56,7 @@ func (r *callRunner) newCall(t ticket, first int, request *dialect.Request, v di
 	if model.Name != request.Model {
 		v.Model = model.Name
 	}
-	v.Usage = request.HidesUsage && (r.spending.budget.Counts(budget.Tokens, budget.USD) || r.access.Settings.PriceBook != nil)
+	v.Usage = request.HidesUsage && (slices.ContainsFunc(r.access.Caller.Budgets, budget.Budget.CountsUsage) || r.access.Settings.PriceBook != nil)
 	v.Drop = slices.DeleteFunc(
 		slices.Concat(r.access.Settings.Dropped(model.Name), request.Unsupported(model.Name, r.original.Header)),
 		func(name string) bool { return !request.Sends(v, name) })
@@ -75,7 +75,7 @@ func (r *callRunner) run(ctx context.Context, c *call) {
 	defer r.queue.markStarted()
 	if r.tracer != nil {
 		c.job.Header = c.target.Link.Request.Header.Clone()
-		ctx, c.span = r.tracer.StartSample(ctx, c.first, c.target.Name, c.job.Header)
+		ctx, c.span = r.tracer.StartSample(ctx, c.first, r.request.Dialect.Vendor(), c.target.Name, c.job.Header)
 	}
 	c.started = time.Now()
 	var err error

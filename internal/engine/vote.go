@@ -35,7 +35,7 @@ type voteRun struct {
 func newVoteRun(e *Engine, spec *Spec, memory *payload.Claim, record *observe.Record) *voteRun {
 	calls := &callRunner{
 		Spec: spec, tracer: e.tracer, memory: memory,
-		spending: spending{budget: spec.access.Reservation(budget.Samples, budget.Tokens, budget.USD)},
+		spending: spending{budget: spec.access.VoteReservation()},
 		panics:   panicGuard{logger: e.logger, voteID: spec.id},
 		queue: queue{
 			caller: spec.access.Caller.Owner, background: spec.plan.Shadow, started: make(chan struct{}),

@@ -3,7 +3,6 @@ package exchange
 import (
 	"cmp"
 	"net/http"
-	"slices"
 
 	"github.com/scproxy/scproxy/internal/apierror"
 	"github.com/scproxy/scproxy/internal/config"
@@ -69,11 +68,20 @@ func (a *Access) Link(req *http.Request, model string) (upstream.Link, error) {
 	return link, nil
 }
 
-// Reservation covers the caller's budgets in the given units. It is nil if there are none.
-func (a *Access) Reservation(units ...budget.Unit) *budget.Reservation {
+// VoteReservation covers all the caller's budgets. It is nil if there are none.
+func (a *Access) VoteReservation() *budget.Reservation {
+	return a.reservation(func(budget.Budget) bool { return true })
+}
+
+// CallReservation covers those that an unvoted call counts against.
+func (a *Access) CallReservation() *budget.Reservation {
+	return a.reservation(budget.Budget.CountsUsage)
+}
+
+func (a *Access) reservation(covers func(budget.Budget) bool) *budget.Reservation {
 	var budgets []budget.Budget
 	for _, b := range a.Caller.Budgets {
-		if slices.Contains(units, b.Unit) {
+		if covers(b) {
 			b.Owner = cmp.Or(b.Owner, a.Caller.Owner)
 			budgets = append(budgets, b)
 		}

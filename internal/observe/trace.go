@@ -108,8 +108,6 @@ type Sample struct {
 	Cost   int64 // in nanodollars
 	Priced bool
 
-	Route string // as in [Record]
-
 	// Result is "voted", "error", "refusal", "cut-off", "no-answer",
 	// "cancelled" or "timeout".
 	Result string
@@ -117,14 +115,14 @@ type Sample struct {
 
 // StartSample begins a sample's span under the one in ctx, and names it in the
 // traceparent of out, which must be that sample's own headers.
-func (t *Tracer) StartSample(ctx context.Context, index int, model string, out http.Header) (context.Context, SampleSpan) {
+func (t *Tracer) StartSample(ctx context.Context, index int, vendor, model string, out http.Header) (context.Context, SampleSpan) {
 	if t == nil {
 		return ctx, SampleSpan{}
 	}
 	model = truncatedCopy(model)
 	ctx, span := t.tracer.Start(ctx, strings.TrimSpace("chat "+model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "chat"),
-		attribute.String("gen_ai.provider.name", "openai"), // the API spoken, whoever serves it
+		attribute.String("gen_ai.provider.name", vendor), // the API spoken, whoever serves it
 		attribute.String("gen_ai.request.model", model),
 		attribute.Int("scproxy.sample.index", index),
 	))
@@ -139,9 +137,6 @@ func (s SampleSpan) End(sample Sample) {
 	}
 	defer s.span.End(trace.WithTimestamp(sample.End))
 	setText(s.span, "scproxy.sample.result", sample.Result)
-	if sample.Route == "messages" {
-		setText(s.span, "gen_ai.provider.name", "anthropic")
-	}
 	setCost(s.span, "scproxy.sample.cost", sample.Cost, sample.Priced)
 	setCount(s.span, "http.response.status_code", int64(sample.Status))
 	setCount(s.span, "http.request.resend_count", int64(sample.Retries))

@@ -37,8 +37,8 @@ func TestSpansLinkTheCallerToTheUpstream(t *testing.T) {
 	tracer, spans := recordingTracer()
 	out := tracedRequest()
 	ctx, voteSpan := tracer.StartVote(t.Context(), tracedRequest())
-	_, sampleSpan := tracer.StartSample(ctx, 2, "small", out)
-	sampleSpan.End(observe.Sample{Status: 200, Retries: 1, InputTokens: 20, OutputTokens: 8, Result: "voted", Route: "messages", Cost: 25e7, Priced: true})
+	_, sampleSpan := tracer.StartSample(ctx, 2, "anthropic", "small", out)
+	sampleSpan.End(observe.Sample{Status: 200, Retries: 1, InputTokens: 20, OutputTokens: 8, Result: "voted", Cost: 25e7, Priced: true})
 	r := votedCall()
 	r.Cost, r.Priced, r.Vote.Disputed = 15e8, true, 2
 	voteSpan.End(r)
@@ -91,7 +91,7 @@ func TestOnlyFailedSamplesAreErrors(t *testing.T) {
 		{Result: "refusal", Status: 200}: "",
 	} {
 		tracer, spans := recordingTracer()
-		_, span := tracer.StartSample(t.Context(), 0, "small", http.Header{})
+		_, span := tracer.StartSample(t.Context(), 0, "openai", "small", http.Header{})
 		span.End(sample)
 		ended := spans.Ended()[0]
 		if got := attributes(ended)["error.type"]; got != want || (ended.Status().Code == codes.Error) != (want != "") {
@@ -114,7 +114,7 @@ func TestANilTracerCostsNothing(t *testing.T) {
 	tracer, r, out := observe.NewTracer(nil), votedCall(), http.Header{}
 	allocations := testing.AllocsPerRun(10_000, func() {
 		ctx, vote := tracer.StartVote(t.Context(), out)
-		_, sample := tracer.StartSample(ctx, 0, "small", out)
+		_, sample := tracer.StartSample(ctx, 0, "openai", "small", out)
 		sample.End(observe.Sample{})
 		vote.End(r)
 	})

@@ -15,7 +15,7 @@ import (
 // prepare finds the upstream, checks the budgets and waits for the rate limits.
 func (c *call) prepare() (err error) {
 	if c.Route.Generates {
-		c.budget = c.Reservation(budget.Tokens, budget.USD)
+		c.budget = c.CallReservation()
 	}
 	if c.budget != nil && route.Upgrades(c.Request) {
 		return apierror.New(http.StatusForbidden, "route_not_allowed",

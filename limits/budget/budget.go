@@ -154,3 +154,6 @@ func (e *SpentError) Error() string {
 	return fmt.Sprintf("the budget of %s %v per %v has %s left until %s",
 		b.Unit.Text(b.Limit), b.Unit, b.Per, b.Unit.Text(e.Left), e.Resets.Format(time.RFC3339))
 }
+
+// CountsUsage reports whether the budget is charged after use, from a [Cost].
+func (b Budget) CountsUsage() bool { return b.Unit != Samples }

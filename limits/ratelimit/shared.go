@@ -48,8 +48,8 @@ func (s *sharedLimits) working() bool { return s.enabled() && s.err == nil }
 
 func (s *sharedLimits) askedFor(t *Ticket) bool { return s.leases[t.priority].ticket == t }
 
-// room returns how many of n of t's calls the lease covers. Only the ticket that it was asked
-// for may start in part: a short lease then means that no replica has more slots.
+// room returns how many calls of the ticket may start, up to n. If the lease covers fewer, the
+// ticket waits for a new one. If it asked for this one, Redis had no more, so it takes what there is.
 func (s *sharedLimits) room(t *Ticket, n int, now time.Time) int {
 	if !s.working() {
 		return n
@@ -90,10 +90,10 @@ func (s *sharedLimits) end(p priority, correction usage) {
 	}
 }
 
-// ask requests a new lease for n of t's calls. If it is too soon for that, it returns how long to wait.
+// ask requests a new lease for n calls of the ticket. If it is too soon, it returns how long to wait.
 //
-// The lease also covers the tickets behind t and twice what the last one was used for, as far
-// as there is room. So the number of round trips does not grow with the number of calls.
+// It asks for extra room too: enough for the tickets behind this one, and twice what was used
+// of the last lease. That keeps the round trips few, however many calls there are.
 func (s *sharedLimits) ask(t *Ticket, n, behind int, now time.Time) time.Duration {
 	l := &s.leases[t.priority]
 	if wait := l.askAfter.Sub(now); s.busy || wait > 0 {

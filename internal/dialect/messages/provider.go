@@ -15,6 +15,9 @@ const VersionHeader = "Anthropic-Version"
 // API is Anthropic as a [dialect.Provider].
 type API struct{}
 
+// Vendor implements [dialect.Provider].
+func (API) Vendor() string { return "anthropic" }
+
 // CallerKey implements [dialect.Provider]. Anthropic prefers x-api-key when a
 // request has both kinds of key.
 func (API) CallerKey(h http.Header) string {

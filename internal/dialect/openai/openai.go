@@ -15,6 +15,9 @@ import (
 // that chat and responses both embed.
 type API struct{}
 
+// Vendor implements [dialect.Provider].
+func (API) Vendor() string { return "openai" }
+
 // CallerKey implements [dialect.Provider].
 func (API) CallerKey(h http.Header) string {
 	return dialect.FirstKey(h, "Authorization", "Api-Key", "X-Api-Key")
